@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(ConvNd VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CONVND_BUILD_TESTS "Add the check-convnd target" ${PROJECT_IS_TOP_LEVEL})
+
+find_package(MLIR REQUIRED CONFIG)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "ConvNd needs MLIR 22, but ${MLIR_DIR} holds ${LLVM_VERSION}")
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake ${MLIR_CMAKE_DIR}
+     ${LLVM_CMAKE_DIR})
+include(AddConvNd)
+
+add_subdirectory(lib)
+add_subdirectory(tools)
+if(CONVND_BUILD_TESTS)
+  add_subdirectory(test)
+endif()
