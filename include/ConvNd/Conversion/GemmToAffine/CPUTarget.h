@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// What the CPU schedules know about a processor.
+
+#ifndef CONVND_CONVERSION_GEMMTOAFFINE_CPUTARGET_H
+#define CONVND_CONVERSION_GEMMTOAFFINE_CPUTARGET_H
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <cstdint>
+#include <string>
+
+namespace mlir::convnd {
+
+struct CPUTarget {
+  /// Looks up one of LLVM's x86-64 or AArch64 processors; "" is the host.
+  static llvm::Expected<CPUTarget> get(llvm::StringRef chip);
+
+  /// What an llvm::TargetMachine for this processor is made from.
+  std::string triple, chip, features;
+
+  int64_t vectorBytes = 16;
+  int64_t vectorRegisters = 16;
+  int64_t l1Bytes = 32 << 10;
+  int64_t l2Bytes = 256 << 10;
+  bool hasFMA = false;
+  /// Four 8-bit products are summed into 32 bits by one instruction.
+  bool hasVNNI = false;
+};
+
+} // namespace mlir::convnd
+
+#endif // CONVND_CONVERSION_GEMMTOAFFINE_CPUTARGET_H
