@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+# Configures lit. A test is a .mlir, .test or .py file with RUN lines; folders
+# named Inputs hold what tests share.
+# ruff: noqa: F821
+
+import ctypes
+import os
+import shutil
+from pathlib import Path
+
+import lit.formats
+
+source = Path(__file__).parent
+binary = Path(config.convnd_binary_dir)
+
+config.name = "ConvNd"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test", ".py"]
+config.excludes = ["Inputs", "lit.cfg.py"]
+config.test_source_root = str(source)
+config.test_exec_root = str(binary / "test")
+
+config.environment.update(
+    PATH=os.pathsep.join([str(binary / "bin"), config.llvm_tools_dir, os.environ["PATH"]]),
+    PYTHONPATH=str(source / "Inputs"),
+    PYTHONDONTWRITEBYTECODE="1",
+    # Tests neither read nor fill the user's cache.
+    CONVND_CACHE_DIR="",
+    # Tests run side by side, so an idle thread must give its core away.
+    OMP_WAIT_POLICY="passive",
+)
+
+venv_python = source.parent / ".venv" / "bin" / "python"
+config.substitutions += [
+    ("%python", str(venv_python) if venv_python.exists() else config.python),
+    ("%root", str(source.parent)),
+    ("%libdir", str(binary / "lib")),
+    ("%mock_cuda", f"env LD_LIBRARY_PATH={binary / 'test' / 'mock-cuda'}"),
+]
+
+
+def has_cuda_device():
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int()
+    failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    return not failed and count.value > 0
+
+
+if shutil.which("ptxas"):
+    config.available_features.add("ptxas")
+if has_cuda_device():
+    config.available_features.add("cuda")
+# The multi-gigabyte cases run with `--param large`.
+if "large" in lit_config.params:
+    config.available_features.add("large")
