@@ -1,0 +1,11 @@
+# Links no LLVM, so that an application can ship kernels without the compiler.
+add_library(ConvNdRuntime STATIC
+  CPUDevice.cpp
+  CUDADevice.cpp
+  CUDADriver.cpp
+  CUDAModule.cpp
+  Session.cpp
+  Sizes.cpp
+  Workspace.cpp)
+target_include_directories(ConvNdRuntime PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(ConvNdRuntime PUBLIC ${CMAKE_DL_LIBS})

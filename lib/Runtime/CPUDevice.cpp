@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Runs kernels on the host, by calling them.
+
+#include "ConvNd/Runtime/Device.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <sys/mman.h>
+#include <unistd.h>
+
+using namespace mlir::convnd;
+using namespace mlir::convnd::runtime;
+
+static Status outOfMemory(int64_t bytes) {
+  return error("cannot allocate ", bytes, " bytes of host memory");
+}
+
+Result<Memory> runtime::allocateOnHost(int64_t bytes) {
+  // The system may promise more than it has, and kill the process on first use.
+  int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  void *address = nullptr;
+  if (bytes > installed ||
+      posix_memalign(&address, kBufferAlignment, std::max<int64_t>(bytes, 1)))
+    return outOfMemory(bytes);
+  return Memory(address, std::free);
+}
+
+static Result<Memory> allocateBeforeGuardPage(int64_t bytes) {
+  int64_t page = sysconf(_SC_PAGESIZE), usable = (bytes + page - 1) & -page;
+  void *start = mmap(nullptr, usable + page, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED)
+    return outOfMemory(bytes);
+  char *guard = static_cast<char *>(start) + usable;
+  Memory memory(guard - bytes, [=](void *) { munmap(start, usable + page); });
+  if (mprotect(guard, page, PROT_NONE))
+    return outOfMemory(bytes);
+  return memory;
+}
+
+static Status copy(void *to, const void *from, int64_t bytes) {
+  if (to != from && bytes)
+    std::memcpy(to, from, bytes);
+  return {};
+}
+
+namespace {
+class CPUModule : public Module {
+public:
+  explicit CPUModule(KernelTable table) : table(std::move(table)) {}
+
+  Result<Launch> prepare(const Step &step, const Frame &frame) override {
+    Result<CPUKernel> found = table(step.kernel);
+    CONVND_TRY(found);
+    std::vector<int64_t> words;
+    words.reserve(step.arguments.size());
+    for (const Argument &argument : step.arguments)
+      words.push_back(
+          argument.kind == Argument::Kind::Scalar
+              ? frame.sizes.values[argument.scalar]
+              : reinterpret_cast<intptr_t>(frame.addresses[argument.buffer]));
+    return Launch([kernel = *found, words = std::move(words)] {
+      kernel(words.data());
+      return Status();
+    });
+  }
+
+private:
+  KernelTable table;
+};
+
+class CPUDevice : public Device {
+public:
+  explicit CPUDevice(CPUOptions options) : options(std::move(options)) {
+    info.name = "cpu";
+  }
+
+  Result<Memory> allocate(int64_t bytes) override {
+    return options.guardPages ? allocateBeforeGuardPage(bytes)
+                              : allocateOnHost(bytes);
+  }
+
+  Result<Memory> mirror(const void *host, int64_t bytes) override {
+    if (options.guardPages ||
+        reinterpret_cast<uintptr_t>(host) % kBufferAlignment)
+      return allocate(bytes);
+    return Memory(Memory(), const_cast<void *>(host));
+  }
+
+  Status upload(void *device, const void *host, int64_t bytes) override {
+    return copy(device, host, bytes);
+  }
+  Status download(void *host, const void *device, int64_t bytes) override {
+    return copy(host, device, bytes);
+  }
+  Status fill(void *device, uint8_t byte, int64_t bytes) override {
+    std::memset(device, byte, bytes);
+    return {};
+  }
+
+  Result<std::unique_ptr<Module>> load(const Binary &binary) override {
+    if (binary.format != Binary::Format::Object)
+      return error("the CPU runs only object code");
+    Result<KernelTable> table = options.link(binary);
+    CONVND_TRY(table);
+    return std::make_unique<CPUModule>(std::move(*table));
+  }
+
+  Status synchronize() override { return {}; }
+
+  Result<std::vector<double>> time(const Launch &call,
+                                   double sampleMs) override {
+    using Clock = std::chrono::steady_clock;
+    constexpr size_t kSamples = 10, kFewestSamples = 3;
+    constexpr double kPatienceUs = 2e6;
+    std::vector<double> samples;
+    double totalUs = 0;
+    // The first sample warms up the caches, the clock and the threads.
+    while (samples.size() <=
+           (totalUs < kPatienceUs ? kSamples : kFewestSamples)) {
+      Clock::time_point start = Clock::now();
+      double elapsedUs = 0, calls = 0;
+      do {
+        CONVND_TRY(call());
+        ++calls;
+        elapsedUs =
+            std::chrono::duration<double, std::micro>(Clock::now() - start)
+                .count();
+      } while (elapsedUs < sampleMs * 1e3);
+      samples.push_back(elapsedUs / calls);
+      totalUs += elapsedUs;
+    }
+    samples.erase(samples.begin());
+    return samples;
+  }
+
+private:
+  CPUOptions options;
+};
+} // namespace
+
+std::unique_ptr<Device> runtime::openCPU(CPUOptions options) {
+  return std::make_unique<CPUDevice>(std::move(options));
+}

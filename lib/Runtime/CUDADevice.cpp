@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// An NVIDIA GPU: its memory, its stream, and timing by graph replay.
+
+#include "CUDAModule.h"
+
+#include <algorithm>
+
+using namespace mlir::convnd;
+using namespace mlir::convnd::runtime;
+using namespace mlir::convnd::runtime::cuda;
+
+namespace {
+/// Destroys a driver object at the end of a scope.
+struct Owned {
+  explicit Owned(const Function<Handle> &destroy) : destroy(destroy) {}
+  Owned(const Owned &) = delete;
+  Owned &operator=(const Owned &) = delete;
+  ~Owned() {
+    if (handle)
+      (void)destroy(handle);
+  }
+
+  const Function<Handle> &destroy;
+  Handle handle = nullptr;
+};
+
+class CUDADevice : public Device {
+public:
+  explicit CUDADevice(const Driver &driver)
+      : driver(driver), queue{&driver}, ownStream(driver.destroyStream) {}
+  ~CUDADevice() override { (void)queue.enter(); }
+
+  Status open() {
+    int device = 0;
+    CONVND_TRY(driver.getContext(&queue.context));
+    if (queue.context) {
+      CONVND_TRY(driver.getContextDevice(&device));
+    } else {
+      // As with NVIDIA's runtime, the primary context lasts for the process.
+      CONVND_TRY(driver.getDevice(&device, 0));
+      CONVND_TRY(driver.retainContext(&queue.context, device));
+    }
+    CONVND_TRY(queue.enter());
+    CONVND_TRY(driver.createStream(&ownStream.handle, kStreamNonBlocking));
+    queue.stream = ownStream.handle;
+    return readInfo(device);
+  }
+
+  Result<Memory> allocate(int64_t bytes) override {
+    void *address = nullptr;
+    CONVND_TRY(queue.enter());
+    // The driver refuses an empty allocation.
+    Status status = driver.allocate(&address, std::max<int64_t>(bytes, 1));
+    if (status.failed())
+      return error("cannot allocate ", bytes,
+                   " bytes of device memory: ", status.message());
+    return Memory(address, [queue = queue](void *address) {
+      if (!queue.enter().failed())
+        (void)queue.driver->free(address);
+    });
+  }
+
+  Status upload(void *device, const void *host, int64_t bytes) override {
+    return transfer(driver.upload, device, host, bytes);
+  }
+  Status download(void *host, const void *device, int64_t bytes) override {
+    return transfer(driver.download, host, device, bytes);
+  }
+  Status fill(void *device, uint8_t byte, int64_t bytes) override {
+    return transfer(driver.fill, device, byte, bytes);
+  }
+
+  Result<std::unique_ptr<Module>> load(const Binary &binary) override {
+    return loadModule(queue, binary);
+  }
+
+  void useStream(void *stream) override { queue.stream = stream; }
+
+  Status synchronize() override {
+    CONVND_TRY(queue.enter());
+    return driver.synchronize(queue.stream);
+  }
+
+  /// Follows Triton's do_bench_cudagraph, so that the gaps between launches are
+  /// those of a peer that is timed with it: one graph holds many calls.
+  Result<std::vector<double>> time(const Launch &call,
+                                   double sampleMs) override {
+    constexpr int kTrialCalls = 5, kReplays = 10;
+    constexpr double kShortestCallMs = 2e-3;
+    CONVND_TRY(queue.enter());
+    CONVND_TRY(call());
+    Result<double> trialMs =
+        measureMs([&] { return repeat(call, kTrialCalls); });
+    CONVND_TRY(trialMs);
+    double callMs = std::max(*trialMs / kTrialCalls, kShortestCallMs);
+    int calls = std::max(1, static_cast<int>(sampleMs / callMs));
+
+    Owned graph(driver.destroyGraph), instance(driver.destroyGraphInstance);
+    CONVND_TRY(driver.beginCapture(queue.stream, kCaptureThreadLocal));
+    Status captured = repeat(call, calls);
+    Status ended = driver.endCapture(queue.stream, &graph.handle);
+    CONVND_TRY(captured);
+    CONVND_TRY(ended);
+    CONVND_TRY(driver.instantiateGraph(&instance.handle, graph.handle, 0));
+
+    std::vector<double> samples;
+    for (int i = 0; i < kReplays; ++i) {
+      Result<double> ms = measureMs(
+          [&] { return driver.launchGraph(instance.handle, queue.stream); });
+      CONVND_TRY(ms);
+      samples.push_back(*ms * 1e3 / calls);
+    }
+    return samples;
+  }
+
+private:
+  Status readInfo(int device) {
+    std::array<char, 256> name = {};
+    int major = 0, minor = 0, clock = 0, memoryClock = 0, busBits = 0;
+    CONVND_TRY(driver.getDeviceName(name.data(), name.size() - 1, device));
+    for (auto [value, attribute] :
+         {std::pair(&major, CapabilityMajor),
+          {&minor, CapabilityMinor},
+          {&info.multiprocessors, MultiprocessorCount}})
+      CONVND_TRY(driver.getDeviceAttribute(value, attribute, device));
+    // Clocks only feed reports, so a driver may withhold them.
+    for (auto [value, attribute] : {std::pair(&clock, ClockKHz),
+                                    {&memoryClock, MemoryClockKHz},
+                                    {&busBits, MemoryBusBits}})
+      (void)driver.getDeviceAttribute(value, attribute, device);
+    info.name = name.data();
+    // From Hopper on, "a" unlocks the instructions of this exact chip.
+    info.chip =
+        "sm_" + std::to_string(major * 10 + minor) + (major >= 9 ? "a" : "");
+    info.cyclesPerSecond = clock * 1e3;
+    info.bytesPerSecond = 2e3 * memoryClock * busBits / 8;
+    return {};
+  }
+
+  template <typename Transfer, typename Source>
+  Status transfer(const Transfer &function, void *to, Source from,
+                  int64_t bytes) {
+    CONVND_TRY(queue.enter());
+    if (bytes)
+      CONVND_TRY(function(to, from, bytes, queue.stream));
+    return driver.synchronize(queue.stream);
+  }
+
+  static Status repeat(const Launch &call, int times) {
+    for (int i = 0; i < times; ++i)
+      CONVND_TRY(call());
+    return {};
+  }
+
+  Result<double> measureMs(const Launch &work) {
+    Owned start(driver.destroyEvent), end(driver.destroyEvent);
+    CONVND_TRY(driver.createEvent(&start.handle, 0));
+    CONVND_TRY(driver.createEvent(&end.handle, 0));
+    CONVND_TRY(driver.recordEvent(start.handle, queue.stream));
+    CONVND_TRY(work());
+    CONVND_TRY(driver.recordEvent(end.handle, queue.stream));
+    CONVND_TRY(driver.synchronize(queue.stream));
+    float ms = 0;
+    CONVND_TRY(driver.getElapsedMs(&ms, start.handle, end.handle));
+    return ms;
+  }
+
+  const Driver &driver;
+  Queue queue;
+  Owned ownStream;
+};
+} // namespace
+
+Result<std::unique_ptr<Device>> runtime::openCUDA() {
+  Result<const Driver *> driver = Driver::get();
+  CONVND_TRY(driver);
+  auto device = std::make_unique<CUDADevice>(**driver);
+  if (Status status = device->open(); status.failed())
+    return error("no CUDA device: ", status.message());
+  return device;
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The part of the CUDA driver's interface that the runtime uses, opened at run
+// time so that building needs no CUDA Toolkit.
+
+#ifndef CONVND_LIB_RUNTIME_CUDADRIVER_H
+#define CONVND_LIB_RUNTIME_CUDADRIVER_H
+
+#include "ConvNd/Runtime/Status.h"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace mlir::convnd::runtime::cuda {
+
+/// A context, module, function, stream, event or graph.
+using Handle = void *;
+
+enum DeviceAttribute : int {
+  ClockKHz = 13,
+  MultiprocessorCount = 16,
+  MemoryClockKHz = 36,
+  MemoryBusBits = 37,
+  CapabilityMajor = 75,
+  CapabilityMinor = 76,
+};
+
+enum FunctionAttribute : int {
+  LocalBytes = 3,
+  Registers = 4,
+  MaxDynamicSharedBytes = 8,
+  NonPortableClusterSize = 14,
+};
+
+enum JITOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
+
+constexpr unsigned kStreamNonBlocking = 1;
+constexpr int kCaptureThreadLocal = 1;
+
+struct LaunchAttribute {
+  enum Id : int { ClusterDimension = 4, ProgrammaticStreamSerialization = 6 };
+
+  Id id;
+  alignas(8) std::array<unsigned, 16> value;
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> grid, block;
+  unsigned sharedBytes;
+  Handle stream;
+  LaunchAttribute *attributes;
+  unsigned numAttributes;
+};
+
+struct alignas(128) EncodedTensorMap {
+  std::array<uint64_t, 16> words;
+};
+
+/// Turns a driver function's return code into a Status.
+Status toStatus(const char *function, int code);
+
+template <typename... Parameters>
+struct Function {
+  Status operator()(Parameters... arguments) const {
+    if (!address)
+      return error("the CUDA driver is too old: it has no ", name);
+    return toStatus(
+        name, reinterpret_cast<int (*)(Parameters...)>(address)(arguments...));
+  }
+
+  const char *name;
+  void *address;
+};
+
+/// Device addresses are 64-bit integers to the driver, and are passed the same
+/// way as pointers.
+static_assert(sizeof(void *) == sizeof(uint64_t));
+
+class Driver {
+  void *library;
+
+public:
+  /// Opens and initialises the driver, once for the process.
+  static Result<const Driver *> get();
+
+  // Each symbol is the one that cuda.h of CUDA 12.0 maps the function to.
+#define CONVND_CUDA_FUNCTION(member, symbol, ...)                              \
+  Function<__VA_ARGS__> member { #symbol, find(#symbol) }
+  CONVND_CUDA_FUNCTION(init, cuInit, unsigned);
+  CONVND_CUDA_FUNCTION(getVersion, cuDriverGetVersion, int *);
+  CONVND_CUDA_FUNCTION(getErrorName, cuGetErrorName, int, const char **);
+  CONVND_CUDA_FUNCTION(getErrorString, cuGetErrorString, int, const char **);
+  CONVND_CUDA_FUNCTION(getDevice, cuDeviceGet, int *, int);
+  CONVND_CUDA_FUNCTION(getDeviceName, cuDeviceGetName, char *, int, int);
+  CONVND_CUDA_FUNCTION(getDeviceAttribute, cuDeviceGetAttribute, int *,
+                       DeviceAttribute, int);
+  CONVND_CUDA_FUNCTION(retainContext, cuDevicePrimaryCtxRetain, Handle *, int);
+  CONVND_CUDA_FUNCTION(getContext, cuCtxGetCurrent, Handle *);
+  CONVND_CUDA_FUNCTION(setContext, cuCtxSetCurrent, Handle);
+  CONVND_CUDA_FUNCTION(getContextDevice, cuCtxGetDevice, int *);
+  CONVND_CUDA_FUNCTION(allocate, cuMemAlloc_v2, void **, size_t);
+  CONVND_CUDA_FUNCTION(free, cuMemFree_v2, void *);
+  CONVND_CUDA_FUNCTION(upload, cuMemcpyHtoDAsync_v2, void *, const void *,
+                       size_t, Handle);
+  CONVND_CUDA_FUNCTION(download, cuMemcpyDtoHAsync_v2, void *, const void *,
+                       size_t, Handle);
+  CONVND_CUDA_FUNCTION(fill, cuMemsetD8Async, void *, unsigned char, size_t,
+                       Handle);
+  CONVND_CUDA_FUNCTION(loadModule, cuModuleLoadDataEx, Handle *, const void *,
+                       unsigned, JITOption *, void **);
+  CONVND_CUDA_FUNCTION(unloadModule, cuModuleUnload, Handle);
+  CONVND_CUDA_FUNCTION(getFunction, cuModuleGetFunction, Handle *, Handle,
+                       const char *);
+  CONVND_CUDA_FUNCTION(getFunctionAttribute, cuFuncGetAttribute, int *,
+                       FunctionAttribute, Handle);
+  CONVND_CUDA_FUNCTION(setFunctionAttribute, cuFuncSetAttribute, Handle,
+                       FunctionAttribute, int);
+  CONVND_CUDA_FUNCTION(launch, cuLaunchKernelEx, const LaunchConfig *, Handle,
+                       void **, void **);
+  CONVND_CUDA_FUNCTION(createStream, cuStreamCreate, Handle *, unsigned);
+  CONVND_CUDA_FUNCTION(destroyStream, cuStreamDestroy_v2, Handle);
+  CONVND_CUDA_FUNCTION(synchronize, cuStreamSynchronize, Handle);
+  CONVND_CUDA_FUNCTION(beginCapture, cuStreamBeginCapture_v2, Handle, int);
+  CONVND_CUDA_FUNCTION(endCapture, cuStreamEndCapture, Handle, Handle *);
+  CONVND_CUDA_FUNCTION(instantiateGraph, cuGraphInstantiateWithFlags, Handle *,
+                       Handle, unsigned long long);
+  CONVND_CUDA_FUNCTION(launchGraph, cuGraphLaunch, Handle, Handle);
+  CONVND_CUDA_FUNCTION(destroyGraph, cuGraphDestroy, Handle);
+  CONVND_CUDA_FUNCTION(destroyGraphInstance, cuGraphExecDestroy, Handle);
+  CONVND_CUDA_FUNCTION(createEvent, cuEventCreate, Handle *, unsigned);
+  CONVND_CUDA_FUNCTION(destroyEvent, cuEventDestroy_v2, Handle);
+  CONVND_CUDA_FUNCTION(recordEvent, cuEventRecord, Handle, Handle);
+  CONVND_CUDA_FUNCTION(getElapsedMs, cuEventElapsedTime, float *, Handle,
+                       Handle);
+  CONVND_CUDA_FUNCTION(encodeTiled, cuTensorMapEncodeTiled, EncodedTensorMap *,
+                       int, uint32_t, void *, const uint64_t *,
+                       const uint64_t *, const uint32_t *, const uint32_t *,
+                       int, int, int, int);
+  CONVND_CUDA_FUNCTION(encodeIm2col, cuTensorMapEncodeIm2col,
+                       EncodedTensorMap *, int, uint32_t, void *,
+                       const uint64_t *, const uint64_t *, const int *,
+                       const int *, uint32_t, uint32_t, const uint32_t *, int,
+                       int, int, int);
+#undef CONVND_CUDA_FUNCTION
+
+private:
+  explicit Driver(void *library) : library(library) {}
+  void *find(const char *symbol) const;
+};
+
+/// A context and the stream that work goes to.
+struct Queue {
+  /// Makes the context this thread's own. Every entry point begins with it.
+  Status enter() const { return driver->setContext(context); }
+
+  const Driver *driver = nullptr;
+  Handle context = nullptr, stream = nullptr;
+};
+
+} // namespace mlir::convnd::runtime::cuda
+
+#endif // CONVND_LIB_RUNTIME_CUDADRIVER_H

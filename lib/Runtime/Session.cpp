@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// A program loaded on a device, with its weights and its workspace.
+
+#include "ConvNd/Runtime/Session.h"
+
+using namespace mlir::convnd::runtime;
+
+static Status inKernel(const Step &step, const Status &status) {
+  return error("kernel ", step.kernel, ": ", status.message());
+}
+
+static Status launchAll(const std::vector<Session::BoundStep> &launches) {
+  for (const auto &[step, launch] : launches)
+    if (Status status = launch(); status.failed())
+      return inKernel(*step, status);
+  return {};
+}
+
+Result<std::unique_ptr<Session>> Session::create(Device &device,
+                                                 const Program &program,
+                                                 const Loader &loadMLIR) {
+  std::unique_ptr<Session> session(new Session(device, program));
+  for (const Binary &binary : program.binaries) {
+    Result<std::unique_ptr<Module>> module =
+        binary.format == Binary::Format::MLIR && loadMLIR
+            ? loadMLIR(binary, device)
+            : device.load(binary);
+    CONVND_TRY(module);
+    session->modules.push_back(std::move(*module));
+  }
+  for (const Buffer &buffer : program.buffers) {
+    Memory &constant = session->constants.emplace_back();
+    if (buffer.kind != Buffer::Kind::Constant)
+      continue;
+    auto bytes = static_cast<int64_t>(buffer.data.size());
+    Result<Memory> memory = device.mirror(buffer.data.data(), bytes);
+    CONVND_TRY(memory);
+    constant = *memory;
+    CONVND_TRY(device.upload(constant.get(), buffer.data.data(), bytes));
+  }
+  return session;
+}
+
+Status Session::reserve(Arena &arena, int64_t bytes) {
+  if (arena.memory && bytes <= arena.bytes)
+    return {};
+  CONVND_TRY(device.synchronize());
+  arena = {};
+  Result<Memory> memory = device.allocate(bytes);
+  CONVND_TRY(memory);
+  arena = {*memory, bytes};
+  return {};
+}
+
+Status Session::resize(const std::vector<InputSize> &inputs) {
+  if (inputSizes == inputs)
+    return {};
+  isBound = false;
+  inputSizes.reset();
+  Result<Sizes> resolved = Sizes::resolve(program, inputs);
+  CONVND_TRY(resolved);
+  sizes = std::move(*resolved);
+  if (sizes.persistentBytes > persistent.bytes)
+    setupState.clear();
+  CONVND_TRY(reserve(workspace, sizes.workspaceBytes));
+  CONVND_TRY(reserve(persistent, sizes.persistentBytes));
+  inputSizes = inputs;
+  return {};
+}
+
+Frame Session::getFrame(const std::vector<void *> &inputs,
+                        const std::vector<void *> &results) const {
+  Frame frame{sizes, {}};
+  for (size_t i = 0; i < program.buffers.size(); ++i) {
+    const Arena &arena = program.buffers[i].kind == Buffer::Kind::Persistent
+                             ? persistent
+                             : workspace;
+    frame.addresses.push_back(constants[i]
+                                  ? constants[i].get()
+                                  : static_cast<char *>(arena.memory.get()) +
+                                        sizes.offsets[i]);
+  }
+  auto assign = [&](const std::vector<Port> &ports,
+                    const std::vector<void *> &addresses) {
+    for (size_t i = 0; i < ports.size(); ++i)
+      if (std::optional<BufferId> buffer = ports[i].buffer)
+        frame.addresses[*buffer] = addresses[i];
+  };
+  assign(program.inputs, inputs);
+  assign(program.results, results);
+  return frame;
+}
+
+Result<std::vector<Session::BoundStep>> Session::prepare(const Frame &frame,
+                                                         bool setup) {
+  std::vector<BoundStep> bound;
+  for (const Step &step : program.steps) {
+    if (step.isSetup != setup || sizes.isEmpty(step))
+      continue;
+    Result<Launch> launch = modules[step.binary]->prepare(step, frame);
+    if (launch.failed())
+      return inKernel(step, launch.status());
+    bound.push_back({&step, std::move(*launch)});
+  }
+  return bound;
+}
+
+Status Session::runSetup(const Frame &frame) {
+  std::vector<int64_t> state;
+  for (const Step &step : program.steps) {
+    if (!step.isSetup)
+      continue;
+    forEachExpr(step, [&](ExprId id) { state.push_back(sizes.values[id]); });
+    for (const Argument &argument : step.arguments)
+      if (argument.kind != Argument::Kind::Scalar)
+        state.push_back(
+            reinterpret_cast<intptr_t>(frame.addresses[argument.buffer]));
+  }
+  if (state == setupState)
+    return {};
+  setupState.clear();
+  Result<std::vector<BoundStep>> setup = prepare(frame, /*setup=*/true);
+  CONVND_TRY(setup);
+  CONVND_TRY(launchAll(*setup));
+  // A kernel that overlaps its predecessor may read weights before it waits.
+  CONVND_TRY(device.synchronize());
+  setupState = std::move(state);
+  return {};
+}
+
+Status Session::bind(const std::vector<void *> &inputs,
+                     const std::vector<void *> &results) {
+  isBound = false;
+  if (!inputSizes)
+    return error("buffers are bound before their sizes are set");
+  if (inputs.size() != program.inputs.size() ||
+      results.size() != program.results.size())
+    return error("@", program.entry, " has ", program.inputs.size(),
+                 " inputs and ", program.results.size(), " results, but got ",
+                 inputs.size(), " and ", results.size());
+  Frame frame = getFrame(inputs, results);
+  CONVND_TRY(runSetup(frame));
+  Result<std::vector<BoundStep>> prepared = prepare(frame, /*setup=*/false);
+  CONVND_TRY(prepared);
+  launches = std::move(*prepared);
+  isBound = true;
+  return {};
+}
+
+Status Session::run() {
+  return isBound ? launchAll(launches) : error("no buffers are bound");
+}
+
+Status Session::poisonWorkspace() {
+  return device.fill(workspace.memory.get(), 0xFF, workspace.bytes);
+}
