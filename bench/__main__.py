@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""The benchmark's command line, and the order in which things are measured."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import report
+from .cases import DIRECTIONS, DTYPES, LAYOUTS, Case, read_cases
+from .machine import Machine, open_cpu, open_cuda
+from .program import to_mlir
+from .runner import Runner, Trial
+
+_HERE = Path(__file__).parent
+
+
+def _parse_arguments() -> argparse.Namespace:
+    cores = len(os.sched_getaffinity(0))
+    parser = argparse.ArgumentParser(
+        prog="python3 -m bench", description=sys.modules["bench"].__doc__
+    )
+    add = parser.add_argument
+    add("layers", nargs="?", type=Path, default=_HERE / "layers.json", help="a list of layers")
+    add("--target", choices=["cpu", "cuda"], default="cpu")
+    add("--layout", nargs="+", choices=LAYOUTS, default=LAYOUTS, help="where the channels are")
+    add("--dtype", choices=DTYPES, help="default: f32 on cpu, f16 on cuda")
+    add("--direction", nargs="+", choices=DIRECTIONS, default=["forward"])
+    add("--name", type=re.compile, default="", metavar="REGEX", help="keep layers that match")
+    add("--class", dest="kinds", nargs="+", metavar="CLASS", help="keep these classes")
+    add("--runner", type=Path, default=_HERE.parent / "build/bin/convnd-runner")
+    add("--runner-flag", action="append", default=[], metavar="FLAG", help="passed on as it is")
+    add("--schedule", action="append", default=[], metavar="TEXT", help="time this one too")
+    add("--list-schedules", nargs="?", type=int, const=1000, metavar="N", help="time the first N")
+    add("--fast-math", action="store_true", help="also lets cuDNN use TF32")
+    add("--pack-on-clock", action="store_true", help="cpu: the filter is a plain argument")
+    add("--no-verify", action="store_true", help="skip the check of results, while tuning")
+    add("--peers", nargs="*", choices=["onednn", "torch"], default=["onednn", "torch"])
+    add("--onednn", type=Path, default=os.environ.get("DNNLROOT"), metavar="PREFIX")
+    add("--threads", type=int, default=cores)
+    add("--jobs", type=int, default=min(cores, 12), help="cuda: runners compiling at once")
+    add("--ms", type=int, help="timing budget of each side (default: 200 on cpu, 20 on cuda)")
+    add("--json", type=Path, metavar="PATH", help="also write every figure here")
+    add("--write-mlir", type=Path, metavar="FOLDER", help="write the programs and stop")
+    options = parser.parse_args()
+    on_cpu = options.target == "cpu"
+    options.dtype = options.dtype or ("f32" if on_cpu else "f16")
+    options.ms = options.ms or (200 if on_cpu else 20)
+    return options
+
+
+def _select_cases(options: argparse.Namespace) -> list[Case]:
+    every = read_cases(
+        options.layers, options.target, options.layout, options.dtype, options.direction
+    )
+    cases = [
+        case
+        for case in every
+        if options.name.search(case.name) and (not options.kinds or case.kind in options.kinds)
+    ]
+    if not cases:
+        raise ValueError(f"no layer of {options.layers} passes the filters")
+    return cases
+
+
+def _measure(cases: list[Case], options: argparse.Namespace) -> Iterator[list[Trial]]:
+    flags = [f"--bench-ms={options.ms}", *options.runner_flag]
+    flags += ["--fast-math"] if options.fast_math else []
+    flags += [f"--threads={options.threads}"] if options.target == "cpu" else []
+    runner = Runner(options.runner.resolve(), options.target, flags)
+    constant = options.target == "cpu" and not options.pack_on_clock
+
+    def schedules(case: Case) -> list[str]:
+        listed = runner.list_schedules(case) if options.list_schedules else [""]
+        return [*listed[: options.list_schedules], *options.schedule]
+
+    def trial(case: Case, schedule: str) -> Trial:
+        return runner.measure(case, schedule, not options.no_verify, constant)
+
+    if options.target == "cpu":
+        # Lazily, so that a layer's peers run right after it, under the same conditions.
+        yield from ([trial(case, text) for text in schedules(case)] for case in cases)
+        return
+    # Runners compile and verify side by side, and take turns on the device.
+    with ThreadPoolExecutor(options.jobs) as pool:
+        pending = [
+            [pool.submit(trial, case, text) for text in texts]
+            for case, texts in zip(cases, pool.map(schedules, cases), strict=True)
+        ]
+    yield from ([future.result() for future in futures] for futures in pending)
+
+
+def _compare(case: Case, trials: list[Trial], machine: Machine) -> report.Result:
+    result = report.Result(case, trials, machine.floor_us(case))
+    for name, peer in machine.peers.items():
+        try:
+            if us := peer(case):
+                result.peers_us[name] = us
+        except RuntimeError as error:
+            result.peer_errors[name] = str(error)[:200]
+    return result
+
+
+def _benchmark(cases: list[Case], options: argparse.Namespace) -> bool:
+    if not options.runner.is_file():
+        raise ValueError(f"no runner at {options.runner}: run make, or pass --runner")
+    common = (options.peers, options.threads, options.ms / 1e3)
+    if options.target == "cpu":
+        machine = open_cpu(*common, options.onednn)
+    else:
+        machine = open_cuda(*common, options.fast_math)
+    checked = "NOT CHECKED" if options.no_verify else "checked"
+    print(f"{machine.name}; {options.dtype}; results {checked}\n{report.HEADER}", flush=True)
+    setup: dict[str, object] = {"machine": machine.name, "arguments": sys.argv[1:]}
+    results = []
+    for case, trials in zip(cases, _measure(cases, options), strict=True):
+        results.append(_compare(case, trials, machine))
+        print(report.format_result(results[-1]), flush=True)
+        if options.json:
+            report.write_json(options.json, setup, results)
+    print(f"\n{report.format_classes(results)}")
+    return not any(trial.error for result in results for trial in result.trials)
+
+
+def main() -> int:
+    options = _parse_arguments()
+    try:
+        cases = _select_cases(options)
+        if not options.write_mlir:
+            return 0 if _benchmark(cases, options) else 2
+        options.write_mlir.mkdir(parents=True, exist_ok=True)
+        for case in cases:
+            path = options.write_mlir / f"{case.name}.{case.layout}.{case.direction}.mlir"
+            path.write_text(to_mlir(case))
+    except (ValueError, RuntimeError, OSError, ImportError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Writes a case as an MLIR function of one `convnd.conv`."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from .cases import DTYPES, Axis, Case
+
+T = TypeVar("T")
+
+# By result: each tensor of the op, with the roles of its two channel-like dimensions.
+_ROLES = {
+    "y": [("x", "n", "(g, c)"), ("w", "(g, k)", "c"), ("y", "n", "(g, k)")],
+    "x": [("y", "n", "(g, c)"), ("w", "(g, c)", "k"), ("x", "n", "(g, k)")],
+    "w": [("x", "c", "(g, n)"), ("y", "c", "(g, k)"), ("w", "(g, k)", "n")],
+}
+
+
+def _list(items: Iterable[object]) -> str:
+    return "[" + ", ".join(map(str, items)) + "]"
+
+
+def _stored(case: Case, dimensions: list[T]) -> list[T]:
+    if case.layout == "first":
+        return dimensions
+    return [dimensions[0], *dimensions[2:], dimensions[1]]
+
+
+def _padding(case: Case, axis: Axis) -> list[int]:
+    if case.computes == "x":
+        return [axis.span - 1 - axis.low, axis.span - 1 - axis.high_used]
+    if case.computes == "y" and 0 <= axis.high - axis.high_used < axis.stride:
+        return [axis.low, axis.high]
+    return [axis.low, axis.high_used]
+
+
+def _clauses(case: Case) -> str:
+    if not case.axes:
+        return f"groups {case.groups}"
+    strides = _list(axis.stride for axis in case.axes)
+    dilations = _list(axis.dilation for axis in case.axes)
+    every_axis = _list(range(len(case.axes)))
+    window = {
+        "y": f"strides {strides} dilations {dilations}",
+        "x": f"input_dilations {strides} dilations {dilations} reverse {every_axis}",
+        "w": f"strides {dilations} dilations {strides}",
+    }[case.computes]
+    padding = _list(_padding(case, axis) for axis in case.axes)
+    return f"groups {case.groups} {window} padding {padding}"
+
+
+def to_mlir(case: Case) -> str:
+    dtype = DTYPES[case.dtype]
+    spatial = [str(i) for i in range(len(case.axes))]
+    layouts, types = [], []
+    elements = (dtype.input, dtype.filter, dtype.result)
+    for (tensor, *roles), element in zip(_ROLES[case.computes], elements, strict=True):
+        layouts.append(_list(_stored(case, roles + spatial)))
+        extents = "x".join(map(str, _stored(case, case.shape(tensor))))
+        types.append(f"tensor<{extents}x{element}>")
+    return (
+        f"func.func @main(%a: {types[0]}, %b: {types[1]}) -> {types[2]} {{\n"
+        f"  %r = convnd.conv %a, %b\n"
+        f"    layout {layouts[0]} x {layouts[1]} -> {layouts[2]}\n"
+        f"    {_clauses(case)}\n"
+        f"    : ({types[0]}, {types[1]}) -> {types[2]}\n"
+        f"  return %r : {types[2]}\n"
+        f"}}\n"
+    )
