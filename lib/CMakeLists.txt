@@ -1,2 +1,5 @@
+add_subdirectory(Codegen)
+add_subdirectory(Conversion)
 add_subdirectory(Dialect)
+add_subdirectory(Pipelines)
 add_subdirectory(Runtime)

@@ -1,0 +1,20 @@
+convnd_tablegen(Dialect/IR/ConvNdBase.td
+  ConvNdDialect.h.inc -gen-dialect-decls
+  ConvNdDialect.cpp.inc -gen-dialect-defs
+  ConvNdAttrs.h.inc -gen-attrdef-decls
+  ConvNdAttrs.cpp.inc -gen-attrdef-defs)
+convnd_tablegen(Dialect/IR/ConvNdOps.td
+  ConvNdOps.h.inc -gen-op-decls
+  ConvNdOps.cpp.inc -gen-op-defs)
+
+convnd_library(ConvNdDialect SOURCES
+  Attributes.cpp
+  Bufferization.cpp
+  Constraints.cpp
+  ConvCanonicalize.cpp
+  ConvOp.cpp
+  ConvSyntax.cpp
+  Dialect.cpp
+  GemmOps.cpp
+  Shapes.cpp
+  Syntax.cpp)

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Arithmetic on a problem's elements, as scalars or as 1-D vectors.
+
+#ifndef CONVND_CODEGEN_ELEMENTS_H
+#define CONVND_CODEGEN_ELEMENTS_H
+
+#include "ConvNd/Codegen/Problem.h"
+
+namespace mlir::convnd {
+
+/// `element`, or a vector of as many of them as `like` has.
+Type withElementType(Type like, Type element);
+
+/// Converts to elements of `type`: floats among themselves, or integers to a
+/// wider signless type. Only unsigned types are extended with zeros.
+Value convert(Emitter &emitter, Value value, Type type);
+
+/// `value`, broadcast if `like` is a vector type and it is a scalar.
+Value broadcastLike(Emitter &emitter, Value value, Type like);
+
+/// `a + b`, and `a * b + c` with one rounding, for floats or integers.
+Value add(Emitter &emitter, Value a, Value b);
+Value multiplyAdd(Emitter &emitter, Value a, Value b, Value c);
+
+/// Converts elements of the input or filter to the sum's type, and subtracts
+/// the zero point of the channel at `coordinates`.
+Value widenOperand(Emitter &emitter, const Problem &problem, Value elements,
+                   const ZeroPoint &zeroPoint, const ByRole &coordinates = {});
+
+/// What padding contributes to a product, in the sum's type.
+Value emitWidePadding(Emitter &emitter, const Problem &problem);
+
+/// Emits a block of scalar ops for `arguments`, of which any may be vectors of
+/// one length, and returns what it yields. A result that depends on no vector
+/// is a scalar.
+Values emitElementwise(Emitter &emitter, Block &block, ValueRange arguments);
+
+/// The output elements for `sums`, given the matching elements of each extra.
+Value emitEpilogue(Emitter &emitter, const Problem &problem, Value sums,
+                   ValueRange extras);
+
+/// Runs the epilogue on one sum and stores the result at `coordinates`.
+void storeResult(Emitter &emitter, const Problem &problem, Value sum,
+                 const ByRole &coordinates);
+
+} // namespace mlir::convnd
+
+#endif // CONVND_CODEGEN_ELEMENTS_H

@@ -1,0 +1,6 @@
+convnd_library(ConvNdPipelines SOURCES
+  Register.cpp
+  LINKS
+  ConvNdCodegen
+  ConvNdConvToGemm
+)

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Registers all of ConvNd with a tool or an embedding compiler.
+
+#include "ConvNd/Pipelines/Register.h"
+#include "ConvNd/Codegen/Passes.h"
+#include "ConvNd/Conversion/ConvToGemm/Passes.h"
+#include "ConvNd/Dialect/IR/Attributes.h"
+#include "ConvNd/Dialect/IR/Bufferization.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/OpenMP/OpenMPToLLVMIRTranslation.h"
+
+using namespace mlir;
+
+void convnd::registerDialects(DialectRegistry &registry) {
+  registry.insert<ConvNdDialect>();
+  registerBufferizationModels(registry);
+
+  registerBuiltinDialectTranslation(registry);
+  registerGPUDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
+  registerOpenMPDialectTranslation(registry);
+}
+
+void convnd::registerPassesAndPipelines() {
+  registerCodegenPasses();
+  registerConvToGemmPasses();
+}

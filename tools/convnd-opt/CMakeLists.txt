@@ -1,0 +1,1 @@
+convnd_tool(convnd-opt SOURCES convnd-opt.cpp LINKS ConvNdPipelines)
