@@ -1,11 +1,11 @@
 // RUN: convnd-opt %s --convnd-outline-kernels --split-input-file | FileCheck %s
 
-// CHECK-LABEL: func.func @"my.layer"
+// CHECK-LABEL: func.func @my.layer
 // CHECK-DAG: %[[X:[a-z_0-9]+]], {{.*}} = memref.extract_strided_metadata %arg0
 // CHECK-DAG: %[[Y:[a-z_0-9]+]], {{.*}} = memref.extract_strided_metadata %arg1
-// CHECK: call @my_layer_copy(%arg2, %[[X]], %[[Y]])
-// CHECK: func.func private @my_layer_copy(%arg0: index, %arg1: memref<f32>, %arg2: memref<f32> {convnd.written}) attributes {convnd.kernel}
-// CHECK: memref.reinterpret_cast %arg1 to offset: [0], sizes: [8], strides: [1]
+// CHECK: call @my_layer_copy(%[[X]], %[[Y]], %arg2)
+// CHECK: func.func private @my_layer_copy(%arg0: memref<f32>, %arg1: memref<f32> {convnd.written}, %arg2: index) attributes {convnd.kernel}
+// CHECK: memref.reinterpret_cast %arg0 to offset: [0], sizes: [8], strides: [1]
 // CHECK: arith.constant 3
 func.func @"my.layer"(%x: memref<8xf32>, %y: memref<8xf32>, %i: index) {
   %three = arith.constant 3 : index

@@ -42,7 +42,7 @@ func.func @idle_clauses(%x: tensor<8xui8>, %w: tensor<1xi8>) -> tensor<8xi32> {
 }
 
 // floor((I + 2 - 3) / 2) + 1
-// SHAPE: #[[EXTENT:.+]] = affine_map<()[s0] -> ((s0 - 1) floordiv 2 + 1)>
+// SHAPE: #[[EXTENT:.+]] = affine_map<()[s0] -> ((s0 - 3) floordiv 2 + 2)>
 // SHAPE-LABEL: @result_size
 // SHAPE-NOT: convnd.conv
 // SHAPE: affine.apply #[[EXTENT]]
