@@ -146,6 +146,8 @@ Values convnd::emitElementwise(Emitter &emitter, Block &block,
 
 Value convnd::emitEpilogue(Emitter &emitter, const Problem &problem, Value sums,
                            ValueRange extras) {
+  if (!problem.epilogue)
+    return sums;
   Values arguments = {sums};
   llvm::append_range(arguments, extras);
   Value result = emitElementwise(emitter, *problem.epilogue, arguments).front();

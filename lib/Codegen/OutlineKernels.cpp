@@ -87,7 +87,7 @@ static bool mayBeWritten(Value handle) {
 static void markWrittenArguments(FunctionOpInterface kernel) {
   for (unsigned index = 0; index < kernel.getNumArguments(); ++index) {
     Value argument = kernel.getArgument(index);
-    if (!argument.getType().isIntOrIndexOrFloat() && mayBeWritten(argument))
+    if (isa<MemRefType>(argument.getType()) && mayBeWritten(argument))
       kernel.setArgAttr(index, kWrittenAttrName,
                         UnitAttr::get(kernel.getContext()));
   }

@@ -1,1 +1,2 @@
+add_subdirectory(GPU)
 add_subdirectory(IR)

@@ -3,4 +3,5 @@ convnd_library(ConvNdPipelines SOURCES
   LINKS
   ConvNdCodegen
   ConvNdConvToGemm
+  ConvNdGPUDialect
 )

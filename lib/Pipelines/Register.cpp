@@ -4,6 +4,7 @@
 #include "ConvNd/Pipelines/Register.h"
 #include "ConvNd/Codegen/Passes.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
+#include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Dialect/IR/Bufferization.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -15,7 +16,7 @@
 using namespace mlir;
 
 void convnd::registerDialects(DialectRegistry &registry) {
-  registry.insert<ConvNdDialect>();
+  registry.insert<ConvNdDialect, ConvNdGPUDialect>();
   registerBufferizationModels(registry);
 
   registerBuiltinDialectTranslation(registry);

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// From bufferized ops to GPU launches.
+
+#ifndef CONVND_CONVERSION_GEMMTOGPU_PASSES_H
+#define CONVND_CONVERSION_GEMMTOGPU_PASSES_H
+
+#include "ConvNd/Conversion/GemmToGPU/GPUTarget.h"
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::convnd {
+
+class ImplicitGemmOp;
+class ScheduleAttr;
+
+/// The schedules worth trying for a bufferized op, the likely fastest first.
+SmallVector<ScheduleAttr> listGPUSchedules(ImplicitGemmOp op,
+                                           const GPUTarget &target);
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "ConvNd/Conversion/GemmToGPU/Passes.h.inc"
+
+} // namespace mlir::convnd
+
+#endif // CONVND_CONVERSION_GEMMTOGPU_PASSES_H
