@@ -1,1 +1,2 @@
+add_subdirectory(ConvNdToLinalg)
 add_subdirectory(ConvToGemm)

@@ -1,2 +1,4 @@
 add_subdirectory(GPU)
 add_subdirectory(IR)
+add_subdirectory(Transforms)
+add_subdirectory(Utils)

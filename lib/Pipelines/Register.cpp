@@ -3,10 +3,13 @@
 
 #include "ConvNd/Pipelines/Register.h"
 #include "ConvNd/Codegen/Passes.h"
+#include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Dialect/IR/Bufferization.h"
+#include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Pipelines/FrontPipeline.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -28,5 +31,8 @@ void convnd::registerDialects(DialectRegistry &registry) {
 
 void convnd::registerPassesAndPipelines() {
   registerCodegenPasses();
+  registerConvNdToLinalgPasses();
+  registerConvNdTransformsPasses();
   registerConvToGemmPasses();
+  registerFrontPipeline();
 }

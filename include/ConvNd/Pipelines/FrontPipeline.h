@@ -34,6 +34,9 @@ struct FrontPipelineOptions {
 void buildFrontPipeline(OpPassManager &pm,
                         const FrontPipelineOptions &options = {});
 
+/// Registers it as `--convnd-front-pipeline`.
+void registerFrontPipeline();
+
 } // namespace mlir::convnd
 
 #endif // CONVND_PIPELINES_FRONTPIPELINE_H

@@ -6,6 +6,11 @@ convnd_tablegen(Dialect/IR/ConvNdBase.td
 convnd_tablegen(Dialect/IR/ConvNdOps.td
   ConvNdOps.h.inc -gen-op-decls
   ConvNdOps.cpp.inc -gen-op-defs)
+convnd_tablegen(Dialect/IR/SpatialOps.td
+  SpatialEnums.h.inc -gen-enum-decls
+  SpatialEnums.cpp.inc -gen-enum-defs
+  SpatialOps.h.inc -gen-op-decls
+  SpatialOps.cpp.inc -gen-op-defs)
 
 convnd_library(ConvNdDialect SOURCES
   Attributes.cpp
@@ -16,5 +21,8 @@ convnd_library(ConvNdDialect SOURCES
   ConvSyntax.cpp
   Dialect.cpp
   GemmOps.cpp
+  PoolOp.cpp
+  ResizeOp.cpp
   Shapes.cpp
+  Spatial.cpp
   Syntax.cpp)

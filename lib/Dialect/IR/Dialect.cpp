@@ -2,6 +2,7 @@
 // Registers the dialect: its ops, inlining and bytecode version.
 
 #include "ConvNd/Dialect/IR/Ops.h"
+#include "ConvNd/Dialect/IR/SpatialOps.h"
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -66,5 +67,6 @@ void ConvNdDialect::initialize() {
 #define GET_OP_LIST
 #include "ConvNd/Dialect/IR/ConvNdOps.cpp.inc"
       >();
+  addOperations<PoolOp, ResizeOp>();
   addInterfaces<Inliner, Bytecode>();
 }

@@ -238,16 +238,11 @@ ParseResult WindowParser::parsePaddingValue() {
   return success();
 }
 
-ParseResult convnd::parseClauses(AsmParser &parser, unsigned numAxes,
-                                 WindowAttr &window, ArrayRef<Clause> others) {
-  SMLoc start = parser.getCurrentLocation();
-  WindowParser windowParser(parser, numAxes);
-  SmallVector<Clause> clauses = windowParser.getClauses();
-  llvm::append_range(clauses, others);
-
+ParseResult convnd::parseEachOnce(AsmParser &parser, ArrayRef<Clause> clauses) {
   llvm::StringSet<> seen;
   StringRef keyword;
-  for (SMLoc loc = start; succeeded(parser.parseOptionalKeyword(&keyword));
+  for (SMLoc loc = parser.getCurrentLocation();
+       succeeded(parser.parseOptionalKeyword(&keyword));
        loc = parser.getCurrentLocation()) {
     const Clause *clause = llvm::find_if(
         clauses, [&](const Clause &known) { return known.keyword == keyword; });
@@ -263,6 +258,17 @@ ParseResult convnd::parseClauses(AsmParser &parser, unsigned numAxes,
     if (clause->parse())
       return failure();
   }
+  return success();
+}
+
+ParseResult convnd::parseClauses(AsmParser &parser, unsigned numAxes,
+                                 WindowAttr &window, ArrayRef<Clause> others) {
+  SMLoc start = parser.getCurrentLocation();
+  WindowParser windowParser(parser, numAxes);
+  SmallVector<Clause> clauses = windowParser.getClauses();
+  llvm::append_range(clauses, others);
+  if (parseEachOnce(parser, clauses))
+    return failure();
   window = windowParser.finish(start);
   return success(window != nullptr);
 }

@@ -26,6 +26,9 @@ struct Clause {
   std::function<ParseResult()> parse;
 };
 
+/// Parses `clauses`, each at most once, in any order.
+ParseResult parseEachOnce(AsmParser &parser, ArrayRef<Clause> clauses);
+
 /// Parses the window's clauses and `others`, each at most once, in any order.
 ParseResult parseClauses(AsmParser &parser, unsigned numAxes,
                          WindowAttr &window, ArrayRef<Clause> others = {});

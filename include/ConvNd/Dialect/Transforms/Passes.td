@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The passes that rewrite a graph of convolutions and linalg ops.
+
+#ifndef CONVND_DIALECT_TRANSFORMS_PASSES_TD
+#define CONVND_DIALECT_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def BoxScalars : Pass<"convnd-box-scalars", "ModuleOp"> {
+  let summary = "Pass an entry function's scalars as tensors of rank 0";
+  let description = [{
+    An entry function is public, has no caller, and has a tensor in its
+    signature. Its scalar results, and its scalar arguments other than `index`,
+    become tensors of rank 0, so that they can live in device memory.
+  }];
+  let dependentDialects = ["tensor::TensorDialect"];
+}
+
+def Generalize : Pass<"convnd-generalize"> {
+  let summary = "Write upstream computations on tensors as linalg.generic";
+  let description = [{
+    Covers named `linalg` ops, softmax, pack and unpack, `arith` and `math` ops
+    on tensors, and the `tensor` ops that make or move elements. Views,
+    `tensor.pad` and `tensor.concat` stay, since they may yet fold away.
+  }];
+  let dependentDialects = ["affine::AffineDialect", "arith::ArithDialect",
+                           "linalg::LinalgDialect", "math::MathDialect",
+                           "tensor::TensorDialect"];
+}
+
+def FoldIntoConv : Pass<"convnd-fold-into-conv"> {
+  let summary = "Turn the ops that only re-index an operand into clauses";
+  let description = [{
+    | producer | becomes |
+    | --- | --- |
+    | a transpose | the operand's layout |
+    | `tensor.pad` by a constant | `padding`, with its value |
+    | a gather, or a concat of slices, that pads | `padding`, with its mode |
+    | a nearest `convnd.resize` by whole factors | the input repeat |
+  }];
+  let dependentDialects = ["arith::ArithDialect", "tensor::TensorDialect"];
+}
+
+def Fuse : Pass<"convnd-fuse"> {
+  let summary = "Merge elementwise ops with each other and into epilogues";
+  let description = [{
+    An elementwise `linalg.generic` that is the only reader of a
+    `convnd.implicit_gemm` joins its epilogue. Any other is merged into its
+    readers where computing it again costs less than storing it.
+  }];
+  let dependentDialects = ["affine::AffineDialect", "arith::ArithDialect",
+                           "linalg::LinalgDialect", "tensor::TensorDialect"];
+}
+
+def ChooseLayouts : Pass<"convnd-choose-layouts"> {
+  let summary = "Store the tensors between layers channels-last";
+  let description = [{
+    Reorders the dimensions of each intermediate tensor that a
+    `convnd.implicit_gemm` reads or writes, if every op that touches it can
+    follow at no cost. Arguments, results and constants keep their order.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "tensor::TensorDialect"];
+}
+
+def AssignDestinations : Pass<"convnd-assign-destinations"> {
+  let summary = "Give each op the tensor that it will write";
+  let description = [{
+    The producers of a `tensor.concat` or `tensor.pad` write straight into
+    their slice of its result. Every other op gets a `tensor.empty` of its own,
+    which leaves the reuse of memory to the buffer plan.
+  }];
+  let dependentDialects = ["affine::AffineDialect", "arith::ArithDialect",
+                           "linalg::LinalgDialect", "tensor::TensorDialect"];
+}
+
+def SinkScalars : Pass<"convnd-sink-scalars"> {
+  let summary = "Move scalar work into the ops that use it";
+  let description = [{
+    Afterwards the body of a `linalg.generic` takes only constants and sizes
+    from outside, so the host never reads tensor data. Indices that come from
+    data are clamped to the tensor that they address.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "linalg::LinalgDialect",
+                           "tensor::TensorDialect"];
+}
+
+def Bufferize : Pass<"convnd-bufferize", "ModuleOp"> {
+  let summary = "One-shot bufferization with ConvNd's calling convention";
+  let description = [{
+    Arguments have identity layouts and are only read. Each result is a whole
+    allocation that no other result shares. Where dynamic extents of a
+    `linalg.generic` must agree, a `cf.assert` checks that they do.
+  }];
+  let dependentDialects = ["affine::AffineDialect", "arith::ArithDialect",
+                           "bufferization::BufferizationDialect",
+                           "cf::ControlFlowDialect", "memref::MemRefDialect"];
+}
+
+def ExpandMath : Pass<"convnd-expand-math"> {
+  let summary = "Expand f8 casts and transcendentals into plain arithmetic";
+  let description = [{
+    Works on scalars and vectors. No op remains that would become a call into
+    libm or a device library, and f8 values are only moved and bitcast.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "math::MathDialect"];
+}
+
+#endif // CONVND_DIALECT_TRANSFORMS_PASSES_TD

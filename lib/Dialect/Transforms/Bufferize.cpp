@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// One-shot bufferization with ConvNd's calling convention, and the run-time
+// checks that keep a linalg.generic inside its buffers.
+
+#include "ConvNd/Dialect/Transforms/Passes.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace mlir::convnd {
+#define GEN_PASS_DEF_BUFFERIZE
+#include "ConvNd/Dialect/Transforms/Passes.h.inc"
+} // namespace mlir::convnd
+
+using namespace mlir;
+using bufferization::BufferizationDialect;
+
+static void markArgumentsReadOnly(func::FuncOp func) {
+  for (auto [i, type] : llvm::enumerate(func.getArgumentTypes()))
+    if (isa<TensorType>(type) &&
+        !func.getArgAttr(i, BufferizationDialect::kWritableAttrName))
+      func.setArgAttr(i, BufferizationDialect::kWritableAttrName,
+                      BoolAttr::get(func.getContext(), false));
+}
+
+/// Keeps automatic deallocation away from buffers that the user frees.
+static void markManualDeallocations(ModuleOp module) {
+  module.walk([](memref::DeallocOp dealloc) {
+    for (Operation *op :
+         {dealloc.getOperation(), dealloc.getMemref().getDefiningOp()})
+      if (op)
+        op->setAttr(BufferizationDialect::kManualDeallocation,
+                    UnitAttr::get(op->getContext()));
+  });
+}
+
+static Value skipReshapes(Value buffer) {
+  while (isa_and_nonnull<memref::CastOp, memref::CollapseShapeOp,
+                         memref::ExpandShapeOp>(buffer.getDefiningOp()))
+    buffer = buffer.getDefiningOp()->getOperand(0);
+  return buffer;
+}
+
+/// Copies each result that is an argument, a constant, a part of a buffer or
+/// another result. `original` is the function's type on tensors.
+static void isolateResults(func::ReturnOp op, FunctionType original) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  DenseSet<Value> returned;
+  for (auto [result, originalType] :
+       llvm::zip_equal(op->getOpOperands(), original.getResults())) {
+    if (!isa<RankedTensorType>(originalType))
+      continue;
+    Value base = skipReshapes(result.get());
+    if (base.getDefiningOp<memref::AllocOp>() && returned.insert(base).second)
+      continue;
+    auto type = cast<MemRefType>(result.get().getType());
+    SmallVector<Value> sizes;
+    for (int64_t dim : llvm::seq(type.getRank()))
+      if (type.isDynamicDim(dim))
+        sizes.push_back(memref::DimOp::create(b, result.get(), dim));
+    Value copy = memref::AllocOp::create(
+        b, type, sizes,
+        b.getI64IntegerAttr(
+            bufferization::BufferizationOptions().bufferAlignment));
+    memref::CopyOp::create(b, result.get(), copy);
+    result.set(copy);
+  }
+}
+
+/// Asserts that each operand spans the loops that index it.
+static void checkExtents(linalg::LinalgOp op) {
+  if (!op.hasDynamicShape())
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  auto toValue = [&](OpFoldResult value) {
+    return getValueOrCreateConstantIndexOp(b, b.getLoc(), value);
+  };
+  SmallVector<Range, 4> loops = op.createLoopRanges(b, b.getLoc());
+  SmallVector<OpFoldResult> lastIteration;
+  for (const Range &loop : loops)
+    lastIteration.push_back(affine::makeComposedFoldedAffineApply(
+        b, b.getLoc(), b.getAffineDimExpr(0) - 1, {loop.size}));
+
+  for (OpOperand &operand : op->getOpOperands()) {
+    AffineMap map = op.getMatchingIndexingMap(&operand);
+    for (auto [dim, expr] : llvm::enumerate(map.getResults())) {
+      Value extent = b.createOrFold<memref::DimOp>(operand.get(), dim);
+      auto loop = dyn_cast<AffineDimExpr>(expr);
+      OpFoldResult bound =
+          loop ? loops[loop.getPosition()].size
+               : affine::makeComposedFoldedAffineApply(
+                     b, b.getLoc(), map.getSubMap(dim), lastIteration);
+      Value fits = b.createOrFold<arith::CmpIOp>(
+          loop ? arith::CmpIPredicate::eq : arith::CmpIPredicate::slt,
+          toValue(bound), extent);
+      if (!matchPattern(fits, m_One()))
+        cf::AssertOp::create(
+            b, fits,
+            llvm::formatv("dimension {0} of operand {1} of '{2}' does not fit "
+                          "its other operands",
+                          dim, operand.getOperandNumber(), op->getName())
+                .str());
+    }
+  }
+}
+
+namespace {
+struct BufferizePass : convnd::impl::BufferizeBase<BufferizePass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    markManualDeallocations(module);
+    SmallVector<std::pair<func::FuncOp, FunctionType>> definitions;
+    for (auto func : module.getOps<func::FuncOp>()) {
+      if (func.isExternal())
+        continue;
+      markArgumentsReadOnly(func);
+      definitions.emplace_back(func, func.getFunctionType());
+    }
+
+    bufferization::OneShotBufferizationOptions options;
+    options.bufferizeFunctionBoundaries = true;
+    options.allowReturnAllocsFromLoops = true;
+    options.setFunctionBoundaryTypeConversion(
+        bufferization::LayoutMapOption::IdentityLayoutMap);
+    bufferization::BufferizationState state;
+    if (failed(
+            bufferization::runOneShotModuleBufferize(module, options, state)))
+      return signalPassFailure();
+
+    for (auto [func, type] : definitions)
+      for (auto op : func.getOps<func::ReturnOp>())
+        isolateResults(op, type);
+    module.walk(checkExtents);
+  }
+};
+} // namespace

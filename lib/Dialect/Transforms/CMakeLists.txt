@@ -1,0 +1,19 @@
+convnd_passes(Dialect/Transforms ConvNdTransforms)
+
+convnd_library(ConvNdTransforms SOURCES
+  AssignDestinations.cpp
+  BoxScalars.cpp
+  Bufferize.cpp
+  ChooseLayouts.cpp
+  Epilogue.cpp
+  ExpandMath/ExpandMath.cpp
+  ExpandMath/Exponentials.cpp
+  ExpandMath/Float8.cpp
+  ExpandMath/Trigonometry.cpp
+  FoldIntoConv.cpp
+  Fuse.cpp
+  Generalize.cpp
+  Gradients.cpp
+  Reindexing.cpp
+  SinkScalars.cpp
+  LINKS ConvNdDialect ConvNdDialectUtils)

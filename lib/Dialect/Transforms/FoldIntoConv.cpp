@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Turns the ops that only re-index a convolution's operands into its clauses.
+
+#include "ConvNd/Dialect/IR/Ops.h"
+#include "ConvNd/Dialect/IR/Shapes.h"
+#include "ConvNd/Dialect/IR/SpatialOps.h"
+#include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Dialect/Utils/Generic.h"
+#include "Reindexing.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace mlir::convnd {
+#define GEN_PASS_DEF_FOLDINTOCONV
+#include "ConvNd/Dialect/Transforms/Passes.h.inc"
+} // namespace mlir::convnd
+
+using namespace mlir;
+using namespace mlir::convnd;
+
+namespace {
+/// A convolution's input, as a window's clauses applied to an earlier tensor.
+struct Expansion {
+  Value source;
+  /// One for each dimension of the input.
+  SmallVector<WindowAxis> dims;
+  /// What constant padding, and the gaps of an input dilation, hold.
+  double fill = 0;
+};
+} // namespace
+
+static bool pads(const WindowAxis &axis) {
+  return axis.padLow > 0 || axis.padHigh > 0;
+}
+
+static bool fills(const WindowAxis &axis) {
+  return axis.inputDilation > 1 ||
+         (pads(axis) && axis.mode == PaddingMode::Constant);
+}
+
+/// Returns the axis that reads the source as `outer` reads `inner`'s output.
+/// With `isOpen`, `outer` may read any distance past the end.
+static std::optional<WindowAxis> compose(WindowAxis outer, WindowAxis inner,
+                                         bool isOpen) {
+  if (inner.padLow != 0 || inner.padHigh != 0) {
+    bool extendsLow = outer.padLow > 0;
+    bool extendsHigh = outer.padHigh > 0 || isOpen;
+    // What a crop removed must not come back as padding.
+    if (outer.inputDilation > 1 || outer.inputRepeat > 1 ||
+        (extendsLow && inner.padLow < 0) || (extendsHigh && inner.padHigh < 0))
+      return std::nullopt;
+    if ((extendsLow || extendsHigh) && (outer.mode != PaddingMode::Constant ||
+                                        inner.mode != PaddingMode::Constant))
+      return std::nullopt;
+    outer.padLow += inner.padLow;
+    outer.padHigh += inner.padHigh;
+    outer.mode = inner.mode;
+  }
+  outer.inputDilation *= inner.inputDilation;
+  outer.inputRepeat *= inner.inputRepeat;
+  return outer;
+}
+
+static LogicalResult absorb(ConvOp op, const Expansion &expansion,
+                            PatternRewriter &rewriter) {
+  SmallVector<WindowAxis> axes(op.getWindow().getAxes());
+  bool isOpen = op.getStaticExtents().has_value();
+  FloatAttr value = op.getWindow().getPaddingValue();
+  if (llvm::any_of(expansion.dims, fills)) {
+    // Only an element that equals the zero point adds nothing.
+    double fill = expansion.fill - op.getStaticInputZeroPoint();
+    bool differs = fill != (value ? value.getValueAsDouble() : 0);
+    if (op.getInputZeroPoint() ||
+        (differs && (isOpen || llvm::any_of(axes, fills) ||
+                     op.getAccumulatorType().isInteger())))
+      return failure();
+    value = fill == 0 ? FloatAttr() : rewriter.getF64FloatAttr(fill);
+  }
+
+  for (auto [dim, inner] :
+       llvm::zip_equal(op.getLayout().getInput().getDims(), expansion.dims)) {
+    if (inner == WindowAxis())
+      continue;
+    std::optional<WindowAxis> axis =
+        dim.role.isAxis() ? compose(axes[dim.role.getAxis()], inner, isOpen)
+                          : std::nullopt;
+    if (!axis)
+      return failure();
+    axes[dim.role.getAxis()] = *axis;
+  }
+  auto window = WindowAttr::getChecked(
+      [&] { return emitNothing(op.getContext()); }, op.getContext(),
+      ArrayRef<WindowAxis>(axes), value);
+  if (!window)
+    return failure();
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getInputMutable().set(expansion.source);
+    op.setWindowAttr(window);
+  });
+  return success();
+}
+
+static LogicalResult foldPad(ConvOp op, PatternRewriter &rewriter) {
+  auto pad = op.getInput().getDefiningOp<tensor::PadOp>();
+  if (!pad || pad.getNofold())
+    return failure();
+  std::optional<double> fill = getConstantNumber(pad.getConstantPaddingValue());
+  if (!fill)
+    return failure();
+  Expansion expansion{pad.getSource(), {}, *fill};
+  for (auto [lowPad, highPad] :
+       llvm::zip_equal(pad.getMixedLowPad(), pad.getMixedHighPad())) {
+    std::optional<int64_t> low = getConstantIntValue(lowPad);
+    std::optional<int64_t> high = getConstantIntValue(highPad);
+    // Under `extents` the amount of high padding plays no part.
+    if (!high && op.getStaticExtents())
+      high = 1;
+    if (!low || !high)
+      return failure();
+    expansion.dims.push_back({/*stride=*/1, /*dilation=*/1, *low, *high});
+  }
+  return absorb(op, expansion, rewriter);
+}
+
+/// A strided insertion into a uniform tensor dilates and pads.
+static LogicalResult foldInsertSlice(ConvOp op, PatternRewriter &rewriter) {
+  auto insert = op.getInput().getDefiningOp<tensor::InsertSliceOp>();
+  if (!insert || insert.getSourceType().getRank() != insert.getType().getRank())
+    return failure();
+  std::optional<double> fill = getUniformNumber(insert.getDest());
+  if (!fill)
+    return failure();
+  Expansion expansion{insert.getSource(), {}, *fill};
+  for (auto [offset, size, step, extent] : llvm::zip_equal(
+           insert.getStaticOffsets(), insert.getStaticSizes(),
+           insert.getStaticStrides(), insert.getType().getShape())) {
+    // Dynamic entries are negative.
+    if (offset < 0 || size < 1 || step < 1 || extent < 0)
+      return failure();
+    WindowAxis &axis = expansion.dims.emplace_back();
+    axis.inputDilation = size > 1 ? step : 1;
+    axis.padLow = offset;
+    axis.padHigh = extent - axis.getPaddedExtent(size);
+  }
+  return absorb(op, expansion, rewriter);
+}
+
+static LogicalResult foldResize(ConvOp op, PatternRewriter &rewriter) {
+  auto resize = op.getInput().getDefiningOp<ResizeOp>();
+  if (!resize || !resize.repeatsAtWholeFactors() ||
+      resize.getInputLayout() != resize.getResultLayout())
+    return failure();
+  Expansion expansion{resize.getInput(), {}};
+  for (LayoutDim dim : resize.getInputLayout().getDims()) {
+    std::optional<int64_t> factor =
+        dim.role.isAxis() ? resize.getWholeFactor(dim.role.getAxis()) : 1;
+    if (!factor)
+      return failure();
+    expansion.dims.emplace_back().inputRepeat = *factor;
+  }
+  return absorb(op, expansion, rewriter);
+}
+
+static LogicalResult foldReindexedInput(ConvOp op, PatternRewriter &rewriter) {
+  for (const Reindexing &reindexing : findReindexings(op.getInput())) {
+    Expansion expansion{reindexing.source, {}};
+    for (auto [table, extent] : llvm::zip_equal(
+             reindexing.tables,
+             cast<ShapedType>(reindexing.source.getType()).getShape()))
+      if (std::optional<WindowAxis> axis =
+              table ? matchPadding(*table, extent) : WindowAxis())
+        expansion.dims.push_back(*axis);
+    if (expansion.dims.size() == reindexing.tables.size() &&
+        succeeded(absorb(op, expansion, rewriter)))
+      return success();
+  }
+  return failure();
+}
+
+static LogicalResult foldFlippedFilter(ConvOp op, PatternRewriter &rewriter) {
+  SmallVector<Reindexing> found = findReindexings(op.getFilter());
+  if (found.empty() || found[0].source.getType() != op.getFilter().getType())
+    return failure();
+  SmallVector<WindowAxis> axes(op.getWindow().getAxes());
+  for (auto [dim, table] :
+       llvm::zip_equal(op.getLayout().getFilter().getDims(), found[0].tables)) {
+    if (!table)
+      continue;
+    if (!dim.role.isAxis() ||
+        !llvm::equal(llvm::reverse(*table), llvm::seq<int64_t>(table->size())))
+      return failure();
+    axes[dim.role.getAxis()].reversed ^= true;
+  }
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getFilterMutable().set(found[0].source);
+    op.setWindowAttr(WindowAttr::get(op.getContext(), axes,
+                                     op.getWindow().getPaddingValue()));
+  });
+  return success();
+}
+
+/// If `operand` is a transpose, makes it the tensor before that, and updates
+/// `layout` to match.
+static bool skipTranspose(OpOperand &operand, LayoutAttr &layout) {
+  auto transpose = operand.get().getDefiningOp<linalg::GenericOp>();
+  OpOperand *source = transpose ? getCopiedOperand(transpose) : nullptr;
+  if (!source || !transpose.getMatchingIndexingMap(source).isPermutation())
+    return false;
+  AffineMap toSource = transpose.getMatchingIndexingMap(source).compose(
+      inversePermutation(transpose.getIndexingMapsArray().back()));
+  ArrayRef<int64_t> shape =
+      cast<ShapedType>(operand.get().getType()).getShape();
+  if (ArrayRef(permute(toSource, shape)) != transpose.getShape(source))
+    return false;
+  layout =
+      LayoutAttr::get(layout.getContext(), permute(toSource, layout.getDims()));
+  operand.set(source->get());
+  return true;
+}
+
+static LogicalResult foldTransposes(ConvOp op, PatternRewriter &rewriter) {
+  LayoutAttr input = op.getLayout().getInput();
+  LayoutAttr filter = op.getLayout().getFilter();
+  if (!skipTranspose(op.getInputMutable(), input) &&
+      !skipTranspose(op.getFilterMutable(), filter))
+    return failure();
+  rewriter.modifyOpInPlace(op, [&] {
+    op.setLayoutAttr(
+        ConvLayoutAttr::get(input, filter, op.getLayout().getResult()));
+  });
+  return success();
+}
+
+template <typename OpT>
+static LogicalResult foldInputTranspose(OpT op, PatternRewriter &rewriter) {
+  LayoutAttr layout = op.getInputLayout();
+  if (!skipTranspose(op.getInputMutable(), layout))
+    return failure();
+  rewriter.modifyOpInPlace(op, [&] { op.setInputLayoutAttr(layout); });
+  return success();
+}
+
+void convnd::populateFoldIntoConvPatterns(RewritePatternSet &patterns) {
+  for (auto *pattern : {foldPad, foldInsertSlice, foldResize,
+                        foldReindexedInput, foldFlippedFilter, foldTransposes})
+    patterns.add(pattern);
+  patterns.add(foldInputTranspose<PoolOp>).add(foldInputTranspose<ResizeOp>);
+}
+
+namespace {
+struct FoldIntoConvPass : convnd::impl::FoldIntoConvBase<FoldIntoConvPass> {
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    populateFoldIntoConvPatterns(patterns);
+    ConvOp::getCanonicalizationPatterns(patterns, &getContext());
+    if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
+      signalPassFailure();
+  }
+};
+} // namespace

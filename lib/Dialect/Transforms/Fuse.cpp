@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Decides which elementwise ops to merge, with each other and into epilogues.
+
+#include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Dialect/Utils/Generic.h"
+#include "Epilogue.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace mlir::convnd {
+#define GEN_PASS_DEF_FUSE
+#include "ConvNd/Dialect/Transforms/Passes.h.inc"
+} // namespace mlir::convnd
+
+using namespace mlir;
+using namespace mlir::convnd;
+
+/// What a dynamic extent is taken to be.
+static constexpr int64_t kDynamicExtent = 32;
+
+static double countElements(ArrayRef<int64_t> shape) {
+  double count = 1;
+  for (int64_t extent : shape)
+    count *= static_cast<double>(ShapedType::isStatic(extent) ? extent
+                                                              : kDynamicExtent);
+  return count;
+}
+
+/// Whether merging the producer of `operand` into its user saves time.
+static bool paysToFuse(OpOperand *operand) {
+  auto producer = operand->get().getDefiningOp<linalg::GenericOp>();
+  auto consumer = dyn_cast<linalg::GenericOp>(operand->getOwner());
+  // The others are constants.
+  if (!producer || !consumer)
+    return true;
+  if (!isElementwise(producer) || producer->getBlock() != consumer->getBlock())
+    return false;
+  if (llvm::hasSingleElement(*producer.getBody()))
+    return true;
+  return llvm::all_equal(producer->getUsers()) &&
+         countElements(consumer.getStaticLoopRanges()) <=
+             countElements(producer.getStaticLoopRanges());
+}
+
+/// Leaves the ops that could still join an epilogue in one piece: neither
+/// repeated in several readers nor merged into a reduction or a gather.
+static bool keepsEpilogues(OpOperand *operand) {
+  auto producer = operand->get().getDefiningOp<linalg::GenericOp>();
+  auto consumer = dyn_cast<linalg::GenericOp>(operand->getOwner());
+  if (!producer || !consumer)
+    return true;
+  bool isFree = llvm::hasSingleElement(*producer.getBody()) &&
+                llvm::none_of(producer.getInputs(), isPrivateGemmResult);
+  return (isFree || (llvm::all_equal(producer->getUsers()) &&
+                     canBeEpilogue(producer) && canBeEpilogue(consumer))) &&
+         paysToFuse(operand);
+}
+
+/// Whether `operand` is a reshape that parts a GEMM from its epilogue.
+static bool blocksEpilogue(OpOperand *operand) {
+  Operation *reshape = operand->get().getDefiningOp();
+  auto consumer = dyn_cast<linalg::GenericOp>(operand->getOwner());
+  return consumer && canBeEpilogue(consumer) &&
+         llvm::none_of(consumer.getInputs(), isPrivateGemmResult) &&
+         isa_and_nonnull<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(
+             reshape) &&
+         reshape->hasOneUse() && isPrivateGemmResult(reshape->getOperand(0));
+}
+
+/// Whether `operand` reshapes a broadcast or a fill, which a reader could
+/// absorb if it were built in the new shape.
+static bool hidesBroadcast(OpOperand *operand) {
+  auto producer = operand->get().getDefiningOp<linalg::GenericOp>();
+  return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
+             operand->getOwner()) &&
+         producer && isElementwise(producer) &&
+         llvm::hasSingleElement(*producer.getBody()) &&
+         llvm::none_of(ArrayRef(producer.getIndexingMapsArray()).drop_back(),
+                       [](AffineMap map) { return map.isPermutation(); });
+}
+
+static void populateCleanupPatterns(RewritePatternSet &patterns) {
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  tensor::populateFoldTensorEmptyPatterns(patterns);
+  tensor::DimOp::getCanonicalizationPatterns(patterns, patterns.getContext());
+  linalg::populateMoveInitOperandsToInputPattern(patterns);
+}
+
+namespace {
+struct FusePass : convnd::impl::FuseBase<FusePass> {
+  void runOnOperation() override {
+    RewritePatternSet epilogues(&getContext()), rest(&getContext());
+    populateFuseEpiloguePatterns(epilogues);
+    linalg::populateElementwiseOpsFusionPatterns(epilogues, keepsEpilogues);
+    auto movesReshape = [](OpOperand *operand) {
+      return blocksEpilogue(operand) || hidesBroadcast(operand);
+    };
+    linalg::populateFoldReshapeOpsByExpansionPatterns(epilogues, movesReshape);
+    linalg::populateFoldReshapeOpsByCollapsingPatterns(epilogues, movesReshape);
+    linalg::populateElementwiseOpsFusionPatterns(rest, paysToFuse);
+
+    // Broadcasts must reach their readers before these become epilogues.
+    RewritePatternSet chains(&getContext());
+    linalg::populateElementwiseOpsFusionPatterns(chains, keepsEpilogues);
+    for (RewritePatternSet *patterns : {&chains, &epilogues, &rest}) {
+      populateCleanupPatterns(*patterns);
+      if (failed(applyPatternsGreedily(
+              getOperation(), std::move(*patterns),
+              GreedyRewriteConfig().setUseTopDownTraversal())))
+        return signalPassFailure();
+    }
+  }
+};
+} // namespace

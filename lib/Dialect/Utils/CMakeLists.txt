@@ -1,0 +1,1 @@
+convnd_library(ConvNdDialectUtils SOURCES Expr.cpp Generic.cpp Window.cpp)
