@@ -1,5 +1,7 @@
+add_subdirectory(Analysis)
 add_subdirectory(Codegen)
 add_subdirectory(Conversion)
 add_subdirectory(Dialect)
+add_subdirectory(Interpreter)
 add_subdirectory(Pipelines)
 add_subdirectory(Runtime)

@@ -2,6 +2,7 @@ convnd_library(ConvNdPipelines SOURCES
   FrontPipeline.cpp
   Register.cpp
   LINKS
+  ConvNdAnalysis
   ConvNdCodegen
   ConvNdConvToGemm
   ConvNdGPUDialect

@@ -2,6 +2,7 @@
 // Registers all of ConvNd with a tool or an embedding compiler.
 
 #include "ConvNd/Pipelines/Register.h"
+#include "ConvNd/Analysis/Passes.h"
 #include "ConvNd/Codegen/Passes.h"
 #include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
@@ -30,6 +31,7 @@ void convnd::registerDialects(DialectRegistry &registry) {
 }
 
 void convnd::registerPassesAndPipelines() {
+  registerAnalysisPasses();
   registerCodegenPasses();
   registerConvNdToLinalgPasses();
   registerConvNdTransformsPasses();

@@ -1,0 +1,16 @@
+convnd_passes(Analysis Analysis)
+
+convnd_library(ConvNdAnalysis
+  SOURCES
+    AtomBuilder.cpp
+    Atoms.cpp
+    Cost.cpp
+    DecomposeConv.cpp
+    DecomposeLinalg.cpp
+    DecomposeScalar.cpp
+    DecomposeTensor.cpp
+    Decomposer.cpp
+    FormulaHash.cpp
+    PrintAtoms.cpp
+    Roles.cpp
+  LINKS ConvNdDialect)
