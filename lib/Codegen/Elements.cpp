@@ -103,8 +103,8 @@ static Values emitByLane(Emitter &emitter, Operation &op, IRMapping &mapping,
   });
 }
 
-static Values emitOnVectors(Emitter &emitter, Operation &op, IRMapping &mapping,
-                            VectorType type) {
+Values convnd::emitOnVectors(Emitter &emitter, Operation &op,
+                             IRMapping &mapping, VectorType type) {
   OperationState state(op.getLoc(), op.getName());
   for (Value operand : op.getOperands())
     state.addOperands(

@@ -77,6 +77,9 @@ static bool mayBeWritten(Value handle) {
   return llvm::any_of(handle.getUsers(), [&](Operation *user) {
     if (auto view = dyn_cast<ViewLikeOpInterface>(user))
       return mayBeWritten(view.getViewDest());
+    // A prefetch claims to write only so that it is not removed as dead.
+    if (isa<memref::PrefetchOp>(user))
+      return false;
     auto effects = dyn_cast<MemoryEffectOpInterface>(user);
     // An op that does not say what it does to the memory may leak its address.
     return !effects || !effects.getEffectOnValue<MemoryEffects::Read>(handle) ||

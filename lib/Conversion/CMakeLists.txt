@@ -1,2 +1,3 @@
 add_subdirectory(ConvNdToLinalg)
 add_subdirectory(ConvToGemm)
+add_subdirectory(GemmToAffine)

@@ -6,10 +6,12 @@
 #include "ConvNd/Codegen/Passes.h"
 #include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
+#include "ConvNd/Conversion/GemmToAffine/Passes.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Dialect/IR/Bufferization.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Pipelines/CPUPipeline.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
@@ -36,5 +38,7 @@ void convnd::registerPassesAndPipelines() {
   registerConvNdToLinalgPasses();
   registerConvNdTransformsPasses();
   registerConvToGemmPasses();
+  registerCPUPipeline();
+  registerGemmToAffinePasses();
   registerFrontPipeline();
 }

@@ -30,6 +30,10 @@ Value widenOperand(Emitter &emitter, const Problem &problem, Value elements,
 /// What padding contributes to a product, in the sum's type.
 Value emitWidePadding(Emitter &emitter, const Problem &problem);
 
+/// Emits an elementwise op on as many lanes as `type` has.
+Values emitOnVectors(Emitter &emitter, Operation &op, IRMapping &mapping,
+                     VectorType type);
+
 /// Emits a block of scalar ops for `arguments`, of which any may be vectors of
 /// one length, and returns what it yields. A result that depends on no vector
 /// is a scalar.

@@ -23,7 +23,11 @@ struct CPUTarget {
   int64_t vectorRegisters = 16;
   int64_t l1Bytes = 32 << 10;
   int64_t l2Bytes = 256 << 10;
+  /// Of the machine, not of a run: schedules must not vary with thread count.
+  int64_t cores = 8;
   bool hasFMA = false;
+  /// Masked loads and stores cost no more than plain ones.
+  bool hasMasks = false;
   /// Four 8-bit products are summed into 32 bits by one instruction.
   bool hasVNNI = false;
 };

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The passes that make CPU kernels.
+
+#ifndef CONVND_CONVERSION_GEMMTOAFFINE_PASSES_TD
+#define CONVND_CONVERSION_GEMMTOAFFINE_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+defvar KernelDialects = [
+  "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+  "::mlir::convnd::ConvNdDialect", "::mlir::memref::MemRefDialect",
+  "::mlir::scf::SCFDialect", "::mlir::ub::UBDialect",
+  "::mlir::vector::VectorDialect"
+];
+
+def ChipOption : Option<"chip", "chip", "std::string", [{""}],
+                        "LLVM's name of the processor (default: the host)">;
+
+def GemmToAffine : Pass<"convnd-gemm-to-affine"> {
+  let summary = "Turn each implicit_gemm on memrefs into CPU kernels";
+  let description = [{
+    Replaces the op by a `convnd.kernel` of tiled, threaded loops around a
+    register-blocked micro-kernel, after one that packs the filter if the
+    schedule wants that. The op's `schedule` is followed, and what it leaves out
+    comes from the cost model. An illegal schedule is an error.
+  }];
+  let options = [
+    ChipOption,
+    Option<"fastMath", "fast-math", "bool", "false",
+           "Allow Winograd's algorithm">
+  ];
+  let dependentDialects =
+      !listconcat(KernelDialects, ["::mlir::LLVM::LLVMDialect"]);
+}
+
+def LinalgToAffine : Pass<"convnd-linalg-to-affine"> {
+  let summary = "Turn each linalg op and copy on memrefs into a CPU kernel";
+  let description = [{
+    The kernel is threaded over the parallel dimensions and vectorised along a
+    contiguous one. Reductions combine in an order that the shape fixes. An op
+    whose accesses cannot be analysed becomes plain loops, with a remark.
+  }];
+  let options = [ChipOption];
+  let dependentDialects =
+      !listconcat(KernelDialects, ["::mlir::linalg::LinalgDialect"]);
+}
+
+def BareKernelPointers : Pass<"convnd-bare-kernel-pointers", "::mlir::ModuleOp"> {
+  let summary = "Make CPU kernels take their buffers as bare pointers";
+  let description = [{
+    Marks each outlined kernel `llvm.bareptr`. Other functions keep the ordinary
+    memref convention.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
+#endif // CONVND_CONVERSION_GEMMTOAFFINE_PASSES_TD

@@ -1,0 +1,24 @@
+convnd_passes(Conversion/GemmToAffine GemmToAffine)
+
+convnd_library(ConvNdGemmToAffine SOURCES
+  Access.cpp
+  BoxCopy.cpp
+  CPUTarget.cpp
+  CostModel.cpp
+  FilterPack.cpp
+  GemmToAffine.cpp
+  Geometry.cpp
+  InputTile.cpp
+  Kernel.cpp
+  LaneBody.cpp
+  LinalgKernel.cpp
+  LinalgToAffine.cpp
+  Loops.cpp
+  MicroKernel.cpp
+  Nest.cpp
+  Plan.cpp
+  PlanTile.cpp
+  ResultTile.cpp
+  Schedule.cpp
+  Search.cpp
+  LINKS ConvNdCodegen)

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The parts of a convolution kernel, and what they tell each other.
+
+#ifndef CONVND_LIB_CONVERSION_GEMMTOAFFINE_KERNEL_H
+#define CONVND_LIB_CONVERSION_GEMMTOAFFINE_KERNEL_H
+
+#include "Nest.h"
+#include "Plan.h"
+
+namespace mlir::convnd::cpu {
+
+/// A box of the nest: one pass of a task over its tile, or one block of that.
+struct Part {
+  /// How much of a dimension lies within `limit` steps of the origin.
+  Idx getSize(Dim dim, int64_t limit) const {
+    return maxOf(minOf(nest->extents[dim] - origin[dim], limit), 0);
+  }
+
+  const Nest *nest;
+  SmallVector<Idx> origin;
+};
+
+/// What the micro-kernel multiplies: the sum's type, or bytes or half-words.
+Type getOperandType(const Plan &plan, const Problem &problem);
+
+// InputTile.cpp
+
+/// The input of one pass, staged or in place.
+class InputTile {
+public:
+  InputTile(Emitter &emitter, const Plan &plan, const Part &pass);
+
+  /// Indexed from the pass's origin, for the inner phase that `nest` is of.
+  Access getAccess(const Nest &nest) const;
+
+private:
+  const Plan &plan;
+  Access elements;
+};
+
+/// The byte that stands for a real input of 0 when `dot` is 4, as an i32.
+Value emitOffsetZeroPoint(Emitter &emitter, const Problem &problem);
+
+// FilterPack.cpp
+
+/// The filter as the micro-kernel reads it, packed or in place.
+class FilterSource {
+public:
+  /// Emits the packing kernel, if the plan has one.
+  FilterSource(Emitter &emitter, const Plan &plan, const Nest &nest);
+  void release(Emitter &emitter) const;
+
+  /// Indexed from the origin of `block`. `phases` has a digit for each axis.
+  Access getAccess(const Part &block, ArrayRef<Idx> phases) const;
+
+private:
+  /// Packed slabs lie in the order in which the kernel reads them.
+  SmallVector<Idx> getSlabCounts() const;
+  void emitPack(Emitter &emitter, ArrayRef<Idx> digits) const;
+
+  const Plan &plan;
+  const Nest &nest;
+  Value packed;
+};
+
+// MicroKernel.cpp
+
+/// The coordinates, within a block, of each accumulator's first lane.
+SmallVector<Sizes> listAccumulators(const Plan &plan);
+
+/// `sums + input * filter`, where each lane holds `plan.dot` products.
+Value emitDot(Emitter &emitter, const Plan &plan, Value input, Value filter,
+              Value sums);
+
+/// Sums one block over one pass. `ordinal` numbers the block among those of its
+/// tile that share `filter`.
+Values emitMicroKernel(Emitter &emitter, const Plan &plan, const Part &block,
+                       const Access &input, const Access &filter, Idx ordinal);
+
+// ResultTile.cpp
+
+/// Gathers the sums of one task's passes, and writes its results.
+class ResultTile {
+public:
+  ResultTile(Emitter &emitter, const Plan &plan, Type sumType);
+
+  /// `local` is the block's origin within the tile.
+  void addBlock(const Part &block, ArrayRef<Idx> local, ArrayRef<Idx> phases,
+                Values sums, Cond isFirstPass, Cond isLastPass) const;
+  /// Follows the last pass over all outputs of one block of channels.
+  void finishChannels(const Part &channels, ArrayRef<Idx> local) const;
+
+private:
+  Access getSums(ArrayRef<Idx> local) const;
+  void storeResults(const Part &block, ValueRange sums) const;
+
+  Emitter &emitter;
+  const Plan &plan;
+  Value scratch;
+};
+
+// Kernel.cpp
+
+/// Emits the kernels of a convolution whose result is not known to be empty.
+void emitConvolution(Emitter &emitter, const Plan &plan, const Nest &nest);
+
+} // namespace mlir::convnd::cpu
+
+#endif // CONVND_LIB_CONVERSION_GEMMTOAFFINE_KERNEL_H

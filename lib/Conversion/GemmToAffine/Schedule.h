@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The choices that shape a CPU kernel, and their spelling as an attribute.
+
+#ifndef CONVND_LIB_CONVERSION_GEMMTOAFFINE_SCHEDULE_H
+#define CONVND_LIB_CONVERSION_GEMMTOAFFINE_SCHEDULE_H
+
+#include "Geometry.h"
+
+#include "ConvNd/Dialect/IR/Attributes.h"
+#include "llvm/Support/Error.h"
+
+namespace mlir::convnd::cpu {
+
+struct Schedule {
+  /// The dimension that vector lanes run along: k, g or an output dimension.
+  Dim lanes = kChannelDim;
+  /// What the micro-kernel keeps in registers, or for taps, unrolls.
+  Sizes block;
+  /// What one task computes, or for taps, sums in one pass.
+  Sizes tile;
+  /// Copy each input tile to per-thread scratch rather than read it in place.
+  bool stage = false;
+  /// Repack the filter rather than read it in place.
+  bool pack = false;
+  /// Within a tile, visit all channels of one block of outputs before the next.
+  bool channelsInner = false;
+  /// The products that one lane sums in one instruction: 1, 2 or 4.
+  int64_t dot = 1;
+};
+
+/// A schedule as the user wrote it. A list with no size given is empty;
+/// otherwise a block left out is 1, and a tile left out is 0.
+struct ScheduleRequest {
+  std::optional<Dim> lanes;
+  Sizes block, tile;
+  std::optional<int64_t> stage, pack, channelsInner, dot;
+
+  /// Whether `schedule` makes the choices of this request, sizes aside.
+  bool allows(const Schedule &schedule) const;
+};
+
+ScheduleAttr toAttribute(const Schedule &schedule, const Geometry &geometry,
+                         MLIRContext *context);
+
+llvm::Expected<ScheduleRequest> parseRequest(ScheduleAttr attribute,
+                                             const Geometry &geometry);
+
+} // namespace mlir::convnd::cpu
+
+#endif // CONVND_LIB_CONVERSION_GEMMTOAFFINE_SCHEDULE_H

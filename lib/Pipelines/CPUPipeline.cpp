@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The two halves of the CPU back end, and the pipeline that runs them.
+
+#include "ConvNd/Pipelines/CPUPipeline.h"
+#include "ConvNd/Codegen/Passes.h"
+#include "ConvNd/Conversion/GemmToAffine/Passes.h"
+#include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Pipelines/FrontPipeline.h"
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+void convnd::buildCPUKernelPipeline(OpPassManager &pm,
+                                    const CPUPipelineOptions &options) {
+  pm.addPass(createGemmToAffine({options.chip, options.fastMath}));
+  pm.addPass(createLinalgToAffine({options.chip}));
+  pm.addPass(createCSEPass());
+  pm.addPass(createOutlineKernels());
+}
+
+void convnd::buildCPUToLLVMPipeline(OpPassManager &pm,
+                                    const CPUPipelineOptions &options) {
+  pm.addPass(createExpandMath());
+  // Left to LLVM, rounding to bf16 would be a library call for each lane.
+  pm.addPass(arith::createArithExpandOpsPass({/*includeBf16=*/true}));
+  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createConvertSCFToOpenMPPass());
+  pm.addPass(createConvertVectorToLLVMPass());
+  // A task's allocation scope must go while its body is still one block.
+  pm.addPass(createFinalizeMemRefToLLVMConversionPass());
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addPass(createConvertMathToLLVMPass());
+  pm.addPass(createConvertComplexToLLVMPass());
+  pm.addPass(createArithToLLVMConversionPass());
+  pm.addPass(createConvertIndexToLLVMPass());
+  pm.addPass(createUBToLLVMConversionPass());
+  pm.addPass(createBareKernelPointers());
+  pm.addPass(createConvertFuncToLLVMPass());
+  pm.addPass(createConvertControlFlowToLLVMPass());
+  pm.addPass(createConvertOpenMPToLLVMPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+}
+
+void convnd::registerCPUPipeline() {
+  PassPipelineRegistration<CPUPipelineOptions>(
+      "convnd-cpu-pipeline",
+      "Compiles a module to the LLVM and OpenMP dialects, by way of affine and "
+      "vector",
+      [](OpPassManager &pm, const CPUPipelineOptions &options) {
+        buildFrontPipeline(pm);
+        buildCPUKernelPipeline(pm, options);
+        buildCPUToLLVMPipeline(pm, options);
+      });
+}
