@@ -192,7 +192,7 @@ static LogicalResult decomposeIm2col(Decomposer &d, Im2colOp op) {
   // The patches are far larger than the input, so a contraction reads through
   // them. Any other user might read them under a guard.
   bool isLazy = llvm::all_of(op->getUsers(), llvm::IsaPred<GemmOp>);
-  d.bind(op, isLazy ? View::get(shape, read)
+  d.bind(op, isLazy ? AtomView::get(shape, read)
                     : d.write(shape, read(d.positions(shape), nullptr)));
   return success();
 }

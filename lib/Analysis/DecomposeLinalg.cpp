@@ -54,13 +54,13 @@ public:
       : d(d), op(op), init(init), extents(extents),
         shape(d.getView(init.get()).shape) {}
 
-  FailureOr<View> decompose();
+  FailureOr<AtomView> decompose();
 
 private:
   void assignLoops();
   const Atom *getIndex(AffineExpr expr);
   Atoms getCoordinates(OpOperand &operand);
-  std::optional<View> matchCopy();
+  std::optional<AtomView> matchCopy();
 
   Decomposer &d;
   linalg::LinalgOp op;
@@ -119,7 +119,7 @@ Atoms StructuredResult::getCoordinates(OpOperand &operand) {
 }
 
 /// A fill, copy, transpose or broadcast is a view of its source.
-std::optional<View> StructuredResult::matchCopy() {
+std::optional<AtomView> StructuredResult::matchCopy() {
   AffineMap resultMap = op.getMatchingIndexingMap(&init);
   if (!resultMap.isPermutation())
     return std::nullopt;
@@ -132,10 +132,10 @@ std::optional<View> StructuredResult::matchCopy() {
   OpOperand *operand = op.getMatchingOpOperand(argument);
   AffineMap map =
       op.getMatchingIndexingMap(operand).compose(inversePermutation(resultMap));
-  View source = d.getView(operand->get());
+  AtomView source = d.getView(operand->get());
   if (map.isIdentity())
     return source;
-  return View::get(shape, [=, &d = d](auto at, const Atom *guard) {
+  return AtomView::get(shape, [=, &d = d](auto at, const Atom *guard) {
     Atoms inner;
     for (AffineExpr expr : map.getResults())
       inner.push_back(d.getAffine(expr, at));
@@ -143,8 +143,8 @@ std::optional<View> StructuredResult::matchCopy() {
   });
 }
 
-FailureOr<View> StructuredResult::decompose() {
-  if (std::optional<View> view = matchCopy())
+FailureOr<AtomView> StructuredResult::decompose() {
+  if (std::optional<AtomView> view = matchCopy())
     return *view;
   assignLoops();
   bool reduces = !isPosition.all() || hits != d.boolean(true);
@@ -222,9 +222,10 @@ static LogicalResult decomposeStructured(Decomposer &d, linalg::LinalgOp op) {
   if (extents.size() > 64 || llvm::is_contained(extents, nullptr))
     return failure();
   // All results read the operands as they were before the op.
-  SmallVector<View> results;
+  SmallVector<AtomView> results;
   for (OpOperand &init : op.getDpsInitsMutable()) {
-    FailureOr<View> view = StructuredResult(d, op, init, extents).decompose();
+    FailureOr<AtomView> view =
+        StructuredResult(d, op, init, extents).decompose();
     if (failed(view))
       return failure();
     results.push_back(*view);
@@ -238,11 +239,11 @@ static LogicalResult decomposeSoftmax(Decomposer &d, linalg::SoftmaxOp op) {
   Type type = getAtomType(op.getInput().getType());
   if (!isa<FloatType>(type) || type != getAtomType(op.getOutput().getType()))
     return failure();
-  View input = d.getView(op.getInput());
+  AtomView input = d.getView(op.getInput());
   uint64_t dim = op.getDimension();
   const Atom *always = d.boolean(true);
 
-  auto reduceRows = [&](const View &rows, Opcode opcode, double start,
+  auto reduceRows = [&](const AtomView &rows, Opcode opcode, double start,
                         int64_t immediate) {
     Atoms shape = input.shape, reduction;
     shape[dim] = d.index(1);
@@ -253,18 +254,19 @@ static LogicalResult decomposeSoftmax(Decomposer &d, linalg::SoftmaxOp op) {
         shape, d.create(opcode, type, {d.real(type, start), term}, immediate),
         reduction);
   };
-  auto applyToRows = [&](Opcode opcode, const View &rows, const View &scalars) {
+  auto applyToRows = [&](Opcode opcode, const AtomView &rows,
+                         const AtomView &scalars) {
     Atoms at = d.positions(input.shape), row = at;
     row[dim] = d.index(0);
     return d.create(opcode, {rows.read(at, always), scalars.read(row, always)});
   };
 
-  View largest =
+  AtomView largest =
       reduceRows(input, Opcode::Max, -INFINITY, int64_t(Opcode::MaxNumF));
-  View powers =
+  AtomView powers =
       d.write(input.shape,
               d.create(Opcode::Exp, applyToRows(Opcode::SubF, input, largest)));
-  View total = reduceRows(powers, Opcode::Sum, 0, 0);
+  AtomView total = reduceRows(powers, Opcode::Sum, 0, 0);
   d.bindInit(op.getOutputMutable(),
              d.write(input.shape, applyToRows(Opcode::DivF, powers, total)));
   return success();

@@ -164,8 +164,8 @@ static LogicalResult decomposeElementwise(Decomposer &d, Operation *op) {
 
 static LogicalResult decomposeConstant(Decomposer &d, arith::ConstantOp op) {
   auto elements = dyn_cast<ElementsAttr>(op.getValue());
-  View view = elements ? d.getConstant(elements)
-                       : d.getSplat({}, d.getConstant(op.getValue()));
+  AtomView view = elements ? d.getConstant(elements)
+                           : d.getSplat({}, d.getConstant(op.getValue()));
   if (!view.reader)
     return failure();
   d.bind(op, view);

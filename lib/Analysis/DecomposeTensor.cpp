@@ -11,7 +11,7 @@ using namespace mlir::convnd;
 
 /// An element at indices that come from the program, and may be out of range.
 static const Atom *readChecked(Decomposer &d, Value source, Atoms at) {
-  View view = d.getView(source);
+  AtomView view = d.getView(source);
   for (auto [index, extent] : llvm::zip(at, view.shape))
     if (d.inside(index, extent) != d.boolean(true))
       index = d.create(Opcode::Checked, d.indexType, {index, extent, d.guard});
@@ -24,7 +24,8 @@ static Atoms getShape(Decomposer &d, Value value, ValueRange dynamicSizes) {
       cast<ShapedType>(value.getType()).getShape(), dynamicSizes, builder));
 }
 
-static View getUndefined(Decomposer &d, Value value, ValueRange dynamicSizes) {
+static AtomView getUndefined(Decomposer &d, Value value,
+                             ValueRange dynamicSizes) {
   return d.getSplat(
       getShape(d, value, dynamicSizes),
       d.create(Opcode::Undefined, getAtomType(value.getType()), {}));
@@ -42,8 +43,8 @@ static const Atom *getDim(Decomposer &d, Value source, Value dim) {
 // Views
 //===----------------------------------------------------------------------===//
 
-static View getView(Decomposer &d, tensor::CollapseShapeOp op) {
-  View source = d.getView(op.getSrc());
+static AtomView getView(Decomposer &d, tensor::CollapseShapeOp op) {
+  AtomView source = d.getView(op.getSrc());
   SmallVector<Atoms> groups;
   Atoms shape;
   for (const ReassociationIndices &dims : op.getReassociationIndices()) {
@@ -52,7 +53,7 @@ static View getView(Decomposer &d, tensor::CollapseShapeOp op) {
   }
   if (source.tensor || shape.empty())
     return d.reshape(source, shape);
-  return View::get(shape, [=, &d](ArrayRef<const Atom *> at, auto guard) {
+  return AtomView::get(shape, [=, &d](ArrayRef<const Atom *> at, auto guard) {
     Atoms inner;
     for (auto [index, group] : llvm::zip(at, groups))
       llvm::append_range(inner, d.delinearize(index, group));
@@ -60,14 +61,14 @@ static View getView(Decomposer &d, tensor::CollapseShapeOp op) {
   });
 }
 
-static View getView(Decomposer &d, tensor::ExpandShapeOp op) {
-  View source = d.getView(op.getSrc());
+static AtomView getView(Decomposer &d, tensor::ExpandShapeOp op) {
+  AtomView source = d.getView(op.getSrc());
   Atoms shape = d.getIndices(op.getMixedOutputShape());
   d.requireEqual(d.product(shape), d.product(source.shape));
   if (source.tensor)
     return d.reshape(source, shape);
   SmallVector<ReassociationIndices> groups(op.getReassociationIndices());
-  return View::get(shape, [=, &d](ArrayRef<const Atom *> at, auto guard) {
+  return AtomView::get(shape, [=, &d](ArrayRef<const Atom *> at, auto guard) {
     Atoms inner;
     for (const ReassociationIndices &dims : groups)
       inner.push_back(d.linearize(at.slice(dims[0], dims.size()),
@@ -76,8 +77,8 @@ static View getView(Decomposer &d, tensor::ExpandShapeOp op) {
   });
 }
 
-static View getView(Decomposer &d, tensor::ReshapeOp op) {
-  View source = d.getView(op.getSource());
+static AtomView getView(Decomposer &d, tensor::ReshapeOp op) {
+  AtomView source = d.getView(op.getSource());
   Atoms shape;
   for (int64_t dim : llvm::seq(op.getResult().getType().getRank()))
     shape.push_back(d.cast(d.read(op.getShape(), d.index(dim)), d.indexType));
@@ -88,7 +89,7 @@ static View getView(Decomposer &d, tensor::ReshapeOp op) {
 namespace {
 /// The offsets, sizes and strides of a slice, in the larger tensor's rank.
 struct Slice {
-  Slice(Decomposer &d, OffsetSizeAndStrideOpInterface op, const View &whole)
+  Slice(Decomposer &d, OffsetSizeAndStrideOpInterface op, const AtomView &whole)
       : offsets(d.getIndices(op.getMixedOffsets())),
         sizes(d.getIndices(op.getMixedSizes())),
         strides(d.getIndices(op.getMixedStrides())) {
@@ -115,8 +116,8 @@ static Atoms dropDims(ArrayRef<const Atom *> values,
   return kept;
 }
 
-static View getView(Decomposer &d, tensor::ExtractSliceOp op) {
-  View source = d.getView(op.getSource());
+static AtomView getView(Decomposer &d, tensor::ExtractSliceOp op) {
+  AtomView source = d.getView(op.getSource());
   Slice slice(d, op, source);
   llvm::SmallBitVector dropped = op.getDroppedDims();
   auto read = [=, &d](ArrayRef<const Atom *> at, const Atom *guard) {
@@ -126,12 +127,12 @@ static View getView(Decomposer &d, tensor::ExtractSliceOp op) {
         index = d.add(index, d.mul(at.consume_front(), slice.strides[dim]));
     return source.read(inner, guard);
   };
-  return View::get(dropDims(slice.sizes, dropped), read);
+  return AtomView::get(dropDims(slice.sizes, dropped), read);
 }
 
 /// The tensor that `region` computes from the coordinates of each element.
-static View generate(Decomposer &d, Region &region,
-                     ArrayRef<const Atom *> shape) {
+static AtomView generate(Decomposer &d, Region &region,
+                         ArrayRef<const Atom *> shape) {
   FailureOr<Atoms> element = d.call(region, d.positions(shape));
   if (failed(element))
     return {};
@@ -139,16 +140,16 @@ static View generate(Decomposer &d, Region &region,
                                      : d.getSplat(shape, element->front());
 }
 
-static View getView(Decomposer &d, tensor::PadOp op) {
-  View source = d.getView(op.getSource());
+static AtomView getView(Decomposer &d, tensor::PadOp op) {
+  AtomView source = d.getView(op.getSource());
   Atoms low = d.getIndices(op.getMixedLowPad());
   Atoms high = d.getIndices(op.getMixedHighPad()), shape;
   for (auto [before, extent, after] : llvm::zip(low, source.shape, high))
     shape.push_back(d.add(d.add(extent, before), after));
-  View padding = generate(d, op.getRegion(), shape);
+  AtomView padding = generate(d, op.getRegion(), shape);
   if (!padding.reader)
     return {};
-  return View::get(shape, [=, &d](ArrayRef<const Atom *> at, auto guard) {
+  return AtomView::get(shape, [=, &d](ArrayRef<const Atom *> at, auto guard) {
     Atoms inner, conditions;
     for (auto [dim, index] : llvm::enumerate(at)) {
       inner.push_back(d.sub(index, low[dim]));
@@ -167,8 +168,8 @@ static View getView(Decomposer &d, tensor::PadOp op) {
 // double the atoms at every link.
 //===----------------------------------------------------------------------===//
 
-static View getView(Decomposer &d, tensor::InsertSliceOp op) {
-  View source = d.getView(op.getSource()), whole = d.getView(op.getDest());
+static AtomView getView(Decomposer &d, tensor::InsertSliceOp op) {
+  AtomView source = d.getView(op.getSource()), whole = d.getView(op.getDest());
   Slice slice(d, op, whole);
   Atoms at = d.positions(whole.shape), inner, conditions;
   for (auto [index, offset, size, stride] :
@@ -185,7 +186,7 @@ static View getView(Decomposer &d, tensor::InsertSliceOp op) {
                whole.read(at, d.negate(inside))));
 }
 
-static View getView(Decomposer &d, tensor::ConcatOp op) {
+static AtomView getView(Decomposer &d, tensor::ConcatOp op) {
   uint64_t dim = op.getDim();
   Atoms shape = d.getView(op.getInputs().front()).shape;
   for (Value input : op.getInputs().drop_front()) {
@@ -197,7 +198,7 @@ static View getView(Decomposer &d, tensor::ConcatOp op) {
   Atoms at = d.positions(shape);
   const Atom *element = nullptr;
   for (Value input : op.getInputs()) {
-    View part = d.getView(input);
+    AtomView part = d.getView(input);
     const Atom *inside = d.inside(at[dim], part.shape[dim]);
     const Atom *value = part.read(at, inside);
     element = element ? d.select(inside, value, element) : value;
@@ -206,8 +207,8 @@ static View getView(Decomposer &d, tensor::ConcatOp op) {
   return d.write(shape, element);
 }
 
-static View insert(Decomposer &d, Value scalar, Value dest,
-                   ValueRange indices) {
+static AtomView insert(Decomposer &d, Value scalar, Value dest,
+                       ValueRange indices) {
   Atoms shape = d.getView(dest).shape, at = d.positions(shape), conditions;
   for (auto [position, index] : llvm::zip(at, indices))
     conditions.push_back(d.compare(position, Equal, d.getScalar(index)));
@@ -215,10 +216,10 @@ static View insert(Decomposer &d, Value scalar, Value dest,
                                  d.read(dest, at)));
 }
 
-static View getView(Decomposer &d, tensor::FromElementsOp op) {
+static AtomView getView(Decomposer &d, tensor::FromElementsOp op) {
   Atoms shape = getShape(d, op, {}), elements = d.getScalars(op.getElements());
   const Atom *zero = d.zero(getAtomType(op.getType()));
-  return View::get(shape, [=, &d](ArrayRef<const Atom *> at, const Atom *) {
+  return AtomView::get(shape, [=, &d](ArrayRef<const Atom *> at, const Atom *) {
     const Atom *offset = d.linearize(at, shape), *result = zero;
     for (auto [number, element] : llvm::enumerate(elements))
       result = d.select(d.inside(d.sub(offset, int64_t(number)), 1), element,
@@ -227,8 +228,9 @@ static View getView(Decomposer &d, tensor::FromElementsOp op) {
   });
 }
 
-static View getView(Decomposer &d, tensor::GatherOp op) {
-  View source = d.getView(op.getSource()), table = d.getView(op.getIndices());
+static AtomView getView(Decomposer &d, tensor::GatherOp op) {
+  AtomView source = d.getView(op.getSource()),
+           table = d.getView(op.getIndices());
   ArrayRef<int64_t> gathered = op.getGatherDims();
   Atoms shape(ArrayRef(table.shape).drop_back());
   size_t outer = shape.size();
@@ -247,15 +249,16 @@ static View getView(Decomposer &d, tensor::GatherOp op) {
                    dropDims(shape, dropped));
 }
 
-static View getView(Decomposer &d, tensor::BitcastOp op) {
-  View source = d.getView(op.getSource());
+static AtomView getView(Decomposer &d, tensor::BitcastOp op) {
+  AtomView source = d.getView(op.getSource());
   Type type = getAtomType(op.getType());
-  return View::get(source.shape, [=, &d](auto at, auto guard) {
+  return AtomView::get(source.shape, [=, &d](auto at, auto guard) {
     return d.create(Opcode::Bitcast, type, source.read(at, guard));
   });
 }
 
-static LogicalResult bindIfKnown(Decomposer &d, Value value, const View &view) {
+static LogicalResult bindIfKnown(Decomposer &d, Value value,
+                                 const AtomView &view) {
   if (!view.reader)
     return failure();
   d.bind(value, view);
@@ -264,8 +267,8 @@ static LogicalResult bindIfKnown(Decomposer &d, Value value, const View &view) {
 
 LogicalResult convnd::decomposeTensorOp(Decomposer &d, Operation *op) {
   using namespace tensor;
-  View view =
-      llvm::TypeSwitch<Operation *, View>(op)
+  AtomView view =
+      llvm::TypeSwitch<Operation *, AtomView>(op)
           .Case<BitcastOp, CollapseShapeOp, ConcatOp, ExpandShapeOp,
                 ExtractSliceOp, FromElementsOp, GatherOp, InsertSliceOp, PadOp,
                 ReshapeOp>([&](auto op) { return getView(d, op); })
@@ -291,7 +294,7 @@ LogicalResult convnd::decomposeTensorOp(Decomposer &d, Operation *op) {
           .Case([&](DimOp op) {
             return d.getSplat({}, getDim(d, op.getSource(), op.getIndex()));
           })
-          .Default([](Operation *) { return View(); });
+          .Default([](Operation *) { return AtomView(); });
   return view.reader ? bindIfKnown(d, op->getResult(0), view) : failure();
 }
 

@@ -53,7 +53,7 @@ Atoms Decomposer::getIndices(ArrayRef<OpFoldResult> values) {
                              [&](OpFoldResult v) { return getIndex(v); });
 }
 
-View Decomposer::getView(Value value) {
+AtomView Decomposer::getView(Value value) {
   if (isa<ShapedType>(value.getType()))
     return views.lookup(value);
   return getSplat({}, getScalar(value));
@@ -63,7 +63,7 @@ const Atom *Decomposer::read(Value value, ArrayRef<const Atom *> coordinates) {
   return getView(value).read(coordinates, boolean(true));
 }
 
-void Decomposer::bind(Value value, View view) {
+void Decomposer::bind(Value value, AtomView view) {
   auto type = dyn_cast<ShapedType>(value.getType());
   if (!type)
     return bind(value, view.read({}, guard));
@@ -76,7 +76,7 @@ void Decomposer::bind(Value value, View view) {
   views[value] = view.tensor ? getStored(view.tensor, view.shape) : view;
 }
 
-void Decomposer::bindInit(OpOperand &init, View view) {
+void Decomposer::bindInit(OpOperand &init, AtomView view) {
   Value value = init.get();
   if (isa<TensorType>(value.getType()))
     value = llvm::cast<DestinationStyleOpInterface>(init.getOwner())
@@ -107,22 +107,23 @@ AtomTensor &Decomposer::addTensor(Type elementType,
   return tensor;
 }
 
-View Decomposer::getStored(const AtomTensor *tensor,
-                           ArrayRef<const Atom *> shape) {
-  View view = View::get(shape, [this, tensor, shape = Atoms(shape)](
-                                   ArrayRef<const Atom *> at, const Atom *in) {
-    return create(Atom{Opcode::Load,
-                       tensor->elementType,
-                       {linearize(at, shape), in},
-                       /*immediate=*/0,
-                       tensor});
-  });
+AtomView Decomposer::getStored(const AtomTensor *tensor,
+                               ArrayRef<const Atom *> shape) {
+  AtomView view =
+      AtomView::get(shape, [this, tensor, shape = Atoms(shape)](
+                               ArrayRef<const Atom *> at, const Atom *in) {
+        return create(Atom{Opcode::Load,
+                           tensor->elementType,
+                           {linearize(at, shape), in},
+                           /*immediate=*/0,
+                           tensor});
+      });
   view.tensor = tensor;
   return view;
 }
 
-View Decomposer::write(ArrayRef<const Atom *> shape, const Atom *element,
-                       ArrayRef<const Atom *> reduction) {
+AtomView Decomposer::write(ArrayRef<const Atom *> shape, const Atom *element,
+                           ArrayRef<const Atom *> reduction) {
   AtomTensor &tensor = addTensor(element->type, shape);
   tensor.formula = create(Opcode::Store, element);
   if (element->usesReduction)
@@ -130,17 +131,19 @@ View Decomposer::write(ArrayRef<const Atom *> shape, const Atom *element,
   return getStored(&tensor, shape);
 }
 
-View Decomposer::materialize(const View &view) {
+AtomView Decomposer::materialize(const AtomView &view) {
   if (view.tensor)
     return view;
   return write(view.shape, view.read(positions(view.shape), boolean(true)));
 }
 
-View Decomposer::getSplat(ArrayRef<const Atom *> shape, const Atom *element) {
-  return View::get(shape, [=](auto, auto) { return element; });
+AtomView Decomposer::getSplat(ArrayRef<const Atom *> shape,
+                              const Atom *element) {
+  return AtomView::get(shape, [=](auto, auto) { return element; });
 }
 
-View Decomposer::reshape(const View &view, ArrayRef<const Atom *> shape) {
+AtomView Decomposer::reshape(const AtomView &view,
+                             ArrayRef<const Atom *> shape) {
   return getStored(materialize(view).tensor, shape);
 }
 
@@ -152,7 +155,7 @@ const Atom *Decomposer::getConstant(TypedAttr value) {
                  llvm::cast<IntegerAttr>(value).getValue().getSExtValue());
 }
 
-View Decomposer::getConstant(ElementsAttr elements) {
+AtomView Decomposer::getConstant(ElementsAttr elements) {
   Type type = getAtomType(elements.getType());
   Atoms shape = llvm::map_to_vector(elements.getShapedType().getShape(),
                                     [&](int64_t size) { return index(size); });
@@ -265,7 +268,7 @@ LogicalResult Decomposer::addInput(Value value) {
 }
 
 void Decomposer::addResult(Value value, std::optional<unsigned> destination) {
-  View view = materialize(getView(value));
+  AtomView view = materialize(getView(value));
   graph.results.push_back({view.tensor, view.shape, destination});
 }
 

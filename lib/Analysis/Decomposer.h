@@ -15,7 +15,7 @@ namespace mlir::convnd {
 
 /// A shaped value as a function of its coordinates. An op that only moves data
 /// becomes a new view of its operand, so its users read through it.
-struct View {
+struct AtomView {
   /// Gives the element at some coordinates. These are only in range where the
   /// guard is true.
   using Reader =
@@ -27,7 +27,7 @@ struct View {
   /// The tensor that holds the elements in row-major order, if one does.
   const AtomTensor *tensor = nullptr;
 
-  static View get(ArrayRef<const Atom *> shape, Reader reader) {
+  static AtomView get(ArrayRef<const Atom *> shape, Reader reader) {
     return {Atoms(shape), std::make_shared<Reader>(std::move(reader))};
   }
   const Atom *read(ArrayRef<const Atom *> at, const Atom *guard) const {
@@ -54,24 +54,24 @@ public:
   const Atom *getIndex(OpFoldResult value);
   Atoms getIndices(ArrayRef<OpFoldResult> values);
   /// A scalar is a view of rank 0.
-  View getView(Value value);
+  AtomView getView(Value value);
   /// The element of a shaped value at coordinates that are in range.
   const Atom *read(Value value, ArrayRef<const Atom *> coordinates);
 
   void bind(Value value, const Atom *atom) { scalars[value] = atom; }
   /// Static extents of the value's type replace those of the view. Binding a
   /// memref again stands for writing to it.
-  void bind(Value value, View view);
+  void bind(Value value, AtomView view);
   /// Binds what a destination-style op gives for its `init` operand.
-  void bindInit(OpOperand &init, View view);
+  void bindInit(OpOperand &init, AtomView view);
 
   /// A new tensor, with `element` at each of the `positions(shape)`.
-  View write(ArrayRef<const Atom *> shape, const Atom *element,
-             ArrayRef<const Atom *> reduction = {});
-  View getConstant(ElementsAttr elements);
-  View getSplat(ArrayRef<const Atom *> shape, const Atom *element);
+  AtomView write(ArrayRef<const Atom *> shape, const Atom *element,
+                 ArrayRef<const Atom *> reduction = {});
+  AtomView getConstant(ElementsAttr elements);
+  AtomView getSplat(ArrayRef<const Atom *> shape, const Atom *element);
   /// The same elements in row-major order, under another shape.
-  View reshape(const View &view, ArrayRef<const Atom *> shape);
+  AtomView reshape(const AtomView &view, ArrayRef<const Atom *> shape);
 
   const Atom *getConstant(TypedAttr value);
   const Atom *getAffine(AffineExpr expr, ArrayRef<const Atom *> dims,
@@ -100,12 +100,12 @@ private:
   LogicalResult addInput(Value value);
   void addResult(Value value, std::optional<unsigned> destination);
   AtomTensor &addTensor(Type elementType, ArrayRef<const Atom *> shape);
-  View getStored(const AtomTensor *tensor, ArrayRef<const Atom *> shape);
-  View materialize(const View &view);
+  AtomView getStored(const AtomTensor *tensor, ArrayRef<const Atom *> shape);
+  AtomView materialize(const AtomView &view);
 
   AtomGraph &graph;
   DenseMap<Value, const Atom *> scalars;
-  DenseMap<Value, View> views;
+  DenseMap<Value, AtomView> views;
   SmallVector<Operation *> callStack;
   Operation *current = nullptr, *culprit = nullptr;
   unsigned bodyDepth = 0;

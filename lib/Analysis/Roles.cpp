@@ -53,8 +53,8 @@ RoleResult::RoleResult(Decomposer &d, LayoutAttr layout,
                 "leaves a role of extent {0} out of its result");
 }
 
-View RoleResult::write(const Atom *element,
-                       ArrayRef<const Atom *> reduction) const {
+AtomView RoleResult::write(const Atom *element,
+                           ArrayRef<const Atom *> reduction) const {
   return d.reshape(d.write(split, element, reduction), shape);
 }
 

@@ -32,7 +32,7 @@ struct RoleView {
   const Atom *read(const RoleAtoms &at, const Atom *guard) const;
 
   Decomposer &d;
-  View view;
+  AtomView view;
   LayoutAttr layout;
   RoleAtoms extents;
 };
@@ -41,7 +41,8 @@ struct RoleView {
 struct RoleResult {
   RoleResult(Decomposer &d, LayoutAttr layout, const RoleAtoms &extents);
 
-  View write(const Atom *element, ArrayRef<const Atom *> reduction = {}) const;
+  AtomView write(const Atom *element,
+                 ArrayRef<const Atom *> reduction = {}) const;
 
   Decomposer &d;
   /// The shape, and the same with each `(g, role)` as two dimensions.
