@@ -13,3 +13,13 @@ foreach(tool convnd-opt convnd-runner)
     add_dependencies(check-convnd ${tool})
   endif()
 endforeach()
+
+# Stands in for the NVIDIA driver in the tests that use %mock_cuda.
+add_library(ConvNdMockCUDA SHARED Runtime/Inputs/MockCUDA.cpp)
+set_target_properties(ConvNdMockCUDA PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mock-cuda)
+
+add_executable(convnd-runtime-test Runtime/Inputs/RuntimeTest.cpp)
+target_link_libraries(convnd-runtime-test PRIVATE ConvNdRuntime)
+
+add_dependencies(check-convnd ConvNdMockCUDA convnd-runtime-test)

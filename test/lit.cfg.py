@@ -33,6 +33,7 @@ config.environment.update(
 venv_python = source.parent / ".venv" / "bin" / "python"
 config.substitutions += [
     ("%python", str(venv_python) if venv_python.exists() else config.python),
+    ("%cxx", config.cxx),
     ("%root", str(source.parent)),
     ("%libdir", str(binary / "lib")),
     ("%mock_cuda", f"env LD_LIBRARY_PATH={binary / 'test' / 'mock-cuda'}"),
@@ -51,6 +52,10 @@ def has_cuda_device():
 
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
+cuda_include = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
+if (cuda_include / "cuda.h").exists():
+    config.available_features.add("cuda-header")
+    config.substitutions.append(("%cuda_include", str(cuda_include)))
 if has_cuda_device():
     config.available_features.add("cuda")
 # The multi-gigabyte cases run with `--param large`.

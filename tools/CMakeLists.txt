@@ -1,1 +1,2 @@
 add_subdirectory(convnd-opt)
+add_subdirectory(convnd-runner)

@@ -4,6 +4,7 @@ add_library(ConvNdRuntime STATIC
   CUDADevice.cpp
   CUDADriver.cpp
   CUDAModule.cpp
+  Serialize.cpp
   Session.cpp
   Sizes.cpp
   Workspace.cpp)

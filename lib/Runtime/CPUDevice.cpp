@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -46,6 +47,16 @@ static Status copy(void *to, const void *from, int64_t bytes) {
   return {};
 }
 
+/// The clock that Linux reports, or 0.
+static double readClock() {
+  std::ifstream file("/proc/cpuinfo");
+  double megahertz = 0;
+  for (std::string line; std::getline(file, line);)
+    if (std::sscanf(line.c_str(), "cpu MHz : %lf", &megahertz) == 1)
+      break;
+  return megahertz * 1e6;
+}
+
 namespace {
 class CPUModule : public Module {
 public:
@@ -75,6 +86,8 @@ class CPUDevice : public Device {
 public:
   explicit CPUDevice(CPUOptions options) : options(std::move(options)) {
     info.name = "cpu";
+    info.multiprocessors = this->options.threads;
+    info.cyclesPerSecond = readClock();
   }
 
   Result<Memory> allocate(int64_t bytes) override {
@@ -113,7 +126,7 @@ public:
   Result<std::vector<double>> time(const Launch &call,
                                    double sampleMs) override {
     using Clock = std::chrono::steady_clock;
-    constexpr size_t kSamples = 10, kFewestSamples = 3;
+    constexpr size_t kSamples = kTimingSamples, kFewestSamples = 3;
     constexpr double kPatienceUs = 2e6;
     std::vector<double> samples;
     double totalUs = 0;

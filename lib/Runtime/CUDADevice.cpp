@@ -9,6 +9,8 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::runtime;
 using namespace mlir::convnd::runtime::cuda;
 
+static constexpr double kShortestCallMs = 2e-3;
+
 namespace {
 /// Destroys a driver object at the end of a scope.
 struct Owned {
@@ -85,8 +87,8 @@ public:
   /// those of a peer that is timed with it: one graph holds many calls.
   Result<std::vector<double>> time(const Launch &call,
                                    double sampleMs) override {
-    constexpr int kTrialCalls = 5, kReplays = 10;
-    constexpr double kShortestCallMs = 2e-3;
+    constexpr int kTrialCalls = 5;
+
     CONVND_TRY(queue.enter());
     CONVND_TRY(call());
     Result<double> trialMs =
@@ -104,7 +106,7 @@ public:
     CONVND_TRY(driver.instantiateGraph(&instance.handle, graph.handle, 0));
 
     std::vector<double> samples;
-    for (int i = 0; i < kReplays; ++i) {
+    for (int i = 0; i < kTimingSamples; ++i) {
       Result<double> ms = measureMs(
           [&] { return driver.launchGraph(instance.handle, queue.stream); });
       CONVND_TRY(ms);
@@ -132,6 +134,7 @@ private:
     // From Hopper on, "a" unlocks the instructions of this exact chip.
     info.chip =
         "sm_" + std::to_string(major * 10 + minor) + (major >= 9 ? "a" : "");
+    info.launchSeconds = kShortestCallMs / 1e3;
     info.cyclesPerSecond = clock * 1e3;
     info.bytesPerSecond = 2e3 * memoryClock * busBits / 8;
     return {};

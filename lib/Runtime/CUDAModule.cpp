@@ -57,7 +57,7 @@ static std::string describe(const TensorMap &map, const Sizes &sizes) {
 }
 
 /// Drivers up to CUDA 13.1 set a bit that is wrong for tensors under 128 KiB,
-/// where it can make the accelerator touch memory beyond the tensor.
+/// where it can make Blackwell's accelerator touch memory beyond the tensor.
 static Status correctSmallTensor(const Driver &driver, const TensorMap &map,
                                  const Sizes &sizes,
                                  EncodedTensorMap &encoded) {

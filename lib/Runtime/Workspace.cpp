@@ -57,9 +57,11 @@ static void place(Lifetime &life, std::vector<Lifetime> &placed) {
 Status mlir::convnd::runtime::planMemory(const Program &program, Sizes &sizes) {
   std::vector<Lifetime> lifetimes = getLifetimes(program, sizes), placed;
   // Large buffers go first, and small ones fill the gaps that they leave.
-  std::stable_sort(
-      lifetimes.begin(), lifetimes.end(),
-      [](const Lifetime &a, const Lifetime &b) { return a.bytes > b.bytes; });
+  std::sort(lifetimes.begin(), lifetimes.end(),
+            [](const Lifetime &a, const Lifetime &b) {
+              return std::pair(b.bytes, a.buffer) <
+                     std::pair(a.bytes, b.buffer);
+            });
   sizes.offsets.assign(program.buffers.size(), 0);
   for (Lifetime &life : lifetimes) {
     if (life.bytes == 0)

@@ -49,7 +49,12 @@ struct DeviceInfo {
   int multiprocessors = 0;
   /// Zero where unknown.
   double bytesPerSecond = 0, cyclesPerSecond = 0;
+  /// The least time that a kernel takes.
+  double launchSeconds = 0;
 };
+
+/// How many samples Device::time gives, unless calls take seconds.
+constexpr int kTimingSamples = 10;
 
 /// A processor and one in-order queue on it. One thread uses it at a time.
 class Device {
@@ -93,6 +98,8 @@ struct CPUOptions {
   std::function<Result<KernelTable>(const Binary &)> link;
   /// Ends each allocation at an unmapped page, so that an overrun faults.
   bool guardPages = false;
+  /// How many threads kernels run on.
+  int threads = 1;
 };
 
 Result<Memory> allocateOnHost(int64_t bytes);

@@ -20,6 +20,7 @@ public:
 
   /// Checks and adopts the shapes of the next calls.
   Status resize(const std::vector<InputSize> &inputs);
+  const Program &getProgram() const { return program; }
   const Sizes &getSizes() const { return sizes; }
 
   /// Adopts the device addresses of the next calls; those of `index` scalars

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Compiles one function of a module to a program for the runtime.
+
+#ifndef CONVND_COMPILER_COMPILER_H
+#define CONVND_COMPILER_COMPILER_H
+
+#include "ConvNd/Compiler/Backend.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir {
+class PassManager;
+} // namespace mlir
+
+namespace mlir::convnd {
+
+class JetCompiler;
+class TuningDatabase;
+
+/// Marks an argument as weights, which stay the same from call to call.
+constexpr StringLiteral kConstantAttr = "convnd.constant";
+
+/// Whether a buffer can hold elements of `type`.
+bool isStorable(Type type);
+
+/// Finds the function called `name`; with no name, the only public function,
+/// else `main`. Its arguments and results must be ranked tensors or scalars.
+FailureOr<func::FuncOp> findEntry(ModuleOp module, StringRef name);
+
+struct CompileOptions {
+  /// Put all kernels in one binary, rather than one for each jet.
+  bool singleBinary = false;
+  /// Where jets are kept between runs; empty for nowhere.
+  std::string cacheFolder;
+  uint64_t cacheBytes = uint64_t(1) << 30;
+  const TuningDatabase *tuning = nullptr;
+  /// Is called on each pass manager before it runs.
+  std::function<void(PassManager &)> configurePasses;
+};
+
+enum class ScheduleSource { CostModel, Program, Tuning };
+
+/// An op of the host function that becomes a jet.
+struct Layer {
+  Operation *op = nullptr;
+  /// The target, the chip and the problem; empty if it is no convolution.
+  std::string key;
+  ScheduleSource source = ScheduleSource::CostModel;
+};
+
+/// Failures are reported as diagnostics. The back end must outlive this.
+class Compilation {
+public:
+  /// Runs the front pipeline, on a copy of the module of `entry`.
+  static FailureOr<std::unique_ptr<Compilation>>
+  create(func::FuncOp entry, const Backend &backend, CompileOptions options);
+  ~Compilation();
+
+  func::FuncOp getEntry() const { return entry; }
+  /// A step's `origin` is a position in this list.
+  ArrayRef<Layer> getLayers() const { return layers; }
+
+  /// The candidates, the cost model's choice first.
+  SmallVector<ScheduleAttr> listSchedules(int32_t origin) const;
+  /// Null for a layer that is no convolution.
+  ScheduleAttr getSchedule(int32_t origin) const;
+  void setSchedule(int32_t origin, ScheduleAttr schedule);
+  /// Compiles variants of a layer in parallel and in silence, for later builds.
+  void precompile(int32_t origin, ArrayRef<ScheduleAttr> schedules);
+
+  /// Compiles the layers as they are now, reusing jets that are compiled.
+  FailureOr<runtime::Program> build();
+
+  /// Of the last build: distinct jets, and how many were found on disk.
+  struct Statistics {
+    int jets = 0, fromDisk = 0;
+  };
+  Statistics getStatistics() const { return statistics; }
+
+private:
+  Compilation(func::FuncOp entry, const Backend &backend,
+              CompileOptions options);
+  LogicalResult runFrontPipeline();
+  void addLayer(Operation *op);
+  FailureOr<runtime::Program> buildFromJets();
+
+  func::FuncOp entry, host;
+  const Backend &backend;
+  CompileOptions options;
+  OwningOpRef<ModuleOp> module;
+  std::vector<Layer> layers;
+  std::unique_ptr<JetCompiler> jets;
+  Statistics statistics;
+};
+
+} // namespace mlir::convnd
+
+#endif // CONVND_COMPILER_COMPILER_H

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// All that convnd-runner does, apart from reading its flags.
+
+#ifndef CONVND_RUNNER_RUNNER_H
+#define CONVND_RUNNER_RUNNER_H
+
+#include "ConvNd/Compiler/Compiler.h"
+
+namespace mlir::convnd {
+
+constexpr StringLiteral kInterpreterTarget = "interpreter";
+
+/// docs/runner.md describes the flag behind each field.
+struct RunnerOptions {
+  std::string file, problem, entry, schedule;
+  std::vector<unsigned> constants;
+
+  TargetOptions target;
+  CompileOptions compile;
+  DeviceOptions device;
+  std::string deviceLock;
+
+  std::vector<std::string> inputs, outputs, shapes;
+  uint64_t seed = 0;
+
+  bool verify = false, bench = false, explain = false, json = false,
+       printIR = false;
+  bool listSchedules = false, printKeys = false;
+  double benchMs = 200;
+
+  bool tune = false;
+  unsigned tuneSeconds = 300, tuneCandidates = 0;
+  std::string tuningDatabase;
+
+  /// Where `target.format` is written, in place of a run.
+  std::string emitPath;
+};
+
+enum class ExitStatus : int { Success = 0, BadInput = 1, Mismatch = 2 };
+
+/// Reports go to standard output, and errors to standard error.
+ExitStatus runRunner(const RunnerOptions &options, MLIRContext &context);
+
+} // namespace mlir::convnd
+
+#endif // CONVND_RUNNER_RUNNER_H

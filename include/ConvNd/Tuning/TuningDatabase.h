@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The fastest schedule that has been measured for each problem.
+
+#ifndef CONVND_TUNING_TUNINGDATABASE_H
+#define CONVND_TUNING_TUNINGDATABASE_H
+
+#include "ConvNd/Runtime/Status.h"
+#include "mlir/Support/LLVM.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace mlir::convnd {
+
+/// The file holds one JSON object a line and is only appended to, so tuners can
+/// share it or be interrupted, and `cat` merges two. The fastest line wins.
+class TuningDatabase {
+public:
+  /// $CONVND_TUNING_DB, or empty.
+  static std::string getDefaultPath();
+
+  /// A file that does not exist is empty. With no path, nothing is stored.
+  static runtime::Result<TuningDatabase> open(StringRef path);
+  static runtime::Result<TuningDatabase> parse(StringRef text);
+
+  /// Empty if the problem has not been tuned.
+  StringRef lookup(StringRef key) const;
+  runtime::Status record(StringRef key, StringRef schedule, double us);
+
+private:
+  struct Entry {
+    std::string schedule;
+    double us = 0;
+  };
+  void insert(StringRef key, const Entry &entry);
+
+  std::string path;
+  llvm::StringMap<Entry> entries;
+};
+
+} // namespace mlir::convnd
+
+#endif // CONVND_TUNING_TUNINGDATABASE_H

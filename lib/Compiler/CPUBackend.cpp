@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Compiles CPU kernels to object code.
+
+#include "Targets.h"
+
+#include "ConvNd/Conversion/GemmToAffine/Schedule.h"
+
+#include "ConvNd/Dialect/IR/Ops.h"
+#include "ConvNd/Pipelines/CPUPipeline.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using Format = runtime::Binary::Format;
+
+/// Gives the kernel's name to a function that takes its arguments as an array
+/// of 64-bit words, so that the runtime calls every kernel the same way.
+static void packArguments(llvm::Function &kernel) {
+  llvm::IRBuilder<> builder(kernel.getContext());
+  auto *type = llvm::FunctionType::get(builder.getVoidTy(), builder.getPtrTy(),
+                                       /*isVarArg=*/false);
+  auto *packed = llvm::Function::Create(type, llvm::Function::ExternalLinkage,
+                                        "", kernel.getParent());
+  packed->takeName(&kernel);
+  kernel.setName(packed->getName() + ".body");
+  kernel.setLinkage(llvm::Function::InternalLinkage);
+
+  builder.SetInsertPoint(
+      llvm::BasicBlock::Create(kernel.getContext(), "", packed));
+  SmallVector<llvm::Value *> arguments;
+  for (llvm::Argument &argument : kernel.args()) {
+    llvm::Value *word = builder.CreateConstGEP1_64(
+        builder.getInt64Ty(), packed->getArg(0), argument.getArgNo());
+    arguments.push_back(builder.CreateLoad(argument.getType(), word));
+  }
+  builder.CreateCall(&kernel, arguments);
+  builder.CreateRetVoid();
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  // The schedule has already decided how to unroll and vectorise.
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopUnrolling = tuning.LoopInterleaving = false;
+  tuning.LoopVectorization = tuning.SLPVectorization = false;
+
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager calls;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine, tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(calls);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, calls, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2)
+      .run(module, modules);
+}
+
+namespace {
+class CPUBackend : public Backend {
+public:
+  CPUBackend(const TargetOptions &given, CPUTarget cpu,
+             const llvm::Target &target)
+      : Backend(given), cpu(std::move(cpu)), target(target) {
+    pipeline.chip = given.chip;
+    pipeline.fastMath = given.fastMath;
+    options.chip = this->cpu.chip;
+    options.format = Format::Object;
+  }
+
+  std::string getVariant() const override {
+    return llvm::formatv("{0} {1} {2} {3}", cpu.triple, cpu.features,
+                         cpu.l1Bytes, cpu.l2Bytes);
+  }
+
+  SmallVector<ScheduleAttr> listSchedules(ImplicitGemmOp op) const override {
+    return listCPUSchedules(op, cpu, options.fastMath);
+  }
+
+  double getOperationsPerCycle(Type type) const override {
+    // Two vector units; narrow floats are widened, and bytes go four to a lane.
+    int64_t lanes = cpu.vectorBytes / (type.isF64()                       ? 8
+                                       : type.isInteger(8) && cpu.hasVNNI ? 1
+                                                                          : 4);
+    return static_cast<double>(2 * lanes * (cpu.hasFMA ? 2 : 1));
+  }
+
+  void buildKernelPipeline(OpPassManager &pm) const override {
+    buildCPUKernelPipeline(pm, pipeline);
+  }
+  void buildLoweringPipeline(OpPassManager &pm) const override {
+    buildCPUToLLVMPipeline(pm, pipeline);
+  }
+
+  FailureOr<runtime::Binary>
+  emitBinary(ModuleOp module, ArrayRef<std::string> kernels) const override {
+    llvm::LLVMContext context;
+    std::unique_ptr<llvm::Module> code =
+        translateModuleToLLVMIR(module, context, "convnd");
+    if (!code)
+      return failure();
+    std::unique_ptr<llvm::TargetMachine> machine = createMachine();
+    code->setTargetTriple(machine->getTargetTriple());
+    code->setDataLayout(machine->createDataLayout());
+    for (const std::string &name : kernels) {
+      llvm::Function *kernel = code->getFunction(name);
+      if (!kernel)
+        return module.emitError("the kernel ")
+               << name << " was lost in lowering";
+      packArguments(*kernel);
+    }
+    optimize(*code, *machine);
+
+    SmallString<0> object;
+    llvm::raw_svector_ostream stream(object);
+    llvm::legacy::PassManager passes;
+    if (machine->addPassesToEmitFile(passes, stream, nullptr,
+                                     llvm::CodeGenFileType::ObjectFile))
+      return module.emitError("LLVM cannot write object code for ")
+             << cpu.triple;
+    passes.run(*code);
+    return runtime::Binary{Format::Object, std::string(object)};
+  }
+
+  /// Refuses a chip whose instructions would stop the process.
+  runtime::Status checkRunsOnHost() const {
+    llvm::Triple host(llvm::sys::getProcessTriple());
+    if (host.getArch() != llvm::Triple(cpu.triple).getArch())
+      return runtime::error("code for ", cpu.chip, " cannot run on this ",
+                            host.getArchName(), " processor");
+    std::unique_ptr<llvm::TargetMachine> machine = createMachine();
+    llvm::StringMap<bool> hostFeatures = llvm::sys::getHostCPUFeatures();
+    for (const llvm::SubtargetFeatureKV &feature :
+         machine->getMCSubtargetInfo()->getEnabledProcessorFeatures()) {
+      // The other features are system instructions, which kernels do not use.
+      StringRef name = feature.Key;
+      bool isArithmetic = llvm::any_of(
+          ArrayRef<StringRef>{"avx", "bmi", "f16c", "fma", "sse", "sve", "xop"},
+          [&](StringRef prefix) { return name.starts_with(prefix); });
+      if (isArithmetic && hostFeatures.contains(name) &&
+          !hostFeatures.lookup(name))
+        return runtime::error("code for ", cpu.chip,
+                              " cannot run on this processor, which lacks ",
+                              name);
+    }
+    return {};
+  }
+
+private:
+  std::unique_ptr<llvm::TargetMachine> createMachine() const {
+    return std::unique_ptr<llvm::TargetMachine>(
+        target.createTargetMachine(llvm::Triple(cpu.triple), cpu.chip,
+                                   cpu.features, {}, llvm::Reloc::PIC_));
+  }
+
+  CPUTarget cpu;
+  const llvm::Target &target;
+  CPUPipelineOptions pipeline;
+};
+} // namespace
+
+runtime::Result<std::unique_ptr<Backend>>
+convnd::createCPUBackend(const TargetOptions &options,
+                         const runtime::DeviceInfo *device) {
+  if (options.format.value_or(Format::Object) != Format::Object)
+    return runtime::error("the cpu target emits only object code");
+  llvm::Expected<CPUTarget> cpu = CPUTarget::get(options.chip);
+  if (!cpu)
+    return runtime::error(toString(cpu.takeError()));
+  std::string message;
+  const llvm::Target *target =
+      llvm::TargetRegistry::lookupTarget(llvm::Triple(cpu->triple), message);
+  if (!target)
+    return runtime::error(message);
+  auto backend = std::make_unique<CPUBackend>(options, *cpu, *target);
+  if (device)
+    CONVND_TRY(backend->checkRunsOnHost());
+  return backend;
+}

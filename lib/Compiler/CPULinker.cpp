@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Maps object code into the running process, with ORC.
+
+#include "Targets.h"
+
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/Support/DynamicLibrary.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::runtime;
+
+namespace {
+struct Linker {
+  /// ORC reports the cause of a failed link apart from the failure itself.
+  Status explain(llvm::Error failure) {
+    return error("cannot link: ", std::exchange(log, ""),
+                 toString(std::move(failure)));
+  }
+
+  std::string log;
+  std::unique_ptr<llvm::orc::LLJIT> jit;
+  int libraries = 0;
+};
+} // namespace
+
+static Result<KernelTable> link(const std::shared_ptr<Linker> &linker,
+                                const Binary &binary) {
+  // Each binary has a name space of its own.
+  auto library =
+      linker->jit->createJITDylib("jet" + std::to_string(linker->libraries++));
+  if (!library)
+    return linker->explain(library.takeError());
+  if (llvm::Error failure = linker->jit->addObjectFile(
+          *library, llvm::MemoryBuffer::getMemBufferCopy(binary.data)))
+    return linker->explain(std::move(failure));
+  return [linker,
+          library = &*library](const std::string &name) -> Result<CPUKernel> {
+    auto address = linker->jit->lookup(*library, name);
+    if (!address)
+      return linker->explain(address.takeError());
+    return address->toPtr<CPUKernel>();
+  };
+}
+
+/// OpenMP is opened here rather than linked, since only this target needs it.
+/// Gives the number of threads.
+static Result<int> openOpenMP(unsigned threads) {
+  constexpr unsigned kMaxThreads = 1024;
+  if (threads > kMaxThreads)
+    return error(threads, " threads are more than the limit of ", kMaxThreads);
+  std::string message;
+  auto library =
+      llvm::sys::DynamicLibrary::getPermanentLibrary("libomp.so.5", &message);
+  if (!library.isValid())
+    return error("CPU kernels need LLVM's OpenMP library: ", message);
+  void *setThreads = library.getAddressOfSymbol("omp_set_num_threads");
+  void *getThreads = library.getAddressOfSymbol("omp_get_max_threads");
+  if (!setThreads || !getThreads)
+    return error("libomp.so.5 is not an OpenMP library");
+  if (threads)
+    reinterpret_cast<void (*)(int)>(setThreads)(static_cast<int>(threads));
+  return reinterpret_cast<int (*)()>(getThreads)();
+}
+
+Result<std::unique_ptr<Device>>
+convnd::openLinkingCPU(const DeviceOptions &options) {
+  Result<int> threads = openOpenMP(options.threads);
+  CONVND_TRY(threads);
+  auto linker = std::make_shared<Linker>();
+  auto jit = llvm::orc::LLJITBuilder()
+                 .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                 .create();
+  if (!jit)
+    return linker->explain(jit.takeError());
+  linker->jit = std::move(*jit);
+  linker->jit->getExecutionSession().setErrorReporter(
+      [&log = linker->log](llvm::Error cause) {
+        log += toString(std::move(cause)) + "; ";
+      });
+  return openCPU(
+      {[linker](const Binary &binary) { return link(linker, binary); },
+       options.guardPages, *threads});
+}

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The entry points of each target, which Backend.cpp lists by name.
+
+#ifndef CONVND_LIB_COMPILER_TARGETS_H
+#define CONVND_LIB_COMPILER_TARGETS_H
+
+#include "ConvNd/Compiler/Backend.h"
+
+namespace mlir::convnd {
+
+runtime::Result<std::unique_ptr<Backend>>
+createCPUBackend(const TargetOptions &options,
+                 const runtime::DeviceInfo *device);
+/// Opens the host, with a JIT linker for its object code.
+runtime::Result<std::unique_ptr<runtime::Device>>
+openLinkingCPU(const DeviceOptions &options);
+
+runtime::Result<std::unique_ptr<Backend>>
+createCUDABackend(const TargetOptions &options,
+                  const runtime::DeviceInfo *device);
+
+} // namespace mlir::convnd
+
+#endif // CONVND_LIB_COMPILER_TARGETS_H

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Answers "why is my layer slow?" for each op of a compiled function.
+
+#include "Explain.h"
+
+#include "ConvNd/Compiler/LaunchDescription.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using llvm::formatv;
+namespace json = llvm::json;
+
+std::optional<double> convnd::getFloorUs(const Cost &cost, Type type,
+                                         const Backend &backend,
+                                         const runtime::DeviceInfo &device) {
+  double operationsPerSecond = backend.getOperationsPerCycle(type) *
+                               device.cyclesPerSecond * device.multiprocessors;
+  if (operationsPerSecond <= 0)
+    return std::nullopt;
+  double memorySeconds =
+      device.bytesPerSecond > 0 ? cost.bytes / device.bytesPerSecond : 0;
+  return 1e6 * std::max({cost.operations / operationsPerSecond, memorySeconds,
+                         device.launchSeconds});
+}
+
+static std::string describe(Location loc) {
+  if (auto file = loc->findInstanceOf<FileLineColLoc>())
+    return formatv("{0}:{1}:{2}", file.getFilename().strref(), file.getLine(),
+                   file.getColumn());
+  auto name = loc->findInstanceOf<NameLoc>();
+  return name ? name.getName().str() : "unknown location";
+}
+
+Explanation Explanation::get(const Compilation &compilation, int32_t origin,
+                             const runtime::Program &program,
+                             const runtime::Session *session) {
+  static constexpr std::array kSources = {"the cost model", "the program",
+                                          "tuning"};
+  const Layer &layer = compilation.getLayers()[origin];
+  Explanation result;
+  result.location = describe(layer.op->getLoc());
+  result.op = layer.op->getName().getStringRef();
+  result.key = layer.key;
+  if (ScheduleAttr schedule = compilation.getSchedule(origin)) {
+    result.schedule = schedule.str();
+    result.scheduleSource = kSources[static_cast<int>(layer.source)];
+  }
+  layer.op->walk([&](Operation *op) {
+    if (op != layer.op && !op->hasTrait<OpTrait::IsTerminator>() &&
+        !op->hasTrait<OpTrait::ConstantLike>())
+      result.fused.push_back(op->getName().getStringRef().str());
+  });
+  for (const runtime::Step &step : program.steps) {
+    if (step.origin != origin)
+      continue;
+    Kernel &kernel = result.kernels.emplace_back();
+    kernel.name = step.kernel;
+    kernel.isSetup = step.isSetup;
+    if (!session)
+      continue;
+    const runtime::Sizes &sizes = session->getSizes();
+    kernel.grid = sizes.get(step.grid);
+    kernel.block = sizes.get(step.block);
+    kernel.sharedBytes = step.sharedBytes ? sizes.values[*step.sharedBytes] : 0;
+    kernel.resources = session->getResources(step);
+  }
+  return result;
+}
+
+void Explanation::print(raw_ostream &os) const {
+  os << location << ": " << op << "\n";
+  if (!key.empty())
+    os << "  problem   " << key << "\n";
+  if (!schedule.empty())
+    os << "  schedule  " << schedule << ", from " << scheduleSource << "\n";
+  if (!fused.empty())
+    os << "  fused     " << llvm::join(fused, ", ") << "\n";
+  for (const Kernel &kernel : kernels) {
+    os << "  kernel    " << kernel.name << (kernel.isSetup ? ", at setup" : "");
+    if (!kernel.grid.empty())
+      os << formatv(", grid {0}, block {1}, {2} shared bytes",
+                    runtime::toString(kernel.grid),
+                    runtime::toString(kernel.block), kernel.sharedBytes);
+    if (kernel.resources)
+      os << formatv(", {0} registers, {1} bytes of spills and stack",
+                    kernel.resources->registers, kernel.resources->localBytes);
+    os << "\n";
+  }
+  if (!medianUs)
+    return;
+  os << formatv("  time      {0:F2} us", *medianUs);
+  if (floorUs)
+    os << formatv(", {0:F1}x the floor of {1:F2} us", *medianUs / *floorUs,
+                  *floorUs);
+  os << "\n";
+}
+
+json::Value Explanation::toJSON() const {
+  json::Array launches;
+  for (const Kernel &kernel : kernels) {
+    json::Object object{{"name", kernel.name},
+                        {"setup", kernel.isSetup},
+                        {"grid", kernel.grid},
+                        {"block", kernel.block},
+                        {"shared_bytes", kernel.sharedBytes}};
+    if (kernel.resources) {
+      object["registers"] = kernel.resources->registers;
+      object["local_bytes"] = kernel.resources->localBytes;
+    }
+    launches.push_back(std::move(object));
+  }
+  return json::Object{{"location", toValidUTF8(location)},
+                      {"op", op},
+                      {"key", key},
+                      {"schedule", schedule},
+                      {"schedule_source", scheduleSource},
+                      {"fused", fused},
+                      {"kernels", std::move(launches)},
+                      {"median_us", medianUs},
+                      {"floor_us", floorUs}};
+}

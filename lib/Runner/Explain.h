@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Answers "why is my layer slow?" for each op of a compiled function.
+
+#ifndef CONVND_LIB_RUNNER_EXPLAIN_H
+#define CONVND_LIB_RUNNER_EXPLAIN_H
+
+#include "ConvNd/Compiler/Compiler.h"
+#include "Execution.h"
+#include "llvm/Support/JSON.h"
+
+namespace mlir::convnd {
+
+/// The least time that `cost` allows, with products of `type`; nothing if the
+/// device does not tell its speed.
+std::optional<double> getFloorUs(const Cost &cost, Type type,
+                                 const Backend &backend,
+                                 const runtime::DeviceInfo &device);
+
+struct Explanation {
+  /// `session` is null if the program was not run.
+  static Explanation get(const Compilation &compilation, int32_t origin,
+                         const runtime::Program &program,
+                         const runtime::Session *session);
+  void print(raw_ostream &os) const;
+  llvm::json::Value toJSON() const;
+
+  struct Kernel {
+    std::string name;
+    bool isSetup = false;
+    runtime::Shape grid, block;
+    int64_t sharedBytes = 0;
+    std::optional<runtime::KernelResources> resources;
+  };
+
+  std::string location, op, key, schedule, scheduleSource;
+  std::vector<std::string> fused;
+  std::vector<Kernel> kernels;
+  std::optional<double> medianUs, floorUs;
+};
+
+} // namespace mlir::convnd
+
+#endif // CONVND_LIB_RUNNER_EXPLAIN_H

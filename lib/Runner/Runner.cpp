@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// All that convnd-runner does, apart from reading its flags.
+
+#include "ConvNd/Runner/Runner.h"
+
+#include "ConvNd/Compiler/LaunchDescription.h"
+#include "ConvNd/Tuning/TuningDatabase.h"
+#include "Files.h"
+#include "Inputs.h"
+#include "Report.h"
+#include "Source.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/WithColor.h"
+
+#include <chrono>
+
+using namespace mlir;
+using namespace mlir::convnd;
+using runtime::error;
+using runtime::Program;
+using runtime::Result;
+using runtime::Session;
+using runtime::Status;
+
+namespace {
+class Stopwatch {
+public:
+  double getMs() const {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start)
+        .count();
+  }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = Clock::now();
+};
+
+class Runner {
+public:
+  Runner(const RunnerOptions &options, func::FuncOp entry)
+      : options(options), entry(entry) {
+    report.entry = entry.getName();
+    report.target = options.target.target;
+  }
+
+  Status list() {
+    // A device's size can change the candidates, but none is needed.
+    if (options.target.chip.empty())
+      (void)open();
+    CONVND_TRY(begin());
+    llvm::MapVector<StringRef, int32_t> problems;
+    for (auto [origin, layer] : llvm::enumerate(compilation->getLayers()))
+      if (!layer.key.empty())
+        problems.try_emplace(layer.key, origin);
+    for (auto [key, origin] : problems) {
+      if (options.printKeys || problems.size() > 1)
+        llvm::outs() << (options.listSchedules ? "# " : "") << key << "\n";
+      if (options.listSchedules)
+        for (ScheduleAttr schedule : compilation->listSchedules(origin))
+          llvm::outs() << schedule.str() << "\n";
+    }
+    return {};
+  }
+
+  Status emit() {
+    CONVND_TRY(begin());
+    CONVND_TRY(build());
+    auto inputSizes = getInputSizes(entry, options);
+    if (inputSizes.failed() && options.shapes.empty()) {
+      report.addPlan(program, nullptr);
+    } else {
+      CONVND_TRY(inputSizes);
+      Result<runtime::Sizes> sizes =
+          runtime::Sizes::resolve(program, *inputSizes);
+      CONVND_TRY(sizes);
+      report.addPlan(program, &*sizes);
+    }
+    explain(nullptr);
+    const std::string &path = options.emitPath;
+    std::string description;
+    llvm::raw_string_ostream os(description);
+    printLaunchDescription(program, llvm::sys::path::filename(path).str(), os);
+    std::vector<OutputFile> files = {{path, {program.binaries[0].data}}};
+    if (path != "-" && path != "/dev/null")
+      files.push_back({path + ".json", {description}});
+    for (const OutputFile &file : files)
+      report.files.push_back(file.path);
+    return writeFiles(files);
+  }
+
+  Status run() {
+    if (options.target.target != kInterpreterTarget)
+      CONVND_TRY(open());
+    Result<std::vector<Array>> inputs = getInputs(entry, options);
+    CONVND_TRY(inputs);
+    Result<std::vector<Array>> results =
+        device ? runOnDevice(*inputs) : runInterpreter(*inputs);
+    CONVND_TRY(results);
+    CONVND_TRY(writeResults(*results, options.outputs));
+    report.files = options.outputs;
+    if (!options.verify)
+      return {};
+    report.verdict = verifyResults(entry, getViews(*inputs), getViews(*results),
+                                   {options.target.fastMath});
+    return report.verdict ? Status() : error(kDiagnosed);
+  }
+
+  Report report;
+
+private:
+  Status open() {
+    auto opened = openDevice(options.target.target, options.device);
+    CONVND_TRY(opened);
+    device = std::move(*opened);
+    report.device = device->getInfo().name;
+    return {};
+  }
+
+  Status begin() {
+    auto created =
+        Backend::create(options.target, device ? &device->getInfo() : nullptr);
+    CONVND_TRY(created);
+    backend = std::move(*created);
+    Result<TuningDatabase> opened =
+        TuningDatabase::open(options.tuningDatabase);
+    CONVND_TRY(opened);
+    database = std::move(*opened);
+    CompileOptions compileOptions = options.compile;
+    compileOptions.singleBinary = !options.emitPath.empty();
+    compileOptions.tuning = &database;
+    Stopwatch stopwatch;
+    FailureOr<std::unique_ptr<Compilation>> begun =
+        Compilation::create(entry, *backend, compileOptions);
+    if (failed(begun))
+      return error(kDiagnosed);
+    compilation = std::move(*begun);
+    report.compileMs += stopwatch.getMs();
+    return {};
+  }
+
+  Status build() {
+    Stopwatch stopwatch;
+    FailureOr<Program> built = compilation->build();
+    if (failed(built))
+      return error(kDiagnosed);
+    program = std::move(*built);
+    report.compileMs += stopwatch.getMs();
+    report.jets = compilation->getStatistics().jets;
+    report.jetsFromCache = compilation->getStatistics().fromDisk;
+    return {};
+  }
+
+  void explain(const Session *session) {
+    for (size_t i = 0; options.explain && i < compilation->getLayers().size();
+         ++i)
+      report.layers.push_back(Explanation::get(
+          *compilation, static_cast<int32_t>(i), program, session));
+  }
+
+  Result<std::vector<Array>> runOnDevice(ArrayRef<Array> inputs) {
+    CONVND_TRY(begin());
+    Execution execution(*device, inputs, entry.getResultTypes(),
+                        options.deviceLock);
+    if (options.tune)
+      CONVND_TRY(
+          tune(*compilation, execution, database, options, report.trials));
+    CONVND_TRY(build());
+    Stopwatch stopwatch;
+    Result<std::unique_ptr<Session>> session =
+        Session::create(*device, program);
+    CONVND_TRY(session);
+    report.compileMs += stopwatch.getMs();
+
+    CONVND_TRY(execution.run(**session));
+    report.addPlan(program, &(*session)->getSizes());
+    explain(session->get());
+    if (options.bench)
+      CONVND_TRY(bench(execution, **session));
+    return execution.getResults().vec();
+  }
+
+  Status bench(Execution &execution, Session &session) {
+    Result<Time> time = execution.time(session, options.benchMs);
+    CONVND_TRY(time);
+    report.time = *time;
+    // An op that has no atoms has no count, but it can still be timed.
+    ScopedDiagnosticHandler silence(entry.getContext(), [](Diagnostic &) {});
+    auto getFloor = [&](const std::optional<Cost> &cost, TypeRange operands) {
+      return cost && !operands.empty()
+                 ? getFloorUs(*cost, getElementTypeOrSelf(operands[0]),
+                              *backend, device->getInfo())
+                 : std::nullopt;
+    };
+    report.cost = getCost(entry, getViews(execution.getInputs()));
+    report.floorUs = getFloor(report.cost, entry.getArgumentTypes());
+
+    for (auto [origin, explanation] : llvm::enumerate(report.layers)) {
+      if (report.layers.size() > 1)
+        time = execution.time(session, options.benchMs / 4, origin);
+      CONVND_TRY(time);
+      explanation.medianUs = time->medianUs;
+      Operation *op = compilation->getLayers()[origin].op;
+      if (report.layers.size() == 1)
+        explanation.floorUs = report.floorUs;
+      else if (llvm::all_of(op->getOperandTypes(), [](Type type) {
+                 return !isa<ShapedType>(type) ||
+                        cast<ShapedType>(type).hasStaticShape();
+               }))
+        explanation.floorUs = getFloor(getCost(op), op->getOperandTypes());
+    }
+    return {};
+  }
+
+  Result<std::vector<Array>> runInterpreter(ArrayRef<Array> inputs) {
+    Stopwatch stopwatch;
+    FailureOr<std::vector<OwnedArray>> computed =
+        interpret(entry, getViews(inputs));
+    if (failed(computed))
+      return error(kDiagnosed);
+    if (double us = stopwatch.getMs() * 1e3; options.bench)
+      report.time = {us, us};
+    report.workspaceBytes = report.persistentBytes = 0;
+    std::vector<Array> results;
+    for (auto [array, type] :
+         llvm::zip_equal(*computed, entry.getResultTypes())) {
+      Result<Array> result = Array::allocate(
+          getElementTypeOrSelf(type), {array.shape.begin(), array.shape.end()});
+      CONVND_TRY(result);
+      llvm::copy(array.bytes, result->data());
+      results.push_back(*result);
+    }
+    return results;
+  }
+
+  const RunnerOptions &options;
+  func::FuncOp entry;
+  std::unique_ptr<runtime::Device> device;
+  std::unique_ptr<Backend> backend;
+  TuningDatabase database;
+  std::unique_ptr<Compilation> compilation;
+  Program program;
+};
+} // namespace
+
+static bool needsRun(const RunnerOptions &options) {
+  return options.verify || options.bench || options.tune ||
+         !options.inputs.empty() || !options.outputs.empty();
+}
+
+static Status checkFlags(const RunnerOptions &options) {
+  if (options.target.format.has_value() == options.emitPath.empty())
+    return error("--emit and -o go together");
+  if (options.target.format && needsRun(options))
+    return error("--emit runs nothing, so it takes no --verify, --bench, "
+                 "--tune, --input or --output");
+  if (options.tune && (!options.schedule.empty() ||
+                       options.target.target == kInterpreterTarget))
+    return error(
+        "--tune has nothing to choose with --schedule or the interpreter");
+  if (!options.inputs.empty() && !options.shapes.empty())
+    return error("--input gives the shapes, so it takes no --shape");
+  if (options.benchMs <= 0 || options.benchMs > 1e5 ||
+      std::isnan(options.benchMs))
+    return error("--bench-ms must be above 0 and at most 100000");
+  return {};
+}
+
+static Result<ExitStatus> run(const RunnerOptions &options,
+                              const std::shared_ptr<llvm::SourceMgr> &files,
+                              MLIRContext &context) {
+  CONVND_TRY(checkFlags(options));
+  Result<Source> source = Source::load(options, files, context);
+  CONVND_TRY(source);
+  raw_ostream &os = options.emitPath == "-" ? llvm::errs() : llvm::outs();
+  if (options.printIR)
+    (options.json ? llvm::errs() : os) << *source->module << "\n";
+
+  Runner runner(options, source->entry);
+  if (options.listSchedules || options.printKeys) {
+    CONVND_TRY(runner.list());
+    return ExitStatus::Success;
+  }
+  if (options.printIR && !needsRun(options) && !options.target.format &&
+      !options.json && !options.explain)
+    return ExitStatus::Success;
+  CONVND_TRY(options.target.format ? runner.emit() : runner.run());
+  const Report &report = runner.report;
+  options.json ? report.printJSON(os) : report.print(os);
+  if (!report.verdict || report.verdict->passed())
+    return ExitStatus::Success;
+  llvm::WithColor::error() << "verification failed: "
+                           << report.verdict->mismatch << "\n";
+  return ExitStatus::Mismatch;
+}
+
+ExitStatus convnd::runRunner(const RunnerOptions &options,
+                             MLIRContext &context) {
+  auto files = std::make_shared<llvm::SourceMgr>();
+  SourceMgrDiagnosticHandler diagnostics(*files, &context);
+  context.printOpOnDiagnostic(false);
+  Result<ExitStatus> status = run(options, files, context);
+  if (!status.failed())
+    return *status;
+  if (status.status().message() != kDiagnosed)
+    llvm::WithColor::error() << status.status().message() << "\n";
+  return ExitStatus::BadInput;
+}

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Loads the module that the runner was given, and applies the flags that edit
+// it.
+
+#include "Source.h"
+
+#include "ConvNd/Dialect/IR/Ops.h"
+#include "ConvNd/Runner/ProblemLine.h"
+#include "Files.h"
+#include "mlir/Parser/Parser.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using runtime::error;
+using runtime::Result;
+
+static Result<OwningOpRef<ModuleOp>>
+loadModule(const RunnerOptions &options,
+           const std::shared_ptr<llvm::SourceMgr> &files,
+           MLIRContext &context) {
+  if (options.file.empty() == options.problem.empty())
+    return error(
+        "give either a .mlir file or --problem; --help lists the flags");
+  if (!options.problem.empty()) {
+    Result<ProblemLine> problem = ProblemLine::parse(options.problem);
+    if (problem.failed())
+      return error("--problem: ", problem.status().message());
+    return problem->build(&context);
+  }
+  Result<std::unique_ptr<llvm::MemoryBuffer>> file = readFile(options.file);
+  CONVND_TRY(file);
+  StringRef text = (*file)->getBuffer();
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    return error("'", options.file, "' is UTF-16; save it as UTF-8");
+  if (text.consume_front("\xEF\xBB\xBF"))
+    *file = llvm::MemoryBuffer::getMemBufferCopy(
+        text, (*file)->getBufferIdentifier());
+  files->AddNewSourceBuffer(std::move(*file), SMLoc());
+  return parseSourceFile<ModuleOp>(files, &context);
+}
+
+Result<Source> Source::load(const RunnerOptions &options,
+                            const std::shared_ptr<llvm::SourceMgr> &files,
+                            MLIRContext &context) {
+  Result<OwningOpRef<ModuleOp>> module = loadModule(options, files, context);
+  CONVND_TRY(module);
+  if (!*module)
+    return error(kDiagnosed);
+  FailureOr<func::FuncOp> entry = findEntry(**module, options.entry);
+  if (failed(entry))
+    return error(kDiagnosed);
+
+  for (unsigned index : options.constants) {
+    if (index >= entry->getNumArguments())
+      return error("--constant=", index, ": @", entry->getName(), " has only ",
+                   entry->getNumArguments(), " arguments, counted from 0");
+    entry->setArgAttr(index, kConstantAttr, UnitAttr::get(&context));
+  }
+  if (!options.outputs.empty() &&
+      options.outputs.size() != entry->getNumResults())
+    return error("@", entry->getName(), " has ", entry->getNumResults(),
+                 " results, but --output names ", options.outputs.size());
+  if (!options.schedule.empty()) {
+    context.loadDialect<ConvNdDialect>();
+    ScheduleAttr schedule =
+        ScheduleAttr::fromString(&context, options.schedule);
+    if (!schedule)
+      return error("--schedule: '", options.schedule,
+                   "' is not of the form family(name = 1, ...)");
+    (*module)->walk([&](ConvOp conv) { conv.setScheduleAttr(schedule); });
+  }
+  return Source{std::move(*module), *entry};
+}

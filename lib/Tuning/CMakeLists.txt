@@ -1,0 +1,5 @@
+convnd_library(ConvNdTuning
+  SOURCES
+    ProblemKey.cpp
+    TuningDatabase.cpp
+  LINKS ConvNdDialect)

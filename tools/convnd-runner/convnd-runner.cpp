@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Compiles a function, then runs, verifies, times or emits it.
+
+#include "ConvNd/Compiler/JetCache.h"
+#include "ConvNd/Pipelines/Register.h"
+#include "ConvNd/Runner/Runner.h"
+#include "ConvNd/Tuning/TuningDatabase.h"
+#include "mlir/IR/AsmState.h"
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+namespace cl = llvm::cl;
+using Format = runtime::Binary::Format;
+
+namespace {
+/// Declares flags that store into the caller's variables.
+class Flags {
+public:
+  template <typename T>
+  void add(StringRef name, T &variable, StringRef value, StringRef help) {
+    own(new cl::opt<T, true>(name, cl::location(variable),
+                             cl::value_desc(value), cl::desc(help),
+                             cl::cat(category)));
+  }
+  template <typename T>
+  void add(StringRef name, std::vector<T> &list, StringRef value,
+           StringRef help) {
+    own(new cl::list<T, std::vector<T>>(name, cl::location(list),
+                                        cl::value_desc(value), cl::desc(help),
+                                        cl::cat(category)));
+  }
+  void add(StringRef name, bool &variable, StringRef help) {
+    add(name, variable, "", help);
+  }
+
+  cl::OptionCategory category{"convnd-runner options"};
+
+private:
+  void own(cl::Option *flag) { flags.emplace_back(flag); }
+  std::vector<std::unique_ptr<cl::Option>> flags;
+};
+} // namespace
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  RunnerOptions options;
+  options.tuningDatabase = TuningDatabase::getDefaultPath();
+  bool noCache = false;
+  unsigned cacheMB = options.compile.cacheBytes >> 20;
+
+  // The shared LLVM library has a flag of this name, for link-time
+  // optimisation.
+  if (cl::Option *taken = cl::getRegisteredOptions().lookup("threads"))
+    taken->removeArgument();
+  Flags flags;
+  cl::opt<std::string, true> file(cl::Positional, cl::location(options.file),
+                                  cl::desc("FILE.mlir"),
+                                  cl::cat(flags.category));
+  flags.add(
+      "problem", options.problem, "line",
+      "A MIOpenDriver command or benchdnn descriptor, in place of a file");
+  flags.add("entry", options.entry, "name",
+            "The function to run (default: the only public one, else main)");
+  flags.add(
+      "constant", options.constants, "argument",
+      "Treat an argument, counted from 0, as weights that are packed once");
+  flags.add("schedule", options.schedule, "text",
+            "Use this schedule for every convolution");
+  flags.add("print-ir", options.printIR, "Print the module that is compiled");
+
+  flags.add("target", options.target.target, "name",
+            "cpu (the default), cuda or interpreter");
+  flags.add("chip", options.target.chip, "name",
+            "The processor to compile for, such as znver4 or sm_90a");
+  flags.add("fast-math", options.target.fastMath,
+            "Allow TF32 and Winograd's algorithm");
+  flags.add("threads", options.device.threads, "count",
+            "Threads for CPU kernels (default: one a core)");
+  flags.add("guard-pages", options.device.guardPages,
+            "End each CPU buffer at an unmapped page");
+  flags.add("device-lock", options.deviceLock, "file",
+            "Lock this file while using the device");
+  flags.add("no-cache", noCache, "Neither read nor fill the jet cache");
+  flags.add("cache-mb", cacheMB, "size", "Bound the jet cache (default: 1024)");
+
+  flags.add("input", options.inputs, "x.npy",
+            "The next argument (default: random data)");
+  flags.add("output", options.outputs, "y.npy", "Where the next result goes");
+  flags.add("shape", options.shapes, "0=8x64x56",
+            "The extents of a dynamic argument's random data");
+  flags.add("seed", options.seed, "number", "The seed of the random data");
+
+  flags.add("verify", options.verify,
+            "Compare the results with the interpreter's");
+  flags.add("bench", options.bench, "Time one whole call");
+  flags.add("bench-ms", options.benchMs, "ms",
+            "Time for about this long (default: 200)");
+  flags.add("explain", options.explain,
+            "Describe each kernel and its schedule");
+  flags.add("list-schedules", options.listSchedules,
+            "Print each convolution's candidate schedules, best first");
+  flags.add("problem-key", options.printKeys,
+            "Print each convolution's key in the tuning database");
+  flags.add("tune", options.tune,
+            "Check and time the candidate schedules, and use the fastest");
+  flags.add("tune-seconds", options.tuneSeconds, "seconds",
+            "Tune for about this long (default: 300)");
+  flags.add("tune-candidates", options.tuneCandidates, "count",
+            "Try only the first candidates of each convolution");
+  flags.add("tuning-db", options.tuningDatabase, "path",
+            "Read and add tuned schedules here (default: $CONVND_TUNING_DB)");
+  flags.add("json", options.json, "Print the report as one JSON object");
+  flags.add("o", options.emitPath, "path", "Where --emit writes");
+  cl::opt<Format> emit(
+      "emit", cl::desc("Write the kernels and their launch description"),
+      cl::cat(flags.category),
+      cl::values(clEnumValN(Format::Object, "object", "CPU object code"),
+                 clEnumValN(Format::PTX, "ptx", "PTX"),
+                 clEnumValN(Format::Cubin, "cubin", "A cubin, made by ptxas")));
+
+  // LLVM's own flags stay usable, but only MLIR's are listed beside ours.
+  cl::HideUnrelatedOptions(flags.category);
+  registerAsmPrinterCLOptions();
+  registerMLIRContextCLOptions();
+  registerPassManagerCLOptions();
+  cl::ParseCommandLineOptions(argc, argv,
+                              "ConvNd: compiles and runs convolutions\n");
+
+  if (emit.getNumOccurrences())
+    options.target.format = emit;
+  options.compile.cacheFolder = noCache ? "" : JetCache::getDefaultFolder();
+  options.compile.cacheBytes = uint64_t(cacheMB) << 20;
+  options.compile.configurePasses = [](PassManager &pm) {
+    // The one way to fail is reported as a diagnostic.
+    (void)applyPassManagerCLOptions(pm);
+  };
+
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  registerAllExtensions(registry);
+  registerDialects(registry);
+  MLIRContext context(registry);
+  return static_cast<int>(runRunner(options, context));
+}
