@@ -21,4 +21,6 @@ convnd_library(ConvNdGemmToAffine SOURCES
   ResultTile.cpp
   Schedule.cpp
   Search.cpp
+  Winograd.cpp
+  WinogradPlan.cpp
   LINKS ConvNdCodegen)

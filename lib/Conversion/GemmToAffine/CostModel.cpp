@@ -3,6 +3,7 @@
 // ports.
 
 #include "CostModel.h"
+#include "Winograd.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -108,6 +109,8 @@ public:
 
   double getArithmetic() const;
   double getTotal() const;
+/// The part of the work that the busiest core gets.
+double getShare() const;
 
 private:
   double getBlocks(Dim dim) const {
@@ -420,22 +423,22 @@ double Model::getTotal() const {
       double(plan.sumSize * geometry.sumBytes) +
       measureInput(plan.stage, true, true).getBytes() * (plan.stage ? 2 : 1) +
       2.0 * double(plan.packedSlabSize * plan.getOperandBytes());
-  cycles *=
-      1 + 0.3 * std::max(0.0, working / double(plan.target->l2Bytes) - 0.5);
-  if (!isWorthThreads(geometry))
-    return cycles;
+  return cycles * (1 + 0.3 * std::max(0.0, working / double(plan.target->l2Bytes) - 0.5));
+}
 
-  // The busiest core gets whole tiles, however small the last ones are.
-  double share = countOf(tasks, double(plan.target->cores)) / tasks, uneven = 1;
-  for (Dim dim = 0; dim < extents.size(); ++dim)
-    if (!isTapDim(dim))
-      uneven *= getTiles(dim) * getTile(dim) / double(extents[dim]);
-  return cycles *
-         std::min(1.0,
-                  share *
-                      (1 + (uneven - 1) *
-                               std::min(1.0, 4 * double(plan.target->cores) /
-                                                 tasks)));
+double Model::getShare() const {
+if (!isWorthThreads(geometry)) return 1;
+double tasks = countPhases(geometry) / double(plan.getInnerPhases());
+// The busiest core gets whole tiles, however small the last ones are.
+double uneven = 1;
+for (Dim dim = 0; dim < extents.size(); ++dim) {
+if (isTapDim(dim)) continue;
+tasks *= getTiles(dim);
+uneven *= getTiles(dim) * getTile(dim) / double(extents[dim]);
+}
+auto cores = double(plan.target->cores);
+double excess = (uneven - 1) * std::min(1.0, 4 * cores / tasks);
+return std::min(1.0, countOf(tasks, cores) / tasks * (1 + excess));
 }
 
 double cpu::estimateArithmetic(const Plan &plan, ArrayRef<int64_t> extents) {
@@ -443,7 +446,8 @@ double cpu::estimateArithmetic(const Plan &plan, ArrayRef<int64_t> extents) {
 }
 
 double cpu::estimateCycles(const Plan &plan, ArrayRef<int64_t> extents) {
-  return Model(plan, extents).getTotal();
+  Model model(plan, extents);
+return model.getShare() * (plan.winograd ? estimateWinogradCycles(plan, extents) : model.getTotal());
 }
 
 bool cpu::isFilterStationary(const Geometry &geometry) {

@@ -154,12 +154,15 @@ void FilterSource::emitPack(Emitter &emitter, ArrayRef<Idx> digits) const {
 
 FilterSource::FilterSource(Emitter &emitter, const Plan &plan, const Nest &nest)
     : plan(plan), nest(nest) {
-  if (!plan.pack)
-    return;
-  constexpr int64_t fewestThreadedElements = 16 << 10;
-  SmallVector<Idx> counts = getSlabCounts();
-  Idx size = product(counts) * plan.packedSlabSize;
-  packed = allocateFlat(emitter, getOperandType(plan, nest.problem), size);
+  if (plan.pack)
+packed = allocateFlat(emitter, getOperandType(plan, nest.problem), product(getSlabCounts()) * plan.packedSlabSize);
+}
+
+void FilterSource::emitPackKernel(Emitter &emitter) const {
+if (!packed) return;
+constexpr int64_t fewestThreadedElements = 16 << 10;
+SmallVector<Idx> counts = getSlabCounts();
+Idx size = product(counts) * plan.packedSlabSize;
   emitKernel(emitter, "pack_filter", [&] {
     forTasks(emitter, counts, size.getMax() > fewestThreadedElements,
              [&](ArrayRef<Idx> digits) { emitPack(emitter, digits); });

@@ -41,12 +41,12 @@ SmallVector<ScheduleAttr> convnd::listCPUSchedules(ImplicitGemmOp op,
   emitter.setInsertionPointToStart(&discarded);
   Geometry geometry = describeGeometry(describeNest(emitter, op), op);
   return llvm::map_to_vector(
-      llvm::cantFail(findPlans(geometry, target, {})), [&](const Plan &plan) {
+      llvm::cantFail(findPlans(geometry, target, fastMath, {})), [&](const Plan &plan) {
         return toAttribute(plan, geometry, op.getContext());
       });
 }
 
-static LogicalResult lower(ImplicitGemmOp op, const CPUTarget &target) {
+static LogicalResult lower(ImplicitGemmOp op, const CPUTarget &target, bool fastMath) {
   if (hasEmptyResult(op))
     return success();
   Emitter emitter(op);
@@ -59,10 +59,11 @@ static LogicalResult lower(ImplicitGemmOp op, const CPUTarget &target) {
   auto request = parseRequest(op.getScheduleAttr(), geometry);
   if (!request)
     return refuse(request.takeError());
-  auto plans = findPlans(geometry, target, *request);
+  auto plans = findPlans(geometry, target, fastMath, *request);
   if (!plans)
     return refuse(plans.takeError());
-  emitConvolution(emitter, plans->front(), nest);
+  const Plan &plan = plans->front();
+(plan.winograd ? emitWinograd : emitDirect)(emitter, plan, nest);
   return success();
 }
 
@@ -79,7 +80,7 @@ struct GemmToAffine : convnd::impl::GemmToAffineBase<GemmToAffine> {
     getOperation()->walk([&](ImplicitGemmOp op) {
       if (!op.hasPureBufferSemantics())
         return;
-      if (failed(lower(op, *target)))
+      if (failed(lower(op, *target, fastMath)))
         return signalPassFailure();
       op.erase();
     });

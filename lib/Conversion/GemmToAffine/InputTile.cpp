@@ -70,7 +70,7 @@ Interval Stager::measure(unsigned number) const {
        {std::pair(getOutputDim(number), geometry.getOutputStep()),
         std::pair(getTapDim(number), geometry.getTapStep())}) {
     Idx size = pass.getSize(dim, plan.tile[dim]);
-    if (plan.laneCounts[dim] > 1)
+    if (plan.laneCounts[dim] > 1 || plan.winograd)
       size = roundUp(size, plan.block[dim]);
     used = used - (plan.tile[dim] - size) * (distance / step);
   }

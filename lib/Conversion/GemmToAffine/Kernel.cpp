@@ -100,7 +100,7 @@ void TilePass::emit() {
 }
 
 /// `origin` has the tile's outputs and channels; `phases`, the outer phases.
-static void emitTask(Emitter &emitter, const Plan &plan, const Nest &whole,
+static void emitPasses(Emitter &emitter, const Plan &plan, const Nest &whole,
                      const FilterSource &filter, SmallVector<Idx> origin,
                      ArrayRef<Idx> phases) {
   SmallVector<std::optional<Idx>> digits(phases.size());
@@ -134,8 +134,8 @@ static void emitTask(Emitter &emitter, const Plan &plan, const Nest &whole,
   });
 }
 
-void cpu::emitConvolution(Emitter &emitter, const Plan &plan,
-                          const Nest &nest) {
+void cpu::emitTasks(Emitter &emitter, const Plan &plan, const Nest &nest,
+function_ref<void(SmallVector<Idx>, ArrayRef<Idx>)> emitTask) {
   // Tasks follow the result's order, but for the operand that should stay in
   // cache. Outer phases vary fastest, as they share their input.
   Dims order = plan.resultOrder;
@@ -147,7 +147,6 @@ void cpu::emitConvolution(Emitter &emitter, const Plan &plan,
     order.push_back(kChannelDim);
   }
 
-  FilterSource filter(emitter, plan, nest);
   emitKernel(emitter, "conv", [&] {
     SmallVector<Idx> counts;
     for (Dim dim : order)
@@ -159,9 +158,16 @@ void cpu::emitConvolution(Emitter &emitter, const Plan &plan,
                SmallVector<Idx> origin(plan.block.size());
                for (auto [dim, digit] : llvm::zip(order, digits))
                  origin[dim] = digit * plan.tile[dim];
-               emitTask(emitter, plan, nest, filter, origin,
-                        digits.drop_front(order.size()));
-             });
-  });
-  filter.release(emitter);
+               emitTask(origin, digits.drop_front(order.size()));
+});
+});
+}
+
+void cpu::emitDirect(Emitter &emitter, const Plan &plan, const Nest &nest) {
+FilterSource filter(emitter, plan, nest);
+filter.emitPackKernel(emitter);
+emitTasks(emitter, plan, nest, [&](SmallVector<Idx> origin, ArrayRef<Idx> phases) {
+emitPasses(emitter, plan, nest, filter, std::move(origin), phases);
+});
+filter.release(emitter);
 }

@@ -46,9 +46,10 @@ Value emitOffsetZeroPoint(Emitter &emitter, const Problem &problem);
 /// The filter as the micro-kernel reads it, packed or in place.
 class FilterSource {
 public:
-  /// Emits the packing kernel, if the plan has one.
+  /// Allocates the packed filter, if the plan has one.
   FilterSource(Emitter &emitter, const Plan &plan, const Nest &nest);
-  void release(Emitter &emitter) const;
+  void emitPackKernel(Emitter &emitter) const;
+void release(Emitter &emitter) const;
 
   /// Indexed from the origin of `block`. `phases` has a digit for each axis.
   Access getAccess(const Part &block, ArrayRef<Idx> phases) const;
@@ -90,8 +91,10 @@ public:
   /// Follows the last pass over all outputs of one block of channels.
   void finishChannels(const Part &channels, ArrayRef<Idx> local) const;
 
+/// The sums of one block of channels, with inner phases interleaved.
+Access getSums(ArrayRef<Idx> local) const;
+
 private:
-  Access getSums(ArrayRef<Idx> local) const;
   void storeResults(const Part &block, ValueRange sums) const;
 
   Emitter &emitter;
@@ -101,8 +104,16 @@ private:
 
 // Kernel.cpp
 
+/// The kernel that calls `emitTask` with each tile's origin and outer phases.
+void emitTasks(Emitter &emitter, const Plan &plan, const Nest &nest,
+function_ref<void(SmallVector<Idx>, ArrayRef<Idx>)> emitTask);
+
 /// Emits the kernels of a convolution whose result is not known to be empty.
-void emitConvolution(Emitter &emitter, const Plan &plan, const Nest &nest);
+void emitDirect(Emitter &emitter, const Plan &plan, const Nest &nest);
+
+// Winograd.cpp
+
+void emitWinograd(Emitter &emitter, const Plan &plan, const Nest &nest);
 
 } // namespace mlir::convnd::cpu
 

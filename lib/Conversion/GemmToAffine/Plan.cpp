@@ -3,6 +3,7 @@
 
 #include "Plan.h"
 #include "SortBy.h"
+#include "Winograd.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -196,13 +197,14 @@ static void addRemainders(Plan &plan) {
 
 static void chooseBorders(Plan &plan) {
   const Geometry &geometry = *plan.geometry;
-  bool skippable = geometry.paddingIsZero && !plan.isOffset();
-  for (auto [number, axis] : llvm::enumerate(geometry.axes)) {
+  bool skippable = geometry.paddingIsZero && !plan.isOffset() && !plan.winograd;
+for (auto [number, axis] : llvm::enumerate(geometry.axes)) {
     Dim output = getOutputDim(number), tap = getTapDim(number);
     Border &border = plan.axes.emplace_back().border;
     if (axis.isMapped() && axis.window.mode != PaddingMode::Constant)
       continue;
-    if (!axis.padded && output != plan.lanes)
+    bool overshoots = output == plan.lanes || (plan.winograd && plan.block[output] > 1);
+if (!axis.padded && !overshoots)
       continue;
     if (skippable && plan.block[output] == 1 && plan.block[tap] == 1)
       border = Border::Clip;
@@ -284,14 +286,17 @@ llvm::Expected<Plan> Plan::get(const Schedule &schedule,
   assignLanes(plan);
   if (Error error = checkDot(plan))
     return error;
-  if (Error error = checkBlock(plan))
-    return error;
-  if (Error error = checkRegisters(plan))
-    return error;
-
   plan.inputOrder = sortByStride(geometry.inputStrides, kChannelDim);
-  plan.resultOrder = sortByStride(geometry.resultStrides, std::nullopt);
-  chooseBorders(plan);
+plan.resultOrder = sortByStride(geometry.resultStrides, std::nullopt);
+if (plan.winograd) {
+if (Error error = checkWinograd(plan)) return error;
+chooseBorders(plan);
+return plan;
+}
+if (Error error = checkBlock(plan)) return error;
+if (Error error = checkRegisters(plan)) return error;
+
+chooseBorders(plan);
   choosePhases(plan);
   plan.storesFromRegisters =
       geometry.epilogueIsShort && lanesAreAdjacentInResult(plan);

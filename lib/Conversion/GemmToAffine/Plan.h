@@ -49,7 +49,7 @@ struct Plan : Schedule {
                                   const Geometry &geometry,
                                   const CPUTarget &target);
   /// Each size must be a multiple of the block's.
-  void setTile(ArrayRef<int64_t> sizes);
+  void setTile(ArrayRef<int64_t> sizes, bool keepAllSums = false);
   llvm::Error checkTile() const;
 
   /// The vectors, or scalars, that a block has along a dimension.
@@ -93,6 +93,8 @@ struct Plan : Schedule {
 
   /// The reduction takes several passes over a tile.
   bool chunked = false;
+/// Sums are kept for every block of channels of the tile, not just one.
+bool keepsAllSums = false;
   /// Orders run from outermost to innermost. In the first two, an output
   /// dimension stands for its axis of the input.
   Dims inputOrder, stageOrder, tapOrder, resultOrder;

@@ -3,6 +3,7 @@
 
 #include "Plan.h"
 #include "SortBy.h"
+#include "Winograd.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -49,7 +50,7 @@ static void measureHalo(const Plan &plan, unsigned number, AxisPlan &result) {
 static void layOutStage(Plan &plan) {
   Dim channels = getOutputDim(plan.geometry->getChannelAxis());
   plan.stageOrder = plan.inputOrder;
-  if (plan.dot > 1)
+  if (plan.dot > 1 || plan.winograd)
     moveInnermost(plan.stageOrder, channels);
   else if (plan.lanes != kChannelDim && !plan.interleaved)
     moveInnermost(plan.stageOrder, plan.lanes);
@@ -120,25 +121,27 @@ static void layOutSums(Plan &plan) {
     if (isOutputDim(dim)) {
       extent = plan.tile[dim] * plan.axes[getAxisOf(dim)].phases;
       int64_t outputs = plan.geometry->axes[getAxisOf(dim)].outputs;
-      if (dim != plan.lanes && ShapedType::isStatic(outputs))
+      if (dim != plan.lanes && !plan.winograd && ShapedType::isStatic(outputs))
         extent = std::min(extent, outputs);
     }
     plan.sumStrides[dim] = size;
     size = times(size, extent);
   }
-  plan.sumBlockSize = size;
+  // Winograd's transform reads the same place of many blocks at once.
+int64_t line = kCacheLineBytes / plan.geometry->sumBytes;
+if (plan.keepsAllSums && size % (2 * line) == 0) size += line;
+plan.sumBlockSize = size;
   plan.sumSize = plan.storesFromRegisters ? 0 : size;
-  if (plan.chunked)
-    plan.sumSize =
+  if (plan.keepsAllSums) plan.sumSize =
         times(size, plan.tile[kGroupDim] / plan.block[kGroupDim] *
                         (plan.tile[kChannelDim] / plan.block[kChannelDim]));
   // A block reads the sums of all its rows, even of those past the end.
-  if (plan.chunked && plan.rowAxis)
+  if (plan.keepsAllSums && plan.rowAxis)
     plan.sumSize += plan.getRows() * plan.axes[*plan.rowAxis].phases *
                     plan.sumStrides[getOutputDim(*plan.rowAxis)];
 }
 
-void Plan::setTile(ArrayRef<int64_t> sizes) {
+void Plan::setTile(ArrayRef<int64_t> sizes, bool keepAllSums) {
   tile.assign(sizes.begin(), sizes.end());
   chunked = false;
   for (Dim dim = 0; dim < tile.size(); ++dim) {
@@ -147,8 +150,8 @@ void Plan::setTile(ArrayRef<int64_t> sizes) {
           tile[dim], llvm::alignTo(geometry->extents[dim], block[dim]));
     chunked |= isTapDim(dim) && !geometry->isCovered(dim, tile[dim]);
   }
-  for (unsigned axis = 0; axis < axes.size(); ++axis)
-    measureHalo(*this, axis, axes[axis]);
+  keepsAllSums = keepAllSums || (chunked && !winograd);
+for (unsigned axis = 0; axis < axes.size(); ++axis) measureHalo(*this, axis, axes[axis]);
   layOutStage(*this);
   orderTaps(*this);
   layOutPackedFilter(*this);
@@ -163,7 +166,8 @@ int64_t Plan::getBlocksOfOutputs() const {
 }
 
 int64_t Plan::getScratchBytes() const {
-  return stageSize * getOperandBytes() + sumSize * geometry->sumBytes;
+  int64_t transformed = winograd ? WinogradSizes(*this).getScratchElements() : 0;
+return stageSize * getOperandBytes() + (sumSize + transformed) * geometry->sumBytes;
 }
 
 llvm::Error Plan::checkTile() const {
@@ -174,7 +178,9 @@ llvm::Error Plan::checkTile() const {
   if (getInputSpan() > kMostSpanVectors * width)
     return llvm::createStringError(llvm::formatv(
         "the stride along the lanes must be at most {0}", kMostSpanVectors));
-  if (channelsInner && chunked)
+  if (winograd && (tile[kGroupDim] > 1 || !geometry->isMultiple(tile.size() - 1, tile.back())))
+return llvm::createStringError("winograd needs tile_g = 1, and a tile_c that divides c");
+if (channelsInner && chunked)
     return llvm::createStringError(
         "channels_inner needs a tile that holds the whole reduction");
   return llvm::Error::success();

@@ -17,10 +17,10 @@ ResultTile::ResultTile(Emitter &emitter, const Plan &plan, Type sumType)
     scratch = allocateScratch(emitter, sumType, plan.sumSize);
 }
 
-/// The sums of one block of channels, with inner phases interleaved.
+
 Access ResultTile::getSums(ArrayRef<Idx> local) const {
   Idx number = 0;
-  if (plan.chunked)
+  if (plan.keepsAllSums)
     for (Dim dim : {kGroupDim, kChannelDim})
       number = number * (plan.tile[dim] / plan.block[dim]) +
                local[dim] / plan.block[dim];

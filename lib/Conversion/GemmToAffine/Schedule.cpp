@@ -13,6 +13,7 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::cpu;
 
 static constexpr StringLiteral kFamilyPrefix = "along_", kTilePrefix = "tile_";
+static constexpr StringLiteral kWinograd = "winograd";
 static constexpr int64_t kLargestSize = 1 << 24;
 
 bool ScheduleRequest::allows(const Schedule &schedule) const {
@@ -42,7 +43,7 @@ ScheduleAttr cpu::toAttribute(const Schedule &schedule,
       parameters.emplace_back(tileNames[dim], schedule.tile[dim]);
   }
   std::string family = kFamilyPrefix.str() + geometry.names[schedule.lanes];
-  return ScheduleAttr::get(context, family, parameters);
+  return ScheduleAttr::get(context, schedule.winograd ? StringRef(kWinograd) : family, parameters);
 }
 
 static std::optional<Dim> findDim(const Geometry &geometry, StringRef name) {
@@ -100,11 +101,13 @@ llvm::Expected<ScheduleRequest> cpu::parseRequest(ScheduleAttr attribute,
   if (!attribute)
     return request;
   StringRef family = attribute.getFamily();
-  if (family.consume_front(kFamilyPrefix))
+  request.winograd = family == kWinograd;
+if (request.winograd) request.lanes = kChannelDim;
+else if (family.consume_front(kFamilyPrefix))
     request.lanes = findDim(geometry, family);
   if (!request.lanes || isTapDim(*request.lanes))
     return llvm::createStringError(llvm::formatv(
-        "unknown family '{0}'; expected 'along_' and one of {1}",
+        "unknown family '{0}'; expected 'winograd', or 'along_' and one of {1}",
         attribute.getFamily(), listNames(geometry, /*withTaps=*/false)));
   for (NamedAttribute parameter : attribute.getParameters()) {
     StringRef name = parameter.getName();

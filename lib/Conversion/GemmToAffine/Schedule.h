@@ -26,14 +26,17 @@ struct Schedule {
   bool channelsInner = false;
   /// The products that one lane sums in one instruction: 1, 2 or 4.
   int64_t dot = 1;
+/// Each block of outputs is computed by Winograd's algorithm.
+bool winograd = false;
 };
 
 /// A schedule as the user wrote it. A list with no size given is empty;
 /// otherwise a block left out is 1, and a tile left out is 0.
 struct ScheduleRequest {
   std::optional<Dim> lanes;
-  Sizes block, tile;
-  std::optional<int64_t> stage, pack, channelsInner, dot;
+  bool winograd = false;
+Sizes block, tile;
+std::optional<int64_t> stage, pack, channelsInner, dot;
 
   /// Whether `schedule` makes the choices of this request, sizes aside.
   bool allows(const Schedule &schedule) const;

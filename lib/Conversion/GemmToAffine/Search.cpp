@@ -4,6 +4,7 @@
 #include "Search.h"
 #include "CostModel.h"
 #include "SortBy.h"
+#include "Winograd.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -25,9 +26,9 @@ struct Scored {
 
 class Search {
 public:
-  Search(const Geometry &geometry, const CPUTarget &target,
+  Search(const Geometry &geometry, const CPUTarget &target, bool fastMath,
          const ScheduleRequest &request)
-      : geometry(geometry), target(target), request(request),
+      : geometry(geometry), target(target), fastMath(fastMath), request(request),
         extents(guessExtents(geometry, /*large=*/true)) {
     guesses.push_back(extents);
     if (Sizes small = guessExtents(geometry, /*large=*/false); small != extents)
@@ -53,10 +54,13 @@ private:
   double getCost(Plan &plan, ArrayRef<int64_t> tile) const;
   void addBestTile(Plan plan);
   void addModes(Schedule schedule);
+void addDirect();
+void addWinograd();
 
   const Geometry &geometry;
   const CPUTarget &target;
-  const ScheduleRequest &request;
+bool fastMath;
+const ScheduleRequest &request;
   Sizes extents;
   SmallVector<Sizes, 2> guesses;
   SmallVector<Scored, 0> found;
@@ -242,7 +246,7 @@ Sizes Search::listTileSizes(const Plan &plan, Dim dim) const {
     if (count <= blocks && size <= 1 << 16 && !llvm::is_contained(sizes, size))
       sizes.push_back(size);
   };
-  for (int64_t count : {1, 2, 3, 4, 6})
+  for (int64_t count : {1, 2, 3, 4, 5, 6})
     add(count);
   for (int64_t each = 1; each * 6 < blocks; each *= 2)
     add(llvm::divideCeil(blocks, each));
@@ -255,8 +259,7 @@ double Search::getCost(Plan &plan, ArrayRef<int64_t> tile) const {
   constexpr double illegal = 1e100;
   if (plan.getScratchBytes() > kMostScratchBytes)
     return illegal * double(plan.getScratchBytes());
-  if (plan.channelsInner && plan.chunked)
-    return illegal * illegal;
+  if (llvm::errorToBool(plan.checkTile())) return illegal * illegal;
   return average(plan, estimateCycles);
 }
 
@@ -325,7 +328,7 @@ void Search::addModes(Schedule schedule) {
   }
 }
 
-llvm::Expected<SmallVector<Plan, 0>> Search::run() {
+void Search::addDirect() {
   int64_t widest = target.hasVNNI && geometry.fitsBytes ? 4
                    : geometry.fitsHalfWords             ? 2
                                                         : 1;
@@ -343,8 +346,23 @@ llvm::Expected<SmallVector<Plan, 0>> Search::run() {
     smallest.block.back() = smallest.dot;
     addModes(smallest);
   }
-  if (found.empty())
-    return llvm::createStringError(refusal);
+  }
+
+void Search::addWinograd() {
+refusal = "winograd needs an axis of 3 adjacent taps at stride 1";
+SmallVector<Schedule, 0> blocks = listWinogradBlocks(geometry, target);
+if (!blocks.empty() && !request.block.empty()) {
+blocks.truncate(1);
+blocks.front().block = request.block;
+}
+for (const Schedule &schedule : blocks) addModes(schedule);
+}
+
+llvm::Expected<SmallVector<Plan, 0>> Search::run() {
+if (request.winograd && !fastMath) return llvm::createStringError("winograd needs fast-math");
+if (fastMath && (request.winograd || !request.lanes)) addWinograd();
+if (!request.winograd) addDirect();
+if (found.empty()) return llvm::createStringError(refusal);
   sortByCost(found);
   SmallVector<Plan, 0> plans;
   for (Scored &scored : found)
@@ -354,6 +372,5 @@ llvm::Expected<SmallVector<Plan, 0>> Search::run() {
 
 llvm::Expected<SmallVector<Plan, 0>>
 cpu::findPlans(const Geometry &geometry, const CPUTarget &target,
-               const ScheduleRequest &request) {
-  return Search(geometry, target, request).run();
+               bool fastMath, const ScheduleRequest &request) { return Search(geometry, target, fastMath, request).run();
 }
