@@ -9,6 +9,7 @@
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -25,7 +26,10 @@ void convnd::buildCPUKernelPipeline(OpPassManager &pm,
 void convnd::buildCPUToLLVMPipeline(OpPassManager &pm,
                                     const CPUPipelineOptions &options) {
   pm.addPass(createExpandMath());
-  // Left to LLVM, rounding to bf16 would be a library call for each lane.
+  // Left to LLVM, bf16 would cost a library call for each lane.
+  pm.addPass(math::createMathExtendToSupportedTypes());
+  pm.addPass(arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  pm.addPass(createCastThroughF32());
   pm.addPass(arith::createArithExpandOpsPass({/*includeBf16=*/true}));
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());
@@ -44,6 +48,7 @@ void convnd::buildCPUToLLVMPipeline(OpPassManager &pm,
   pm.addPass(createConvertControlFlowToLLVMPass());
   pm.addPass(createConvertOpenMPToLLVMPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
+  pm.addPass(createBF16ToBits());
 }
 
 void convnd::registerCPUPipeline() {

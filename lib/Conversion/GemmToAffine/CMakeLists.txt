@@ -15,6 +15,7 @@ convnd_library(ConvNdGemmToAffine SOURCES
   LinalgToAffine.cpp
   Loops.cpp
   MicroKernel.cpp
+  NarrowFloats.cpp
   Nest.cpp
   Plan.cpp
   PlanTile.cpp

@@ -45,6 +45,25 @@ def LinalgToAffine : Pass<"convnd-linalg-to-affine"> {
       !listconcat(KernelDialects, ["::mlir::linalg::LinalgDialect"]);
 }
 
+def CastThroughF32 : Pass<"convnd-cast-through-f32"> {
+  let summary = "Split casts between f64 and 16-bit floats into two steps";
+  let description = [{
+    Processors convert only to and from f32. The first step of a truncation
+    rounds to odd, so the result is still rounded once.
+  }];
+  let dependentDialects =
+      ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
+}
+
+def BF16ToBits : Pass<"convnd-bf16-to-bits"> {
+  let summary = "Replace bf16 by i16 in LLVM dialect that only moves it";
+  let description = [{
+    LLVM carries a bf16 in an f32 register, and calls a library to put it back
+    even where no arithmetic was done. All bf16 arithmetic and casts must have
+    been expanded before this pass.
+  }];
+}
+
 def BareKernelPointers : Pass<"convnd-bare-kernel-pointers", "::mlir::ModuleOp"> {
   let summary = "Make CPU kernels take their buffers as bare pointers";
   let description = [{
