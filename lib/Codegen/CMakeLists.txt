@@ -7,5 +7,6 @@ convnd_library(ConvNdCodegen SOURCES
   OutlineKernels.cpp
   Phase.cpp
   Problem.cpp
+  Simplify.cpp
   View.cpp
   LINKS ConvNdDialect)

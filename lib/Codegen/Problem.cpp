@@ -3,8 +3,11 @@
 
 #include "ConvNd/Codegen/Problem.h"
 #include "ConvNd/Codegen/Elements.h"
+#include "ConvNd/Codegen/Passes.h"
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -60,6 +63,18 @@ static ZeroPoint getZeroPoint(Emitter &emitter, Value value, int32_t literal,
     view.strides[Role::g()] = stride * k;
   }
   return {0, view};
+}
+
+static bool isConstantBuffer(Value buffer) {
+  while (auto view = buffer.getDefiningOp<ViewLikeOpInterface>())
+    buffer = view.getViewSource();
+  auto argument = dyn_cast<BlockArgument>(buffer);
+  if (!argument)
+    return isa<memref::GetGlobalOp>(buffer.getDefiningOp());
+  auto function =
+      dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
+  return function && argument.getOwner()->isEntryBlock() &&
+         function.getArgAttr(argument.getArgNumber(), kConstantAttrName);
 }
 
 Problem Problem::get(Emitter &emitter, ImplicitGemmOp op) {
@@ -122,6 +137,7 @@ Problem Problem::get(Emitter &emitter, ImplicitGemmOp op) {
   problem.filterZeroPoint =
       getZeroPoint(emitter, op.getFilterZeroPoint(),
                    op.getStaticFilterZeroPoint(), problem.k);
+  problem.isFilterConstant = isConstantBuffer(op.getFilter());
   problem.paddingValue = op.getWindow().getPaddingValue();
   problem.sumType = op.getAccumulatorType();
   problem.epilogue = op.getBody();

@@ -1,3 +1,5 @@
 add_subdirectory(ConvNdToLinalg)
 add_subdirectory(ConvToGemm)
 add_subdirectory(GemmToAffine)
+add_subdirectory(GemmToGPU)
+add_subdirectory(GPUToNVVM)

@@ -1,13 +1,16 @@
 convnd_library(ConvNdPipelines SOURCES
   CPUPipeline.cpp
   FrontPipeline.cpp
+  GPUPipelines.cpp
   Register.cpp
   LINKS
   ConvNdAnalysis
   ConvNdCodegen
   ConvNdConvToGemm
   ConvNdGemmToAffine
+  ConvNdGemmToGPU
   ConvNdGPUDialect
+  ConvNdGPUToNVVM
   ConvNdToLinalg
   ConvNdTransforms
 )

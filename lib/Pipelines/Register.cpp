@@ -6,13 +6,16 @@
 #include "ConvNd/Codegen/Passes.h"
 #include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
+#include "ConvNd/Conversion/GPUToNVVM/Passes.h"
 #include "ConvNd/Conversion/GemmToAffine/Passes.h"
+#include "ConvNd/Conversion/GemmToGPU/Passes.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Dialect/IR/Bufferization.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
 #include "ConvNd/Pipelines/CPUPipeline.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
+#include "ConvNd/Pipelines/GPUPipelines.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -41,4 +44,7 @@ void convnd::registerPassesAndPipelines() {
   registerCPUPipeline();
   registerGemmToAffinePasses();
   registerFrontPipeline();
+  registerGemmToGPUPasses();
+  registerGPUPipelines();
+  registerGPUToNVVMPasses();
 }

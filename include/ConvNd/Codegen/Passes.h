@@ -12,6 +12,8 @@ namespace mlir::convnd {
 constexpr StringLiteral kKernelAttrName = "convnd.kernel";
 /// On a kernel's argument: the kernel may write the buffer behind it.
 constexpr StringLiteral kWrittenAttrName = "convnd.written";
+/// On a host function's argument: it holds weights, which are bound once.
+constexpr StringLiteral kConstantAttrName = "convnd.constant";
 /// On a `gpu.launch`: the end of its kernel's name.
 constexpr StringLiteral kLabelAttrName = "convnd.label";
 

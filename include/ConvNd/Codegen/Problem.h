@@ -83,9 +83,12 @@ struct Problem {
   View input, filter, output;
   SmallVector<View, 2> extras;
   ZeroPoint inputZeroPoint, filterZeroPoint;
+  /// Whether copies of the filter are made once, off the clock.
+  bool isFilterConstant = false;
   /// Null for 0.
   FloatAttr paddingValue;
   Type sumType;
+  /// Null if the sums are stored as they are.
   Block *epilogue = nullptr;
 };
 

@@ -15,6 +15,9 @@ public:
   Idx &operator[](Role role) { return values[role.getIndex()]; }
   const Idx &operator[](Role role) const { return values[role.getIndex()]; }
 
+  auto begin() const { return values.begin(); }
+  auto end() const { return values.end(); }
+
   /// A copy in which `role` is `value`.
   ByRole with(Role role, Idx value) const {
     ByRole copy = *this;

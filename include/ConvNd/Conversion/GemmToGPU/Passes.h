@@ -5,12 +5,12 @@
 #define CONVND_CONVERSION_GEMMTOGPU_PASSES_H
 
 #include "ConvNd/Conversion/GemmToGPU/GPUTarget.h"
+#include "ConvNd/Dialect/IR/Attributes.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::convnd {
 
 class ImplicitGemmOp;
-class ScheduleAttr;
 
 /// The schedules worth trying for a bufferized op, the likely fastest first.
 SmallVector<ScheduleAttr> listGPUSchedules(ImplicitGemmOp op,

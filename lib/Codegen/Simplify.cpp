@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Rewrites a problem into an equal one with fewer, longer axes.
+
+#include "ConvNd/Codegen/Simplify.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+
+static SmallVector<View *> getViews(Problem &problem) {
+  SmallVector<View *> views = problem.getOutputViews();
+  views.append({&problem.input, &problem.filter});
+  return views;
+}
+
+static bool isStatic(const Axis &axis) {
+  return axis.input.isConstant() && axis.filter.isConstant() &&
+         axis.output.isConstant();
+}
+
+static void trimTaps(Problem &problem, unsigned number) {
+  Axis &axis = problem.axes[number];
+  if (!axis.isPlain() || !isStatic(axis) || problem.paddingValue)
+    return;
+  Idx first =
+      maxOf(-floorDiv(axis.getPosition(axis.output - 1, 0), axis.dilation), 0);
+  Idx end = minOf(floorDiv(axis.input - 1 + axis.padLow, axis.dilation) + 1,
+                  axis.filter);
+  if ((first >= end).isTrue())
+    return;
+  problem.filter.offset += first * problem.filter.strides[Role::axis(number)];
+  axis.padLow = axis.padLow - first * axis.dilation;
+  axis.maxOverhang -= (axis.filter - end).getMin() * axis.dilation;
+  axis.filter = end - first;
+  if (axis.filter.is(1)) {
+    problem.filter.strides[Role::axis(number)] = 0;
+    axis.dilation = 1;
+  }
+  if (axis.output.is(1))
+    axis.stride = 1;
+}
+
+/// Keeps the axes that `order` lists, in that order.
+static void selectAxes(Problem &problem, ArrayRef<unsigned> order) {
+  for (View *view : getViews(problem)) {
+    ByRole old = view->strides;
+    for (unsigned axis = 0; axis < kMaxAxes; ++axis)
+      view->strides[Role::axis(axis)] =
+          axis < order.size() ? old[Role::axis(order[axis])] : 0;
+  }
+  problem.axes = llvm::map_to_vector<4>(
+      order, [&](unsigned number) { return problem.axes[number]; });
+}
+
+/// Moves `outer`, whose extent is `count`, into the pointwise axis `number` if
+/// every operand stores the two as one.
+static bool mergeInto(Problem &problem, Role outer, Idx count,
+                      unsigned number) {
+  Axis &axis = problem.axes[number];
+  Role inner = Role::axis(number);
+  SmallVector<View *> views = getViews(problem);
+  if (!axis.isPointwise())
+    return false;
+  if (axis.output.is(1)) {
+    for (View *view : views)
+      view->strides[inner] = view->strides[outer];
+  } else if (!llvm::all_of(views, [&](const View *view) {
+               return isNested(view->strides[outer], view->strides[inner],
+                               axis.output);
+             })) {
+    return false;
+  }
+  for (View *view : views)
+    view->strides[outer] = 0;
+  axis.input = axis.output = axis.output * count;
+  return true;
+}
+
+Problem convnd::simplify(Problem problem) {
+  SmallVector<unsigned> order;
+  for (unsigned number = 0; number < problem.getNumAxes(); ++number) {
+    trimTaps(problem, number);
+    const Axis &axis = problem.axes[number];
+    if (!axis.isPointwise() || !axis.output.is(1))
+      order.push_back(number);
+  }
+  auto getSpacing = [&](unsigned number) {
+    Idx stride = problem.input.strides[Role::axis(number)];
+    return stride.is(0) ? Idx::kLimit : stride.getOr(Idx::kLimit);
+  };
+  llvm::stable_sort(order, [&](unsigned a, unsigned b) {
+    return getSpacing(a) > getSpacing(b);
+  });
+  selectAxes(problem, order);
+  if (problem.axes.empty())
+    problem.axes.emplace_back();
+
+  order = {problem.getNumAxes() - 1};
+  for (unsigned number = order.front(); number-- > 0;) {
+    const Axis &axis = problem.axes[number];
+    if (!axis.isPointwise() ||
+        !mergeInto(problem, Role::axis(number), axis.output, order.front()))
+      order.insert(order.begin(), number);
+  }
+  selectAxes(problem, order);
+  if (mergeInto(problem, Role::n(), problem.n, 0))
+    problem.n = 1;
+  return problem;
+}

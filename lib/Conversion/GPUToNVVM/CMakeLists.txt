@@ -1,0 +1,3 @@
+convnd_passes(Conversion/GPUToNVVM GPUToNVVM)
+
+convnd_library(ConvNdGPUToNVVM SOURCES FinishNVVM.cpp)

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Multiplies one stage on the tensor cores.
+
+#include "Mma.h"
+#include "../Access.h"
+#include "Loader.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::gpugen;
+
+using NVVM::WGMMATypes;
+
+static WGMMATypes getOperandType(Type type) {
+  if (type.isInteger())
+    return type.isUnsignedInteger() ? WGMMATypes::u8 : WGMMATypes::s8;
+  if (type.isF32())
+    return WGMMATypes::tf32;
+  return type.isBF16() ? WGMMATypes::bf16 : WGMMATypes::f16;
+}
+
+/// Where a tile's row starts in a stage.
+static Idx getRowOffset(const Plan &plan, Idx row) {
+  if (!plan.box)
+    return row * plan.inputRowBytes;
+  Idx rows = 0;
+  for (auto [place, dim] : llvm::zip(plan.box->locate(row), plan.box->dims))
+    rows += place * dim.pitch;
+  return rows * plan.inputRowBytes;
+}
+
+Mma::Mma(Emitter &emitter, const Planner &planner, const Plan &plan,
+         const SharedMemory &shared, Idx consumer)
+    : emitter(emitter), planner(planner), plan(plan), base(shared.getAddress()),
+      groupBytes(getRowOffset(plan, kGroupRows).getMin()) {
+  for (int64_t block = 0; block < plan.blocks; ++block)
+    blockOffsets.push_back(
+        getRowOffset(plan, (consumer * plan.blocks + block) * kBlockRows));
+}
+
+Values Mma::getZeros() const {
+  auto type = LLVM::LLVMStructType::getLiteral(
+      emitter.getContext(),
+      SmallVector(plan.schedule.k / 2, planner.folded.shape.sumType));
+  return Values(plan.blocks * plan.schedule.g,
+                LLVM::ZeroOp::create(emitter, type));
+}
+
+/// How far a tap's rows lie from those of the stage's first tap.
+int64_t Mma::getTapOffset(const ByRole &tap) const {
+  if (!plan.box)
+    return 0;
+  int64_t offset = 0, gridBytes = plan.gridBytes;
+  for (unsigned number = planner.sizes.axes.size(); number-- > 0;) {
+    const Sizes::Axis &axis = planner.sizes.axes[number];
+    const Box::Dim &dim = plan.box->dims[number + 1];
+    int64_t position = tap[Role::axis(number)].getMin() * axis.dilation;
+    int64_t grid =
+        llvm::find(dim.residues, position % axis.stride) - dim.residues.begin();
+    offset += grid * gridBytes +
+              position / axis.stride * dim.pitch * plan.inputRowBytes;
+    gridBytes *= int64_t(dim.residues.size());
+  }
+  return offset;
+}
+
+/// A matrix descriptor. The swizzle is a function of the address, so a matrix
+/// may start at any row, and at any slice of it.
+Value Mma::describe(Idx start, int64_t offset, int64_t rowBytes,
+                    int64_t groupBytes) const {
+  // Both words count 16-byte units. The low one holds the address and an unused
+  // stride; the high one, the stride between groups of rows and the swizzle.
+  constexpr int64_t unit = 16, unusedStride = 1 << 16;
+  uint32_t swizzle = 8 - llvm::Log2_64(rowBytes);
+  Idx low = (base + start) / unit + (offset / unit + unusedStride);
+  auto high = int32_t(swizzle << 30 | uint32_t(groupBytes / unit));
+  return LLVM::BitcastOp::create(
+      emitter, emitter.getI64Type(),
+      pack(emitter, {asI32(emitter, low), asI32(emitter, high)}));
+}
+
+Values Mma::multiply(Idx offset, const Tile &tile, const Step &step,
+                     Values accumulators) const {
+  const WgmmaSchedule &schedule = plan.schedule;
+  const FoldedProblem &folded = planner.folded;
+  auto shape =
+      NVVM::MMAShapeAttr::get(emitter.getContext(), kBlockRows, int(schedule.k),
+                              int(kSliceBytes / plan.elementBytes));
+  auto emitWgmma = [&](Value &sums, Value rows, Value columns) {
+    sums = NVVM::WgmmaMmaAsyncOp::create(
+        emitter, sums.getType(), sums, rows, columns, shape,
+        getOperandType(folded.inputType), getOperandType(folded.filterType),
+        folded.inputType.isInteger() ? WGMMATypes::s32 : WGMMATypes::f32,
+        NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
+        NVVM::WGMMAScaleIn::one, NVVM::MMALayout::row, NVVM::MMALayout::col,
+        nullptr);
+  };
+
+  NVVM::WgmmaFenceAlignedOp::create(emitter);
+  int64_t streamed = plan.inputBytes;
+  for (const ByRole &tap : getStageTaps(plan)) {
+    Idx filter = offset;
+    int64_t place = std::exchange(streamed, streamed + plan.filterTileBytes);
+    if (schedule.resident) {
+      int64_t tapBytes = plan.chunks * plan.filterTileBytes;
+      filter = getTapIndex(tile, step, {}) * tapBytes +
+               step.chunk * plan.filterTileBytes + plan.residentOffset;
+      place = dot(tap, tile.problem.filter.strides).getMin() * tapBytes;
+    }
+    for (int64_t slice = 0; slice < plan.slices; ++slice) {
+      for (int64_t group = 0; group < schedule.g; ++group) {
+        int64_t start = slice * kSliceBytes, row = plan.filterRowBytes;
+        Value columns =
+            describe(filter, place + group * schedule.k * row + start, row,
+                     kGroupRows * row);
+        for (auto [block, blockOffset] : llvm::enumerate(blockOffsets))
+          emitWgmma(accumulators[block * schedule.g + group],
+                    describe(offset + blockOffset,
+                             getTapOffset(tap) + group * row + start,
+                             plan.inputRowBytes, groupBytes),
+                    columns);
+      }
+    }
+  }
+  NVVM::WgmmaGroupSyncAlignedOp::create(emitter);
+  return accumulators;
+}
+
+void Mma::await(unsigned pending) const {
+  NVVM::WgmmaWaitGroupSyncOp::create(emitter, pending);
+}
+
+Values Mma::getSums(ValueRange accumulators, int64_t block) const {
+  Values sums;
+  for (Value group :
+       accumulators.slice(block * plan.schedule.g, plan.schedule.g))
+    for (int64_t index = 0; index < plan.schedule.k / 2; ++index)
+      sums.push_back(LLVM::ExtractValueOp::create(emitter, group, index));
+  return sums;
+}

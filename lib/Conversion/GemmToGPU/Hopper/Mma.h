@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Multiplies one stage on the tensor cores.
+
+#ifndef CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_MMA_H
+#define CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_MMA_H
+
+#include "Ring.h"
+#include "Tiles.h"
+
+namespace mlir::convnd::gpugen {
+
+/// One consumer warpgroup's view of the stages. Its accumulators are one struct
+/// for each of its blocks and each group of the tile.
+class Mma {
+public:
+  Mma(Emitter &emitter, const Planner &planner, const Plan &plan,
+      const SharedMemory &shared, Idx consumer);
+
+  Values getZeros() const;
+
+  /// Starts the products of the stage at `offset`. They run in the background.
+  Values multiply(Idx offset, const Tile &tile, const Step &step,
+                  Values accumulators) const;
+
+  /// Waits until at most `pending` calls of `multiply` are unfinished.
+  void await(unsigned pending) const;
+
+  /// A block's sums: for each 8 columns, two adjacent ones in the thread's
+  /// first row, then the same in the row 8 below.
+  Values getSums(ValueRange accumulators, int64_t block) const;
+
+private:
+  int64_t getTapOffset(const ByRole &tap) const;
+  Value describe(Idx start, int64_t offset, int64_t rowBytes,
+                 int64_t groupBytes) const;
+
+  Emitter &emitter;
+  const Planner &planner;
+  const Plan &plan;
+  Idx base;
+  /// Where each block's rows start in a stage, and how far apart their groups
+  /// are.
+  SmallVector<Idx> blockOffsets;
+  int64_t groupBytes;
+};
+
+} // namespace mlir::convnd::gpugen
+
+#endif // CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_MMA_H

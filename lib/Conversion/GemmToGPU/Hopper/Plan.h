@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The geometry that follows from a wgmma schedule: tiles, stages and limits.
+
+#ifndef CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_PLAN_H
+#define CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_PLAN_H
+
+#include "Wgmma.h"
+
+#include <map>
+
+namespace mlir::convnd::gpugen {
+
+/// One wgmma multiplies a block of 64 rows, in groups of 8, by 32 bytes of
+/// channels.
+constexpr int64_t kWarpgroupThreads = 128, kBlockRows = 64, kGroupRows = 8;
+constexpr int64_t kSliceBytes = 32;
+/// Swizzle patterns repeat within this many bytes.
+constexpr int64_t kSwizzleSpan = 1024;
+/// The epilogue passes this much of each row through shared memory at a time.
+constexpr int64_t kChunkBytes = 128;
+
+/// A tile that is a box of pixels. Dimension 0 is the batch, then come the
+/// axes.
+struct Box {
+  struct Dim {
+    /// Output pixels, and the input rows that their windows cover.
+    int64_t outputs = 1, rows = 1;
+    /// The distance between these rows in a stage.
+    int64_t pitch = 1;
+    /// The taps of one stage.
+    int64_t taps = 1;
+    /// With a stride, taps fall on several grids; each is loaded on its own.
+    SmallVector<int64_t, 4> residues = {0};
+    /// The rows of one load, which takes at most 256 positions.
+    int64_t rowsPerLoad = 1;
+  };
+  /// A row's index is a number in these digits, the fastest first.
+  struct Digit {
+    unsigned dim;
+    int64_t extent, step;
+  };
+
+  /// The place of a tile's row within the box.
+  SmallVector<Idx> locate(Idx row) const;
+  int64_t getRows() const { return dims.front().rows * dims.front().pitch; }
+  int64_t getNumGrids() const;
+
+  SmallVector<Dim, 4> dims;
+  SmallVector<Digit, 6> digits;
+  /// How many such boxes cover one phase.
+  double count = 0;
+};
+
+struct Plan {
+  int64_t getRows() const { return kBlockRows * consumers * blocks; }
+
+  WgmmaSchedule schedule;
+  int64_t consumers, blocks, elementBytes;
+  /// Null in im2col mode.
+  const Box *box;
+  /// Steps over the channels, and wgmmas over one step's channels.
+  int64_t chunks, slices;
+  int64_t columnTiles, groupTiles;
+
+  /// The bytes of a row in shared memory, which is also the swizzle.
+  int64_t inputRowBytes, filterRowBytes;
+  /// The input rows of one grid of taps, and the filter of one tap.
+  int64_t gridBytes, filterTileBytes;
+  /// A stage holds the input, then the filter unless that is resident.
+  int64_t inputBytes, stageBytes, stages;
+  /// What the copy engine writes to a stage.
+  int64_t loadedBytes;
+  int64_t residentBytes, stagingBytes;
+  /// Shared memory holds the ring, then these.
+  int64_t residentOffset, stagingOffset, barrierOffset, sharedBytes;
+  /// The registers of a consumer thread, if it takes them from the producer.
+  std::optional<int64_t> consumerRegisters;
+  int64_t producerRegisters;
+};
+
+/// Makes plans for one folding of a problem. They point into the planner.
+class Planner {
+public:
+  Planner(const Problem &problem, const Folding &folding);
+
+  llvm::Expected<Plan> plan(const WgmmaSchedule &schedule);
+
+  /// The counts that `WgmmaSchedule::taps` can have.
+  SmallVector<int64_t> getTapCounts() const;
+
+  /// The most and the least low padding that a phase has along each axis.
+  SmallVector<int64_t> maxPadding, minPadding;
+  FoldedProblem folded;
+  Sizes sizes;
+  /// The axes that share the batch's dimension of a tensor map.
+  unsigned numOuterAxes;
+  bool canGather;
+
+private:
+  llvm::Error checkTile(const WgmmaSchedule &schedule) const;
+  bool fitsIm2col() const;
+  std::optional<PerAxis> spreadTaps(int64_t taps) const;
+  std::optional<Box> makeBox(ArrayRef<int64_t> blocks, unsigned second,
+                             const PerAxis &taps) const;
+  const std::optional<Box> &chooseBox(int64_t blocks, int64_t taps);
+
+  /// Whether every phase has as many taps along each axis.
+  SmallVector<bool> hasFixedTaps;
+  std::map<std::pair<int64_t, int64_t>, std::optional<Box>> boxes;
+};
+
+} // namespace mlir::convnd::gpugen
+
+#endif // CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_PLAN_H

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Lists the wgmma schedules of a problem, and predicts their times.
+
+#include "../Access.h"
+#include "Tiles.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::gpugen;
+
+namespace {
+/// The schedules of one folding.
+class Search {
+public:
+  Search(const Problem &problem, const Folding &folding,
+         const GPUTarget &target, std::vector<Ranked<WgmmaSchedule>> &ranked);
+  void run();
+
+private:
+  SmallVector<int64_t> getColumnCounts() const;
+  void tryLoaders(WgmmaSchedule schedule);
+  void trySplits(WgmmaSchedule schedule);
+  double countTiles(const Plan &plan) const;
+  double countSteps(const Plan &plan) const;
+  double predict(const Plan &plan, int64_t split) const;
+
+  Folding folding;
+  const GPUTarget &target;
+  std::vector<Ranked<WgmmaSchedule>> &ranked;
+  Planner planner;
+  const Sizes &sizes;
+  SmallVector<int64_t> tapCounts;
+  int64_t elementBytes, outputBytes;
+  /// What the copies take, and the workspace that they leave.
+  double packTime = 0, workspace;
+};
+} // namespace
+
+Search::Search(const Problem &problem, const Folding &folding,
+               const GPUTarget &target,
+               std::vector<Ranked<WgmmaSchedule>> &ranked)
+    : folding(folding), target(target), ranked(ranked),
+      planner(problem, folding), sizes(planner.sizes),
+      tapCounts(planner.getTapCounts()),
+      elementBytes(planner.folded.inputType.getIntOrFloatBitWidth() / 8),
+      outputBytes(problem.output.getElementBytes()) {
+  const FoldedProblem &folded = planner.folded;
+  Sizes source = Sizes::estimate(problem);
+  double written = 0, read = 0;
+  if (folded.copiesInput) {
+    written += sizes.getInputElements();
+    read += source.getInputElements();
+  }
+  if (folded.copiesFilter) {
+    written += sizes.getFilterElements();
+    read += source.getFilterElements();
+  }
+  double moved = (written + read) * double(elementBytes);
+  if (written > 0)
+    packTime = device::kLaunchMicroseconds +
+               1.2 * device::getStreamingTime(moved, moved);
+  workspace =
+      device::getWorkspaceLimit(source) - written * double(elementBytes);
+}
+
+double Search::countTiles(const Plan &plan) const {
+  double rows = plan.box
+                    ? plan.box->count
+                    : std::ceil(sizes.getNumPixels() / double(sizes.phases) /
+                                double(plan.getRows()));
+  return rows * double(sizes.phases * plan.columnTiles * plan.groupTiles);
+}
+
+/// The steps of an average tile.
+double Search::countSteps(const Plan &plan) const {
+  double steps =
+      double(planner.folded.shape.getNumTaps().getMin() * plan.chunks) /
+      double(plan.schedule.taps * sizes.phases);
+  for (auto [number, axis] : llvm::enumerate(sizes.axes)) {
+    if (!plan.box || axis.filter == 1 ||
+        !skipsTaps(plan.box->dims[number + 1], axis.filter, axis.output))
+      continue;
+    // The taps that lie in the padding of either end form two triangles.
+    auto low = double(std::max<int64_t>(planner.maxPadding[number], 0));
+    auto high = double(std::max<int64_t>(
+        (axis.output - 1) * axis.stride + (axis.filter - 1) * axis.dilation +
+            1 - planner.maxPadding[number] - axis.input,
+        0));
+    double skipped = (low * (low + 1) + high * (high + 1)) /
+                     double(2 * axis.stride * axis.dilation);
+    steps *= std::max(0.3, 1 - skipped / double(axis.output * axis.filter));
+  }
+  return steps;
+}
+
+double Search::predict(const Plan &plan, int64_t split) const {
+  const WgmmaSchedule &schedule = plan.schedule;
+  auto k = double(schedule.k), rows = double(plan.getRows());
+  double steps = std::max(1.0, countSteps(plan) / double(split));
+  double tiles = countTiles(plan) * double(split);
+
+  // A wgmma takes the longer of its arithmetic and its reads of shared memory,
+  // which the copy engine's writes compete with.
+  double count = double(schedule.taps * plan.slices * schedule.g) * rows / 64;
+  auto loaded = double(plan.loadedBytes);
+  double multiply =
+      steps * std::max(count * k / 2, count * (16 + k / 4) + loaded / 128);
+  double load =
+      steps *
+      std::max({loaded / 56, 1.5 * loaded / double(plan.inputRowBytes),
+                900.0 / double(plan.stages - 1) / double(schedule.ctas)});
+  double stored = rows * k * double(schedule.g * (split > 1 ? 4 : outputBytes));
+  double chunks = std::ceil(stored / rows / kChunkBytes) * double(plan.blocks);
+  double store = 200 + std::max(200 * chunks, stored / 40);
+
+  // A multiprocessor's tiles, of which `ctas` at a time overlap.
+  auto chips = double(target.multiprocessors);
+  if (auto period = double(plan.columnTiles * plan.groupTiles);
+      schedule.resident) {
+    auto ctas = double(schedule.ctas);
+    chips = std::min(chips, std::max(1.0, std::floor(chips * ctas / period)) *
+                                period / ctas);
+  }
+  double each = std::ceil(tiles / chips);
+  double alone = multiply + 40 * steps * (plan.consumers == 1) + store;
+  double cycles =
+      std::max({each * multiply + store, each * (load + stored / 128) + store,
+                std::ceil(each / double(schedule.ctas)) * alone}) +
+      0.1 * each * load + loaded / 56 +
+      double(plan.residentBytes * schedule.ctas) / 56;
+
+  double busy = cycles / device::kCyclesPerMicrosecond;
+  double stream = device::getStreamingTime(sizes.bytes, sizes.bytes);
+  return std::max(busy, stream) + 0.25 * std::min(busy, stream) +
+         device::kLaunchMicroseconds + packTime +
+         device::getCombineTime(sizes, split);
+}
+
+void Search::trySplits(WgmmaSchedule schedule) {
+  llvm::Expected<Plan> plan = planner.plan(schedule);
+  if (!plan)
+    return llvm::consumeError(plan.takeError());
+  double spare =
+      double(target.multiprocessors * schedule.ctas) / countTiles(*plan);
+  // A block with one tile reads its filter once either way.
+  if (schedule.resident && spare >= 1)
+    return;
+  auto most =
+      int64_t(std::min({spare, countSteps(*plan) / 2,
+                        workspace / (4 * sizes.getOutputElements()), 512.0}));
+  for (int64_t split : {int64_t(1), most}) {
+    schedule.split = split;
+    ranked.push_back({schedule, predict(*plan, split)});
+    if (most < 2)
+      break;
+  }
+}
+
+void Search::tryLoaders(WgmmaSchedule schedule) {
+  for (schedule.resident = 0; schedule.resident < 2; ++schedule.resident) {
+    schedule.im2col = 0;
+    for (int64_t taps : tapCounts) {
+      schedule.taps = taps;
+      trySplits(schedule);
+    }
+    schedule.taps = schedule.im2col = 1;
+    if (planner.canGather)
+      trySplits(schedule);
+  }
+}
+
+/// The tile widths that leave few columns empty.
+SmallVector<int64_t> Search::getColumnCounts() const {
+  SmallVector<int64_t> counts;
+  for (int64_t most : {32, 64, 96, 128, 160, 192, 256}) {
+    int64_t tiles = llvm::divideCeilSigned(sizes.k, most);
+    int64_t columns = llvm::divideCeilSigned(sizes.k, tiles);
+    auto count = int64_t(llvm::alignTo(columns, columns > 8 ? 16 : 8));
+    if (!llvm::is_contained(counts, count))
+      counts.push_back(count);
+  }
+  return counts;
+}
+
+void Search::run() {
+  struct Team {
+    int64_t consumers, blocks, ctas;
+  };
+  static constexpr Team teams[] = {{2, 1, 1}, {2, 2, 1}, {2, 4, 1}, {3, 1, 1},
+                                   {3, 2, 1}, {4, 1, 1}, {4, 2, 1}, {1, 1, 1},
+                                   {1, 1, 2}, {1, 2, 2}, {1, 4, 2}, {2, 1, 2},
+                                   {2, 2, 2}};
+  if (workspace < 0)
+    return;
+  WgmmaSchedule schedule;
+  schedule.folding = folding;
+  for (int64_t rowBytes : {128, 64, 32}) {
+    schedule.c = rowBytes / elementBytes;
+    // Narrow rows pay only where they fit the channels better.
+    if ((schedule.c >= 2 * sizes.c && rowBytes > kSliceBytes) ||
+        (rowBytes == kSliceBytes && sizes.c % (2 * schedule.c) == 0 &&
+         sizes.c > 4 * schedule.c))
+      continue;
+    for (schedule.g = 1; schedule.g <= std::min(sizes.g, 128 / rowBytes);
+         schedule.g *= 2) {
+      for (int64_t k : getColumnCounts()) {
+        for (Team team : teams) {
+          schedule.k = k;
+          schedule.consumers = team.consumers;
+          schedule.blocks = team.blocks;
+          schedule.ctas = team.ctas;
+          tryLoaders(schedule);
+        }
+      }
+    }
+  }
+}
+
+/// No folding, and those that bring few channels up to a wgmma's.
+static SmallVector<Folding> listFoldings(const Problem &problem) {
+  int64_t wanted = kSliceBytes / problem.input.getElementBytes();
+  int64_t c = problem.c.getMin();
+  SmallVector<Folding> foldings(1);
+  if (c >= wanted)
+    return foldings;
+  for (int64_t groups = 2; (groups - 1) * c < 2 * wanted; ++groups)
+    if (groups * c % 8 == 0 && groups * c >= wanted)
+      foldings.push_back({groups, {}});
+
+  // Each axis, from the innermost, folds its stride or all of its taps.
+  SmallVector<std::pair<Folding, int64_t>> partial = {{{}, c}};
+  for (unsigned number = problem.getNumAxes(); number-- > 0;) {
+    const Axis &axis = problem.axes[number];
+    int64_t filter = axis.filter.getMin();
+    bool isPatch = filter <= axis.stride;
+    SmallVector<std::pair<Folding, int64_t>> longer;
+    for (auto [folding, channels] : partial) {
+      for (int64_t taps : {isPatch ? 1 : axis.stride, filter}) {
+        if ((taps == 1 && filter > 1) || taps > 64 ||
+            (channels >= 2 * wanted && !isPatch))
+          continue;
+        folding.taps[number] = taps;
+        longer.emplace_back(folding, channels * taps);
+        if (taps > 1)
+          foldings.push_back(folding);
+        if (filter == 1)
+          break;
+      }
+    }
+    partial = std::move(longer);
+  }
+  return foldings;
+}
+
+std::vector<Ranked<WgmmaSchedule>>
+WgmmaSchedule::rank(const Problem &problem, const GPUTarget &target) {
+  std::vector<Ranked<WgmmaSchedule>> ranked;
+  if (llvm::errorToBool(checkProblem(problem, target)))
+    return ranked;
+  for (const Folding &folding : listFoldings(problem))
+    if (!llvm::errorToBool(FoldedProblem::check(problem, folding)))
+      Search(problem, folding, target, ranked).run();
+  llvm::stable_sort(ranked);
+  return ranked;
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The tiles of a wgmma kernel and the steps of each.
+
+#include "Tiles.h"
+#include "ConvNd/Codegen/Phase.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::gpugen;
+
+/// The kernel's launch asserts this of run-time sizes.
+static Idx narrow(Idx count) { return count.assume(0, INT32_MAX / 2); }
+
+bool gpugen::skipsTaps(const Box::Dim &dim, int64_t filter, int64_t output) {
+  return dim.taps == 1 && dim.outputs == 1 && output < 8 * filter;
+}
+
+Step Tile::getStep(Idx index) const {
+  SmallVector<Idx> digits = delinearize(index, stepDigits);
+  Step step{{}, digits.pop_back_val()};
+  for (auto [axis, digit] : llvm::enumerate(digits))
+    step.tap[Role::axis(axis)] = firstTaps[axis] + digit * tapsPerStep[axis];
+  return step;
+}
+
+Tiles::Tiles(const Plan &plan, unsigned numOuterAxes, const Problem &problem,
+             const SplitReduction &reduction)
+    : pixels(selectPhase(problem, 0).along(&Axis::output)), plan(plan),
+      numOuterAxes(numOuterAxes), reduction(reduction),
+      phases(getNumPhases(problem)) {
+  pixels.insert(pixels.begin(), problem.n);
+  if (!plan.box) {
+    rowDigits = {ceilDiv(narrow(product(pixels)), plan.getRows())};
+    return;
+  }
+  for (auto [extent, dim] : llvm::zip_equal(pixels, plan.box->dims))
+    rowDigits.push_back(ceilDiv(extent, dim.outputs));
+}
+
+Idx Tiles::getCount() const {
+  return narrow(product(rowDigits) *
+                (phases * reduction.getNumParts() * getNumFilterTiles()));
+}
+
+Tile Tiles::get(Idx index) const {
+  Tile tile;
+  tile.firstColumn = takeDigit(index, plan.columnTiles) * plan.schedule.k;
+  tile.firstGroup = takeDigit(index, plan.groupTiles) * plan.schedule.g;
+  Idx part = takeDigit(index, reduction.getNumParts());
+  Idx phase = takeDigit(index, phases);
+  // Phases differ in length, so no block should always get the same one.
+  tile.problem =
+      selectPhase(reduction.selectPart(part), (phase + index) % phases);
+
+  if (plan.box) {
+    tile.corner = delinearize(index, rowDigits);
+    for (auto [start, dim] : llvm::zip_equal(tile.corner, plan.box->dims))
+      start *= dim.outputs;
+  } else {
+    tile.firstPixel = narrow(index * plan.getRows());
+    tile.corner = delinearize(tile.firstPixel, pixels);
+  }
+  findSteps(tile, part);
+  return tile;
+}
+
+void Tiles::findSteps(Tile &tile, Idx part) const {
+  for (auto [number, axis] : llvm::enumerate(tile.problem.axes)) {
+    Box::Dim dim = plan.box ? plan.box->dims[number + 1] : Box::Dim();
+    Idx first = 0, end = axis.filter;
+    // The copy engine cannot see the border of an outer axis.
+    if (number < numOuterAxes ||
+        (plan.box && skipsTaps(dim, axis.filter.getMax(),
+                               axis.output.getOr(Idx::kLimit)))) {
+      Idx start = axis.getPosition(tile.corner[number + 1], 0);
+      first = maxOf(-floorDiv(start, axis.dilation), 0);
+      end = minOf(end, floorDiv(axis.input - 1 - start, axis.dilation) + 1);
+    }
+    tile.firstTaps.push_back(first);
+    tile.tapsPerStep.push_back(dim.taps);
+    tile.stepDigits.push_back(maxOf(end - first, 0) / dim.taps);
+  }
+  tile.stepDigits.push_back(plan.chunks);
+  std::tie(tile.begin, tile.end) =
+      reduction.getSteps(part, product(tile.stepDigits));
+}

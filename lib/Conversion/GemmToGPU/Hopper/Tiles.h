@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The tiles of a wgmma kernel and the steps of each, as both the producer and
+// the consumers count them.
+
+#ifndef CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_TILES_H
+#define CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_TILES_H
+
+#include "../SplitReduction.h"
+#include "Plan.h"
+
+namespace mlir::convnd::gpugen {
+
+/// What one stage holds.
+struct Step {
+  /// The first tap along each axis.
+  ByRole tap;
+  Idx chunk;
+};
+
+struct Tile {
+  Step getStep(Idx index) const;
+
+  /// The problem of the tile's phase and part.
+  Problem problem;
+  Idx firstGroup, firstColumn;
+  /// In im2col mode, the index of the first pixel.
+  Idx firstPixel;
+  /// The first pixel: its batch, then its output along each axis.
+  SmallVector<Idx> corner;
+  /// The range of steps.
+  Idx begin, end;
+
+  /// The digits of a step: groups of taps along each axis, then the chunk.
+  SmallVector<Idx> stepDigits, firstTaps;
+  SmallVector<int64_t> tapsPerStep;
+};
+
+class Tiles {
+public:
+  Tiles(const Plan &plan, unsigned numOuterAxes, const Problem &problem,
+        const SplitReduction &reduction);
+
+  Idx getCount() const;
+  Tile get(Idx index) const;
+
+  /// The tiles that differ in their filter. Those `getNumFilterTiles()` apart
+  /// share one.
+  int64_t getNumFilterTiles() const {
+    return plan.columnTiles * plan.groupTiles;
+  }
+
+  /// The batch, then the outputs of the largest phase along each axis.
+  SmallVector<Idx> pixels;
+
+private:
+  void findSteps(Tile &tile, Idx part) const;
+
+  const Plan &plan;
+  unsigned numOuterAxes;
+  const SplitReduction &reduction;
+  int64_t phases;
+  /// The number of row tiles along each dimension; one digit in im2col mode.
+  SmallVector<Idx> rowDigits;
+};
+
+/// Whether a box skips the taps of an axis that meet only padding.
+bool skipsTaps(const Box::Dim &dim, int64_t filter, int64_t output);
+
+} // namespace mlir::convnd::gpugen
+
+#endif // CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_TILES_H

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// What all GPU schedules share: their text, their ranking and their costs.
+
+#include "Schedule.h"
+#include "ConvNd/Codegen/Phase.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::gpugen;
+
+void gpugen::addPerAxis(Parameters &parameters, StringRef prefix,
+                        PerAxis &values, unsigned numAxes, int64_t most) {
+  for (unsigned axis = 0; axis < numAxes; ++axis)
+    parameters.push_back(
+        {(prefix + Twine(axis)).str(), &values[axis], 1, most});
+}
+
+ScheduleAttr gpugen::writeParameters(MLIRContext *context, StringRef family,
+                                     ArrayRef<Parameter> parameters) {
+  SmallVector<std::pair<StringRef, int64_t>> values;
+  for (const Parameter &parameter : parameters)
+    values.emplace_back(parameter.name, *parameter.value);
+  return ScheduleAttr::get(context, family, values);
+}
+
+llvm::Error gpugen::readParameters(ScheduleAttr attr,
+                                   ArrayRef<Parameter> parameters) {
+  auto names = llvm::map_to_vector(
+      parameters, [](const Parameter &known) { return StringRef(known.name); });
+  for (NamedAttribute given : attr.getParameters())
+    if (!llvm::is_contained(names, given.getName().getValue()))
+      return illegal("it has no parameter '{0}'; expected one of {1}",
+                     given.getName().getValue(), llvm::join(names, ", "));
+
+  for (const Parameter &parameter : parameters) {
+    int64_t value = attr.lookup(parameter.name).value_or(*parameter.value);
+    if (value < parameter.least || value > parameter.most)
+      return illegal("'{0}' is {1}; expected {2} to {3}", parameter.name, value,
+                     parameter.least, parameter.most);
+    *parameter.value = value;
+  }
+  return llvm::Error::success();
+}
+
+bool gpugen::agreesWith(ScheduleAttr attr, ArrayRef<Parameter> parameters) {
+  return llvm::all_of(parameters, [&](const Parameter &parameter) {
+    return attr.lookup(parameter.name).value_or(*parameter.value) ==
+           *parameter.value;
+  });
+}
+
+Sizes Sizes::estimate(const Problem &problem) {
+  constexpr int64_t typicalBatch = 32, typicalChannels = 64, typicalTaps = 3;
+  constexpr int64_t typicalExtents[] = {4096, 56, 24, 12, 8, 6, 4, 4};
+  int64_t typicalExtent = typicalExtents[problem.getNumAxes() - 1];
+
+  Sizes sizes{problem.n.getOr(typicalBatch),
+              problem.g.getMin(),
+              problem.c.getOr(typicalChannels),
+              problem.k.getOr(typicalChannels),
+              getNumPhases(problem),
+              {},
+              0};
+  for (convnd::Axis axis : problem.axes) {
+    int64_t input = axis.input.getOr(typicalExtent);
+    int64_t output = axis.output.getOr(
+        llvm::divideCeilSigned(input * axis.inputDilation, axis.stride));
+    axis.filter = axis.filter.getOr(typicalTaps);
+    sizes.axes.push_back(
+        {input, getMaxPhaseTaps(axis).getMin(),
+         llvm::divideCeilSigned(output, getNumPhases(axis)),
+         axis.stride / std::gcd(axis.stride, axis.inputDilation),
+         axis.dilation / std::gcd(axis.dilation, axis.inputDilation)});
+  }
+  sizes.bytes =
+      (sizes.getInputElements() + sizes.getFilterElements()) *
+          double(problem.input.getElementBytes()) +
+      sizes.getOutputElements() * double(problem.output.getElementBytes());
+  return sizes;
+}
+
+static double multiply(ArrayRef<Sizes::Axis> axes,
+                       int64_t Sizes::Axis::*extent) {
+  double result = 1;
+  for (const Sizes::Axis &axis : axes)
+    result *= double(axis.*extent);
+  return result;
+}
+
+double Sizes::getNumPixels() const {
+  return double(n) * double(phases) * multiply(axes, &Axis::output);
+}
+double Sizes::getNumTaps() const { return multiply(axes, &Axis::filter); }
+double Sizes::getInputElements() const {
+  return double(n) * double(g * c) * multiply(axes, &Axis::input);
+}
+double Sizes::getFilterElements() const {
+  return double(g * k) * double(c) * double(phases) * getNumTaps();
+}
+
+double device::getStreamingTime(double bytes, double footprint) {
+  constexpr double cacheBytes = 30e6;
+  constexpr double cacheRate = 4.5e6, memoryRate = 2.8e6;
+  return bytes / (footprint < cacheBytes ? cacheRate : memoryRate);
+}
+
+double device::getCombineTime(const Sizes &sizes, int64_t parts) {
+  if (parts == 1)
+    return 0;
+  double bytes = sizes.getOutputElements() * 4 * double(parts + 1);
+  return kLaunchMicroseconds + 0.03 * double(parts) +
+         getStreamingTime(bytes, bytes);
+}
