@@ -22,4 +22,7 @@ set_target_properties(ConvNdMockCUDA PROPERTIES OUTPUT_NAME cuda SOVERSION 1
 add_executable(convnd-runtime-test Runtime/Inputs/RuntimeTest.cpp)
 target_link_libraries(convnd-runtime-test PRIVATE ConvNdRuntime)
 
-add_dependencies(check-convnd ConvNdMockCUDA convnd-runtime-test)
+convnd_tool(convnd-gradients-test SOURCES Dialect/Transforms/Inputs/Gradients.cpp
+  LINKS ConvNdTransforms)
+
+add_dependencies(check-convnd ConvNdMockCUDA convnd-gradients-test convnd-runtime-test)

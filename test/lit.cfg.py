@@ -6,6 +6,7 @@
 import ctypes
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import lit.formats
@@ -31,8 +32,9 @@ config.environment.update(
 )
 
 venv_python = source.parent / ".venv" / "bin" / "python"
+python = str(venv_python) if venv_python.exists() else config.python
 config.substitutions += [
-    ("%python", str(venv_python) if venv_python.exists() else config.python),
+    ("%python", python),
     ("%cxx", config.cxx),
     ("%root", str(source.parent)),
     ("%libdir", str(binary / "lib")),
@@ -56,6 +58,13 @@ cuda_include = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
 if (cuda_include / "cuda.h").exists():
     config.available_features.add("cuda-header")
     config.substitutions.append(("%cuda_include", str(cuda_include)))
+if (
+    subprocess.run(
+        [python, "-c", "import importlib.util as u; exit(not u.find_spec('torch'))"]
+    ).returncode
+    == 0
+):
+    config.available_features.add("torch")
 if has_cuda_device():
     config.available_features.add("cuda")
 # The multi-gigabyte cases run with `--param large`.

@@ -11,6 +11,7 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdGemmToGPU
   ConvNdGPUDialect
   ConvNdGPUToNVVM
+  ConvNdImport
   ConvNdToLinalg
   ConvNdTransforms
 )

@@ -4,6 +4,7 @@
 #include "ConvNd/Pipelines/FrontPipeline.h"
 #include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
+#include "ConvNd/Conversion/ToConvNd/Passes.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
 
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
@@ -27,6 +28,7 @@ void convnd::buildFrontPipeline(OpPassManager &pm,
   pm.addPass(createBoxScalars());
   pm.addPass(createGeneralize());
   addCleanup(pm);
+  pm.addPass(createLinalgToConvNd({/*forKernels=*/true}));
   if (options.fuse)
     pm.addPass(createFoldIntoConv());
 
@@ -48,6 +50,8 @@ void convnd::buildFrontPipeline(OpPassManager &pm,
   pm.addPass(createSinkScalars());
   pm.addPass(createBufferize());
   addCleanup(pm);
+  if (options.fuse)
+    pm.addPass(createWriteInPlace());
 
   bufferization::buildBufferDeallocationPipeline(pm);
   pm.addPass(createConvertBufferizationToMemRefPass());

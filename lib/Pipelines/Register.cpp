@@ -9,6 +9,7 @@
 #include "ConvNd/Conversion/GPUToNVVM/Passes.h"
 #include "ConvNd/Conversion/GemmToAffine/Passes.h"
 #include "ConvNd/Conversion/GemmToGPU/Passes.h"
+#include "ConvNd/Conversion/ToConvNd/Passes.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Dialect/IR/Bufferization.h"
@@ -43,6 +44,7 @@ void convnd::registerPassesAndPipelines() {
   registerConvToGemmPasses();
   registerCPUPipeline();
   registerGemmToAffinePasses();
+  registerToConvNdPasses();
   registerFrontPipeline();
   registerGemmToGPUPasses();
   registerGPUPipelines();

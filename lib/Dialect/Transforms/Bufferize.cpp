@@ -2,6 +2,7 @@
 // One-shot bufferization with ConvNd's calling convention, and the run-time
 // checks that keep a linalg.generic inside its buffers.
 
+#include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -14,7 +15,6 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Matchers.h"
-#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::convnd {
 #define GEN_PASS_DEF_BUFFERIZE
@@ -76,6 +76,16 @@ static void isolateResults(func::ReturnOp op, FunctionType original) {
   }
 }
 
+static void requireFit(ImplicitLocOpBuilder &b, Operation *op,
+                       const Twine &operand, size_t dim, Value fits) {
+  if (!matchPattern(fits, m_One()))
+    cf::AssertOp::create(b, fits,
+                         (op->getName().getStringRef() + ": dimension " +
+                          Twine(dim) + " of " + operand +
+                          " must fit the other operands")
+                             .str());
+}
+
 /// Asserts that each operand spans the loops that index it.
 static void checkExtents(linalg::LinalgOp op) {
   if (!op.hasDynamicShape())
@@ -102,13 +112,29 @@ static void checkExtents(linalg::LinalgOp op) {
       Value fits = b.createOrFold<arith::CmpIOp>(
           loop ? arith::CmpIPredicate::eq : arith::CmpIPredicate::slt,
           toValue(bound), extent);
-      if (!matchPattern(fits, m_One()))
-        cf::AssertOp::create(
-            b, fits,
-            llvm::formatv("dimension {0} of operand {1} of '{2}' does not fit "
-                          "its other operands",
-                          dim, operand.getOperandNumber(), op->getName())
-                .str());
+      requireFit(b, op, "operand " + Twine(operand.getOperandNumber()), dim,
+                 fits);
+    }
+  }
+}
+
+/// Asserts that each extra operand of the epilogue spans the result.
+static void checkExtras(convnd::ImplicitGemmOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  for (auto [index, extra] : llvm::enumerate(op.getExtras())) {
+    for (auto [dim, role] :
+         llvm::enumerate(op.getExtraLayout(index).getDims())) {
+      ArrayRef<convnd::LayoutDim> result = op.getLayout().getResult().getDims();
+      const convnd::LayoutDim *same = llvm::find(result, role);
+      // Only a bias is laid out otherwise, and the conv has checked that.
+      if (same == result.end())
+        continue;
+      Value extent = b.createOrFold<memref::DimOp>(extra, dim);
+      requireFit(b, op, "extra " + Twine(index), dim,
+                 b.createOrFold<arith::CmpIOp>(
+                     arith::CmpIPredicate::eq, extent,
+                     b.createOrFold<memref::DimOp>(op.getOutput(),
+                                                   same - result.begin())));
     }
   }
 }
@@ -140,6 +166,7 @@ struct BufferizePass : convnd::impl::BufferizeBase<BufferizePass> {
       for (auto op : func.getOps<func::ReturnOp>())
         isolateResults(op, type);
     module.walk(checkExtents);
+    module.walk(checkExtras);
   }
 };
 } // namespace

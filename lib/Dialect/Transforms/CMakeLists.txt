@@ -11,9 +11,11 @@ convnd_library(ConvNdTransforms SOURCES
   ExpandMath/Float8.cpp
   ExpandMath/Trigonometry.cpp
   FoldIntoConv.cpp
+  FoldIntoLayout.cpp
   Fuse.cpp
   Generalize.cpp
   Gradients.cpp
   Reindexing.cpp
   SinkScalars.cpp
-  LINKS ConvNdDialect ConvNdDialectUtils)
+  WriteInPlace.cpp
+  LINKS ConvNdAnalysis ConvNdDialect ConvNdDialectUtils)

@@ -206,7 +206,7 @@ struct ChooseLayoutsPass : convnd::impl::ChooseLayoutsBase<ChooseLayoutsPass> {
     IRRewriter rewriter(&getContext());
     getOperation()->walk([&](linalg::GenericOp op) {
       AffineMap map = op.getIndexingMapsArray().back();
-      if (!isElementwise(op) || map.isIdentity())
+      if (!isPointwise(op) || map.isIdentity())
         return;
       auto loops = llvm::map_to_vector(
           llvm::seq(map.getNumResults()),

@@ -12,7 +12,7 @@ using namespace mlir;
 using namespace mlir::convnd;
 
 bool convnd::canBeEpilogue(linalg::GenericOp op) {
-  return isElementwise(op) &&
+  return isPointwise(op) &&
          llvm::all_of(op.getBody()->without_terminator(), [](Operation &inner) {
            return isMemoryEffectFree(&inner) && inner.getNumRegions() == 0 &&
                   !isa<linalg::IndexOp>(inner) &&
@@ -46,30 +46,54 @@ static AffineMap getLoopsToDims(linalg::GenericOp op, OpOperand &operand) {
   return map.isPermutation() ? map : AffineMap();
 }
 
-/// Whether `operand` is indexed by distinct loops, unit dimensions aside.
+/// Whether `operand` is indexed by distinct loops and by constants.
 static bool hasLayout(linalg::GenericOp op, OpOperand *operand) {
   AffineMap map = op.getMatchingIndexingMap(operand);
+  auto loops = llvm::filter_to_vector(map.getResults(), [](AffineExpr expr) {
+    return !isa<AffineConstantExpr>(expr);
+  });
   return isa<ShapedType>(operand->get().getType()) &&
-         map.isProjectedPermutation(/*allowZeroInResults=*/true) &&
-         llvm::all_of(llvm::zip_equal(map.getResults(), op.getShape(operand)),
-                      [](auto dim) {
-                        return std::get<0>(dim) != 0 || std::get<1>(dim) == 1;
-                      });
+         AffineMap::get(map.getNumDims(), 0, loops, op.getContext())
+             .isProjectedPermutation();
 }
 
-/// Adds `operand` to the extras of `gemm`, and returns its element there.
+/// Returns `tensor` without the dimensions that `map` indexes by a constant.
+static Value fixConstantIndices(ImplicitLocOpBuilder &b, Value tensor,
+                                AffineMap map) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  SmallVector<OpFoldResult> offsets(type.getRank(), b.getIndexAttr(0));
+  SmallVector<OpFoldResult> ones(type.getRank(), b.getIndexAttr(1));
+  SmallVector<OpFoldResult> sizes =
+      tensor::getMixedSizes(b, b.getLoc(), tensor);
+  SmallVector<size_t> fixed;
+  SmallVector<int64_t> shape;
+  for (auto [dim, expr] : llvm::enumerate(map.getResults())) {
+    auto index = dyn_cast<AffineConstantExpr>(expr);
+    if (!index) {
+      shape.push_back(type.getDimSize(dim));
+      continue;
+    }
+    offsets[dim] = b.getIndexAttr(index.getValue());
+    sizes[dim] = b.getIndexAttr(1);
+    fixed.push_back(dim);
+  }
+  // A collapse cancels the expansion that front ends broadcast with.
+  if (llvm::all_of(fixed,
+                   [&](size_t dim) { return type.getDimSize(dim) == 1; }))
+    return buildWithoutUnitDims(b, tensor, fixed);
+  return tensor::ExtractSliceOp::create(b, type.clone(shape), tensor, offsets,
+                                        sizes, ones);
+}
+
+/// Adds `tensor` to the extras of `gemm`, and returns its element there.
 static Value appendExtra(ImplicitLocOpBuilder &b, ImplicitGemmOp gemm,
                          Value tensor, AffineMap map,
                          ArrayRef<LayoutDim> loopRoles) {
   SmallVector<LayoutDim> dims;
-  SmallVector<size_t> unitDims;
-  for (auto [dim, expr] : llvm::enumerate(map.getResults())) {
+  for (AffineExpr expr : map.getResults())
     if (auto loop = dyn_cast<AffineDimExpr>(expr))
       dims.push_back(loopRoles[loop.getPosition()]);
-    else
-      unitDims.push_back(dim);
-  }
-  gemm.getExtrasMutable().append(buildWithoutUnitDims(b, tensor, unitDims));
+  gemm.getExtrasMutable().append(fixConstantIndices(b, tensor, map));
   SmallVector<Attribute> layouts(gemm.getExtraLayouts().getValue());
   layouts.push_back(LayoutAttr::get(b.getContext(), dims));
   gemm.setExtraLayoutsAttr(b.getArrayAttr(layouts));

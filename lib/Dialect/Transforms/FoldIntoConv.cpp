@@ -200,52 +200,11 @@ static LogicalResult foldFlippedFilter(ConvOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-/// If `operand` is a transpose, makes it the tensor before that, and updates
-/// `layout` to match.
-static bool skipTranspose(OpOperand &operand, LayoutAttr &layout) {
-  auto transpose = operand.get().getDefiningOp<linalg::GenericOp>();
-  OpOperand *source = transpose ? getCopiedOperand(transpose) : nullptr;
-  if (!source || !transpose.getMatchingIndexingMap(source).isPermutation())
-    return false;
-  AffineMap toSource = transpose.getMatchingIndexingMap(source).compose(
-      inversePermutation(transpose.getIndexingMapsArray().back()));
-  ArrayRef<int64_t> shape =
-      cast<ShapedType>(operand.get().getType()).getShape();
-  if (ArrayRef(permute(toSource, shape)) != transpose.getShape(source))
-    return false;
-  layout =
-      LayoutAttr::get(layout.getContext(), permute(toSource, layout.getDims()));
-  operand.set(source->get());
-  return true;
-}
-
-static LogicalResult foldTransposes(ConvOp op, PatternRewriter &rewriter) {
-  LayoutAttr input = op.getLayout().getInput();
-  LayoutAttr filter = op.getLayout().getFilter();
-  if (!skipTranspose(op.getInputMutable(), input) &&
-      !skipTranspose(op.getFilterMutable(), filter))
-    return failure();
-  rewriter.modifyOpInPlace(op, [&] {
-    op.setLayoutAttr(
-        ConvLayoutAttr::get(input, filter, op.getLayout().getResult()));
-  });
-  return success();
-}
-
-template <typename OpT>
-static LogicalResult foldInputTranspose(OpT op, PatternRewriter &rewriter) {
-  LayoutAttr layout = op.getInputLayout();
-  if (!skipTranspose(op.getInputMutable(), layout))
-    return failure();
-  rewriter.modifyOpInPlace(op, [&] { op.setInputLayoutAttr(layout); });
-  return success();
-}
-
 void convnd::populateFoldIntoConvPatterns(RewritePatternSet &patterns) {
   for (auto *pattern : {foldPad, foldInsertSlice, foldResize,
-                        foldReindexedInput, foldFlippedFilter, foldTransposes})
+                        foldReindexedInput, foldFlippedFilter})
     patterns.add(pattern);
-  patterns.add(foldInputTranspose<PoolOp>).add(foldInputTranspose<ResizeOp>);
+  populateFoldIntoLayoutPatterns(patterns);
 }
 
 namespace {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Decides which elementwise ops to merge, with each other and into epilogues.
 
+#include "ConvNd/Analysis/Atoms.h"
+#include "ConvNd/Analysis/Cost.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
 #include "ConvNd/Dialect/Utils/Generic.h"
 #include "Epilogue.h"
@@ -21,6 +23,10 @@ using namespace mlir::convnd;
 
 /// What a dynamic extent is taken to be.
 static constexpr int64_t kDynamicExtent = 32;
+/// The operations that CPUs and GPUs alike do in the time of moving one byte.
+static constexpr double kOperationsPerByte = 4;
+/// The bytes that they move in the time of starting one kernel.
+static constexpr double kBytesPerLaunch = 1 << 16;
 
 static double countElements(ArrayRef<int64_t> shape) {
   double count = 1;
@@ -37,13 +43,39 @@ static bool paysToFuse(OpOperand *operand) {
   // The others are constants.
   if (!producer || !consumer)
     return true;
-  if (!isElementwise(producer) || producer->getBlock() != consumer->getBlock())
+  if (!isPointwise(producer) || producer->getBlock() != consumer->getBlock())
     return false;
   if (llvm::hasSingleElement(*producer.getBody()))
     return true;
-  return llvm::all_equal(producer->getUsers()) &&
-         countElements(consumer.getStaticLoopRanges()) <=
-             countElements(producer.getStaticLoopRanges());
+
+  // The producer only goes away if all its readers take it in.
+  SmallPtrSet<Operation *, 4> readers;
+  double evaluations = 0;
+  for (OpOperand &use : producer->getUses()) {
+    if (!linalg::areElementwiseOpsFusable(&use))
+      return false;
+    if (readers.insert(use.getOwner()).second)
+      evaluations += countElements(
+          cast<linalg::GenericOp>(use.getOwner()).getStaticLoopRanges());
+  }
+  double elements = countElements(producer.getStaticLoopRanges());
+  if (readers.size() == 1 && evaluations <= elements)
+    return true;
+  std::optional<Cost> cost = getCost(producer, kDynamicExtent);
+  // A gather's index arithmetic is not in the count, and must not be repeated.
+  if (!cost || producer.hasIndexSemantics())
+    return false;
+
+  // Each reader then loads the producer's operands in place of its result.
+  double written = elements * static_cast<double>(getElementBytes(
+                                  getElementTypeOrSelf(operand->get())));
+  double read = cost->bytes - written;
+  double savedBytes =
+      cost->bytes + static_cast<double>(readers.size()) * (written - read);
+  if (readers.size() == 1)
+    savedBytes += kBytesPerLaunch;
+  double addedOperations = cost->operations * (evaluations / elements - 1);
+  return addedOperations < kOperationsPerByte * savedBytes;
 }
 
 /// Leaves the ops that could still join an epilogue in one piece: neither
@@ -77,7 +109,7 @@ static bool hidesBroadcast(OpOperand *operand) {
   auto producer = operand->get().getDefiningOp<linalg::GenericOp>();
   return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
              operand->getOwner()) &&
-         producer && isElementwise(producer) &&
+         producer && isPointwise(producer) &&
          llvm::hasSingleElement(*producer.getBody()) &&
          llvm::none_of(ArrayRef(producer.getIndexingMapsArray()).drop_back(),
                        [](AffineMap map) { return map.isPermutation(); });

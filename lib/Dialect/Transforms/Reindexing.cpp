@@ -87,7 +87,7 @@ static std::optional<Reindexing> stepThrough(tensor::ExtractSliceOp op) {
 }
 
 static std::optional<Reindexing> stepThrough(linalg::GenericOp op) {
-  if (!isElementwise(op) || !op.getIndexingMapsArray().back().isIdentity())
+  if (!isPointwise(op) || !op.getIndexingMapsArray().back().isIdentity())
     return std::nullopt;
   auto gather = op.getBody()
                     ->getTerminator()

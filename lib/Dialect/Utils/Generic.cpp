@@ -197,21 +197,21 @@ Value convnd::buildClampedIndex(ImplicitLocOpBuilder &b, Value index,
   return clamp(Expr(b, index), 0, Expr(b, size) - 1);
 }
 
-bool convnd::isElementwise(linalg::GenericOp op) {
-  if (!op.hasPureTensorSemantics() || op.getNumResults() != 1 ||
-      !op.isAllParallelLoops())
+bool convnd::isPointwise(linalg::LinalgOp op) {
+  if (!op.hasPureTensorSemantics() || op->getNumResults() != 1 ||
+      op.getNumReductionLoops() != 0)
     return false;
   OpOperand *dest = op.getDpsInitOperand(0);
   return op.getMatchingIndexingMap(dest).isPermutation() &&
          !op.payloadUsesValueFromOperand(dest);
 }
 
-OpOperand *convnd::getCopiedOperand(linalg::GenericOp op) {
-  if (!isElementwise(op))
+OpOperand *convnd::getCopiedOperand(linalg::LinalgOp op) {
+  if (!isPointwise(op))
     return nullptr;
   auto element =
-      dyn_cast<BlockArgument>(op.getBody()->getTerminator()->getOperand(0));
-  return element && element.getOwner() == op.getBody()
+      dyn_cast<BlockArgument>(op.getBlock()->getTerminator()->getOperand(0));
+  return element && element.getOwner() == op.getBlock()
              ? op.getMatchingOpOperand(element)
              : nullptr;
 }
@@ -233,14 +233,12 @@ std::optional<double> convnd::getConstantNumber(Value scalar) {
 }
 
 std::optional<double> convnd::getUniformNumber(Value tensor) {
-  if (auto fill = tensor.getDefiningOp<linalg::FillOp>())
-    return getConstantNumber(fill.getInputs().front());
-  auto op = tensor.getDefiningOp<linalg::GenericOp>();
-  if (!op || !isElementwise(op))
+  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
+  if (!op || !isPointwise(op))
     return getConstantNumber(tensor);
   if (OpOperand *source = getCopiedOperand(op))
     return getUniformNumber(source->get());
-  return getConstantNumber(op.getBody()->getTerminator()->getOperand(0));
+  return getConstantNumber(op.getBlock()->getTerminator()->getOperand(0));
 }
 
 bool convnd::dependsOnData(Value scalar) {

@@ -22,6 +22,9 @@ void populateGeneralizePatterns(RewritePatternSet &patterns);
 /// The patterns of `--convnd-fold-into-conv`.
 void populateFoldIntoConvPatterns(RewritePatternSet &patterns);
 
+/// Those of them that turn transposes and reshapes into layouts.
+void populateFoldIntoLayoutPatterns(RewritePatternSet &patterns);
+
 /// Merges an elementwise generic into the implicit GEMM that it reads.
 void populateFuseEpiloguePatterns(RewritePatternSet &patterns);
 

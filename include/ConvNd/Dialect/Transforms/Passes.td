@@ -33,7 +33,9 @@ def FoldIntoConv : Pass<"convnd-fold-into-conv"> {
   let description = [{
     | producer | becomes |
     | --- | --- |
-    | a transpose | the operand's layout |
+    | a transpose, or a reshape that splits off `g` | the operand's layout |
+    | a flip of the filter | `reverse` |
+    | a strided insertion into zeros | `input_dilations` |
     | `tensor.pad` by a constant | `padding`, with its value |
     | a gather, or a concat of slices, that pads | `padding`, with its mode |
     | a nearest `convnd.resize` by whole factors | the input repeat |
@@ -65,9 +67,9 @@ def ChooseLayouts : Pass<"convnd-choose-layouts"> {
 def AssignDestinations : Pass<"convnd-assign-destinations"> {
   let summary = "Give each op the tensor that it will write";
   let description = [{
-    The producers of a `tensor.concat` or `tensor.pad` write straight into
-    their slice of its result. Every other op gets a `tensor.empty` of its own,
-    which leaves the reuse of memory to the buffer plan.
+    `tensor.concat` and `tensor.pad` become insertions. Then every op gets a
+    `tensor.empty` of its own, which leaves the reuse of memory to the buffer
+    plan.
   }];
   let dependentDialects = ["affine::AffineDialect", "arith::ArithDialect",
                            "linalg::LinalgDialect", "tensor::TensorDialect"];
@@ -94,6 +96,15 @@ def Bufferize : Pass<"convnd-bufferize", "ModuleOp"> {
   let dependentDialects = ["affine::AffineDialect", "arith::ArithDialect",
                            "bufferization::BufferizationDialect",
                            "cf::ControlFlowDialect", "memref::MemRefDialect"];
+}
+
+def WriteInPlace : Pass<"convnd-write-in-place"> {
+  let summary = "Let producers write the slices that they are copied into";
+  let description = [{
+    Replaces a temporary buffer by the `memref.subview` that it is copied to,
+    where nothing else touches those elements meanwhile. The inputs of a concat
+    are then written in place, even if other ops read them too.
+  }];
 }
 
 def ExpandMath : Pass<"convnd-expand-math"> {

@@ -68,10 +68,10 @@ Value buildClampedIndex(ImplicitLocOpBuilder &b, Value index, Value size);
 
 /// Whether `op` sets each element of its one result once, without reading its
 /// destination.
-bool isElementwise(linalg::GenericOp op);
+bool isPointwise(linalg::LinalgOp op);
 
 /// Returns the input that an elementwise `op` only copies, or null.
-OpOperand *getCopiedOperand(linalg::GenericOp op);
+OpOperand *getCopiedOperand(linalg::LinalgOp op);
 
 /// Returns the value of a scalar constant, if `scalar` is one.
 std::optional<double> getConstantNumber(Value scalar);

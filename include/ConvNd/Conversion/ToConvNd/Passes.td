@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// From other dialects' convolutions, and from lowered ones, to convnd ops.
+
+#ifndef CONVND_CONVERSION_TOCONVND_PASSES_TD
+#define CONVND_CONVERSION_TOCONVND_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class ConvNd_Import<string flag> : Pass<flag> {
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::convnd::ConvNdDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+}
+
+def LinalgToConvNd : ConvNd_Import<"linalg-to-convnd"> {
+  let summary = "Turns linalg convolutions and pools into convnd ops";
+  let description = [{
+    Recognises an op by its indexing maps and its body, whether it is named or
+    generic, on tensors or memrefs. A contraction of gathered patches counts too,
+    so this pass undoes `--convnd-to-linalg`. Padding, dilation, flips and
+    reshapes of the operands become clauses.
+  }];
+  let options = [
+    Option<"forKernels", "for-kernels", "bool", "false",
+           "Take only what gains from ConvNd's kernels: convolutions and also "
+           "matrix products, on tensors. Give no remarks">
+  ];
+}
+
+def GemmToConv : ConvNd_Import<"convnd-gemm-to-conv"> {
+  let summary = "Raises an im2col gather and a contraction to convnd.conv";
+  let description = [{ The reverse of `--convnd-conv-to-gemm`. }];
+}
+
+def TosaToConvNd : ConvNd_Import<"tosa-to-convnd"> {
+  let summary = "Turns TOSA's convolutions, pools and resize into convnd ops";
+  let description = [{
+    An op with no exact counterpart is left as it is, with a remark.
+  }];
+}
+
+def StableHLOToConvNd : ConvNd_Import<"stablehlo-to-convnd"> {
+  let summary = "Turns stablehlo.convolution into convnd.conv";
+  let description = [{
+    Reads the op in generic form, under `--allow-unregistered-dialect` or with
+    StableHLO loaded. An op with no exact counterpart is left as it is, with a
+    remark.
+  }];
+}
+
+#endif // CONVND_CONVERSION_TOCONVND_PASSES_TD

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// What the importers share.
+
+#include "Import.h"
+
+#include "mlir/IR/Verifier.h"
+#include "llvm/Support/Threading.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+
+LogicalResult convnd::tryImport(Operation *op, ImportFn import, bool isQuiet) {
+  // The new ops' own verifiers decide what can be imported, and say why not.
+  Operation *before = op->getPrevNode();
+  auto getFirstNew = [&] {
+    return before ? before->getNextNode() : &op->getBlock()->front();
+  };
+  std::string reason;
+  FailureOr<Value> result;
+  {
+    ScopedDiagnosticHandler listener(
+        op->getContext(),
+        [&, thread = llvm::get_threadid()](Diagnostic &error) {
+          if (llvm::get_threadid() != thread)
+            return failure();
+          if (reason.empty())
+            reason = error.str();
+          return success();
+        });
+    ImplicitLocOpBuilder b(op->getLoc(), op);
+    result = import(b);
+    for (Operation *added = getFirstNew(); succeeded(result) && added != op;
+         added = added->getNextNode())
+      if (failed(added->getName().verifyInvariants(added)))
+        result = failure();
+  }
+
+  if (failed(result)) {
+    while (op->getPrevNode() != before)
+      op->getPrevNode()->erase();
+    if (!isQuiet)
+      emitRemark(op->getLoc()) << "left as it is: " << reason;
+    return failure();
+  }
+  if (op->getNumResults() != 0)
+    op->getResult(0).replaceAllUsesWith(*result);
+  op->erase();
+  return success();
+}
+
+void convnd::fitToExtents(ConvOp op, ArrayRef<OpFoldResult> outputs) {
+  SmallVector<WindowAxis> axes(op.getWindow().getAxes());
+  bool isStatic = true;
+  for (auto [number, axis, output] : llvm::enumerate(axes, outputs)) {
+    auto getExtent = [role = Role::axis(number)](LayoutAttr layout,
+                                                 Value tensor) {
+      return layout.getExtent(cast<ShapedType>(tensor.getType()).getShape(),
+                              role, /*groups=*/1);
+    };
+    int64_t input = getExtent(op.getLayout().getInput(), op.getInput());
+    int64_t taps = getExtent(op.getLayout().getFilter(), op.getFilter());
+    int64_t windows = getConstantIntValue(output).value_or(0);
+    isStatic &= input >= 0 && taps >= 0 && windows > 0;
+    if (!isStatic)
+      break;
+    int64_t least = axis.getPosition(windows - 1, taps - 1) + 1 -
+                    axis.getExpandedExtent(input);
+    if (axis.padHigh < least || axis.padHigh >= least + axis.stride)
+      axis.padHigh = least;
+  }
+  if (!isStatic) {
+    auto [literals, values] = decomposeMixedValues(outputs);
+    op.setStaticExtents(ArrayRef(literals));
+    op.getExtentsMutable().assign(values);
+    for (WindowAxis &axis : axes)
+      axis.padHigh = 0;
+  }
+  op.setWindowAttr(
+      WindowAttr::get(op.getContext(), axes, op.getWindow().getPaddingValue()));
+}
+
+ConvOp convnd::buildConv(ImplicitLocOpBuilder &b, Type type, Value input,
+                         Value filter, ConvLayoutAttr layout, WindowAttr window,
+                         int64_t groups) {
+  return ConvOp::create(b, type, input, filter, /*bias=*/Value(),
+                        /*input_zero_point=*/Value(),
+                        /*filter_zero_point=*/Value(), /*extents=*/ValueRange(),
+                        layout, window,
+                        groups == 1 ? nullptr : b.getI64IntegerAttr(groups),
+                        /*static_input_zero_point=*/0,
+                        /*static_filter_zero_point=*/0,
+                        /*static_extents=*/nullptr, /*schedule=*/nullptr);
+}
