@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Runs numbered cases through convnd-runner, side by side, and sums up their failures."""
+
+import argparse
+import contextlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+# Cases already run side by side. This has to be set before NumPy loads.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import numpy as np  # noqa: E402
+from program import Function  # noqa: E402
+
+
+class Failure(Exception):
+    pass
+
+
+def make_parser(description):
+    built = Path(__file__).parents[2] / "build" / "bin" / "convnd-runner"
+    parser = argparse.ArgumentParser(description=description)
+    add = parser.add_argument
+    add("--target", default="cpu")
+    add("--runner", default=shutil.which("convnd-runner") or str(built), help="its command line")
+    add("--wrap", default="", help="a command to run the runner under, such as compute-sanitizer")
+    add("--flags", default="", help="more flags for the runner, as --flags='--fast-math'")
+    add("--seed", type=int, default=0)
+    add("--jobs", type=int, default=1, help="cases to run at once")
+    add("--types", type=lambda text: text.split(","), help="operand types, as f16,bf16")
+    add("--only", type=int, metavar="N", help="run case N alone, and keep its files")
+    add("--timeout", type=float, default=120, help="seconds for each run")
+    add("--time-limit", type=float, help="seconds after which no more cases start")
+    add("--no-verify", action="store_true", help="do not also pass --verify")
+    return parser
+
+
+@contextlib.contextmanager
+def make_folder(options):
+    if options.only is None:
+        with tempfile.TemporaryDirectory(prefix="convnd-test-") as folder:
+            yield Path(folder)
+    else:
+        yield Path(tempfile.mkdtemp(prefix=f"convnd-case-{options.only}-"))
+
+
+def call_runner(options, arguments):
+    command = [*shlex.split(options.wrap), *shlex.split(options.runner), *map(str, arguments)]
+    command += [f"--target={options.target}", *shlex.split(options.flags)]
+    if options.only is not None:
+        print(shlex.join(command), flush=True)
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=options.timeout)
+    except subprocess.TimeoutExpired:
+        raise Failure(f"no answer in {options.timeout:g} s") from None
+    if done.returncode:
+        lines = (done.stderr + done.stdout).splitlines()
+        lines = [line for line in lines if "error" in line.lower()] or lines
+        raise Failure(f"exit {done.returncode}: " + " | ".join(lines[:2])[:400])
+    return done.stdout
+
+
+def run(options, text, arguments, flags=(), results=1):
+    """The results of the function in `text`."""
+    with make_folder(options) as folder:
+        (folder / "case.mlir").write_text(text)
+        inputs = [folder / f"input{i}.npy" for i in range(len(arguments))]
+        outputs = [folder / f"output{i}.npy" for i in range(results)]
+        for path, array in zip(inputs, arguments, strict=True):
+            np.save(path, np.asarray(array, order="C"))
+        files = [f"--input={path}" for path in inputs] + [f"--output={path}" for path in outputs]
+        verify = [] if options.no_verify else ["--verify"]
+        call_runner(options, [folder / "case.mlir", *files, *verify, *flags])
+        return [np.load(path) for path in outputs]
+
+
+def check_program(options, program, number):
+    """Runs a program on random data, and compares with the reference."""
+    function = Function(program, np.random.default_rng([options.seed, number]))
+    try:
+        (result,) = run(options, function.text, function.arguments, program.flags)
+        if problem := function.check(result):
+            raise Failure(problem)
+    except Failure as failure:
+        shapes = [list(program.conv.shape(i)) for i in (0, 1)] if program.dynamic else []
+        notes = " ".join(map(str, [*shapes, *program.epilogue, *program.flags]))
+        raise Failure(f"{failure}\n    {function.op}  {notes}") from None
+
+
+def run_cases(options, cases):
+    """Calls each of `cases`, a dictionary by number, and exits with 1 if any raises Failure."""
+    if options.only is not None:
+        cases = {options.only: cases[options.only]}
+    start = time.monotonic()
+
+    def attempt(number):
+        if options.time_limit and time.monotonic() - start > options.time_limit:
+            return "not started"
+        try:
+            cases[number]()
+        except Failure as failure:
+            print(f"FAIL {number}: {failure}", flush=True)
+            return "failed"
+        return "passed"
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        outcomes = dict(zip(cases, pool.map(attempt, cases), strict=True))
+    failed = [number for number, outcome in outcomes.items() if outcome == "failed"]
+    passed = list(outcomes.values()).count("passed")
+    summary = f"{options.target}, seed {options.seed}: {passed} passed, {len(failed)} failed"
+    if late := len(cases) - passed - len(failed):
+        summary += f", {late} not started"
+    print(f"{summary} in {time.monotonic() - start:.0f} s")
+    if failed:
+        print("replay with --only N, for N in", *failed)
+    sys.exit(1 if failed or not passed else 0)
