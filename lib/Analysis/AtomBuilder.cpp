@@ -144,7 +144,7 @@ const Atom *AtomBuilder::product(ArrayRef<const Atom *> factors) {
 }
 
 const Atom *AtomBuilder::window(Index o, Index stride, Index t, Index dilation,
-                                Index start) {
+                                int64_t start) {
   if (index(o)->getInteger() && index(t)->getInteger())
     return add(add(mul(o, stride), mul(t, dilation)), start);
   return create(Opcode::Window, {index(o), index(stride), index(t),
@@ -221,7 +221,8 @@ const Atom *AtomBuilder::linearize(ArrayRef<const Atom *> coordinates,
     addTerms(coordinate, product(shape.drop_front(dim + 1)), terms);
   // With the innermost step last, the other terms are loop invariants.
   llvm::sort(terms, [](const Atom *a, const Atom *b) {
-    return std::tie(a->steps, a->number) < std::tie(b->steps, b->number);
+    return std::tie(a->steps, a->positions, a->number) <
+           std::tie(b->steps, b->positions, b->number);
   });
   const Atom *offset = index(0);
   for (const Atom *term : terms)

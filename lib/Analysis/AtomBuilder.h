@@ -49,7 +49,7 @@ public:
   const Atom *product(ArrayRef<const Atom *> factors);
 
   const Atom *window(Index o, Index stride, Index t, Index dilation,
-                     Index start);
+                     int64_t start);
   const Atom *inside(Index position, Index extent);
   const Atom *multiple(Index position, Index spacing);
   const Atom *all(ArrayRef<const Atom *> conditions);

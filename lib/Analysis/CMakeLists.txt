@@ -8,6 +8,7 @@ convnd_library(ConvNdAnalysis
     DecomposeConv.cpp
     DecomposeLinalg.cpp
     DecomposeScalar.cpp
+    DecomposeSpatial.cpp
     DecomposeTensor.cpp
     Decomposer.cpp
     FormulaHash.cpp

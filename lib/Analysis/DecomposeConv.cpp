@@ -262,5 +262,5 @@ LogicalResult convnd::decomposeConvNdOp(Decomposer &d, Operation *op) {
       .Case([&](Im2colOp op) { return decomposeIm2col(d, op); })
       .Case([&](GemmOp op) { return decomposeGemm(d, op); })
       .Case([&](ImplicitGemmOp op) { return decomposeImplicitGemm(d, op); })
-      .Default([](Operation *) { return failure(); });
+      .Default([&](Operation *op) { return decomposeSpatialOp(d, op); });
 }

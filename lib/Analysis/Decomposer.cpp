@@ -283,7 +283,6 @@ LogicalResult Decomposer::decomposeRoot(Operation *root) {
     getUsedValuesDefinedAbove(root->getRegions(), used);
   }
 
-  SmallVector<Value> inputs;
   for (Value value : used) {
     TypedAttr constant;
     if (getAtomType(value.getType()) &&
@@ -294,7 +293,7 @@ LogicalResult Decomposer::decomposeRoot(Operation *root) {
     }
     if (failed(addInput(value)))
       return failure();
-    inputs.push_back(value);
+    graph.inputs.push_back(value);
   }
 
   callStack.push_back(root);
@@ -306,7 +305,7 @@ LogicalResult Decomposer::decomposeRoot(Operation *root) {
        function ? ValueRange(function.front().getTerminator()->getOperands())
                 : ValueRange(root->getResults()))
     addResult(value, std::nullopt);
-  for (auto [number, input] : llvm::enumerate(inputs))
+  for (auto [number, input] : llvm::enumerate(graph.inputs))
     if (isa<MemRefType>(input.getType()) &&
         getView(input).tensor != &graph.tensors[number])
       addResult(input, number);

@@ -121,6 +121,7 @@ LogicalResult decomposeTensorOp(Decomposer &d, Operation *op);
 LogicalResult decomposeMemRefOp(Decomposer &d, Operation *op);
 LogicalResult decomposeLinalgOp(Decomposer &d, Operation *op);
 LogicalResult decomposeConvNdOp(Decomposer &d, Operation *op);
+LogicalResult decomposeSpatialOp(Decomposer &d, Operation *op);
 
 } // namespace mlir::convnd
 

@@ -49,6 +49,7 @@ private:
   std::string getOperand(const Atom *atom, bool isFactor = false);
   std::string getExpression(const Atom *atom, bool isFactor = false);
   std::string getList(ArrayRef<const Atom *> atoms);
+  std::string getWindow(ArrayRef<const Atom *> operands);
   std::string getHeading(const AtomTensor &tensor);
   std::string getLine(const Atom *atom);
 
@@ -89,6 +90,19 @@ std::string Printer::getList(ArrayRef<const Atom *> atoms) {
       ", ");
 }
 
+std::string Printer::getWindow(ArrayRef<const Atom *> operands) {
+  auto scale = [&](const Atom *variable, const Atom *factor) {
+    return getOperand(variable, /*isFactor=*/true) +
+           (factor->getInteger() == 1 ? "" : "*" + getOperand(factor));
+  };
+  std::string text =
+      scale(operands[0], operands[1]) + " + " + scale(operands[2], operands[3]);
+  int64_t start = operands[4]->immediate;
+  return start ? text + (start < 0 ? " - " : " + ") +
+                     std::to_string(std::abs(start))
+               : text;
+}
+
 std::string Printer::getExpression(const Atom *atom, bool isFactor) {
   ArrayRef<const Atom *> x = atom->operands;
   std::string number = std::to_string(atom->immediate);
@@ -113,9 +127,7 @@ std::string Printer::getExpression(const Atom *atom, bool isFactor) {
     return tensorNames[atom->tensor] + "[" + getOperand(x[0]) + "]" +
            (x[1]->getInteger() == -1 ? "" : " if " + getOperand(x[1]));
   case Opcode::Window:
-    return llvm::formatv("{0}*{1} + {2}*{3} + {4}", getOperand(x[0], true),
-                         getOperand(x[1]), getOperand(x[2], true),
-                         getOperand(x[3]), getOperand(x[4]));
+    return getWindow(x);
   case Opcode::CompareF:
   case Opcode::CompareS:
   case Opcode::CompareU:

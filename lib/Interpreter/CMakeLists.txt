@@ -1,3 +1,5 @@
+convnd_passes(Interpreter Interpreter)
+
 # The inner loops of --verify, which must be quick in a debug build too.
 set(hot Arithmetic.cpp Evaluator.cpp Number.cpp Spread.cpp Storage.cpp)
 set_source_files_properties(${hot} PROPERTIES
@@ -5,5 +7,5 @@ set_source_files_properties(${hot} PROPERTIES
   SKIP_PRECOMPILE_HEADERS ON)
 
 convnd_library(ConvNdInterpreter
-  SOURCES ${hot} Interpreter.cpp Machine.cpp Verify.cpp
+  SOURCES ${hot} FoldConstants.cpp Interpreter.cpp Machine.cpp Verify.cpp
   LINKS ConvNdAnalysis)

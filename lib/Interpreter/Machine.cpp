@@ -32,8 +32,7 @@ std::unique_ptr<Machine> Machine::create(Operation *function,
 }
 
 LogicalResult Machine::bind(ArrayRef<ArrayView> arguments) {
-  size_t expected = llvm::count_if(
-      graph->tensors, [](const AtomTensor &tensor) { return tensor.isInput; });
+  size_t expected = graph->inputs.size();
   if (arguments.size() != expected)
     return emitError(function->getLoc())
            << "got " << arguments.size() << " arguments; expected " << expected;

@@ -12,6 +12,7 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdGPUDialect
   ConvNdGPUToNVVM
   ConvNdImport
+  ConvNdInterpreter
   ConvNdToLinalg
   ConvNdTransforms
 )

@@ -14,6 +14,7 @@
 #include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Dialect/IR/Bufferization.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Interpreter/Passes.h"
 #include "ConvNd/Pipelines/CPUPipeline.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
 #include "ConvNd/Pipelines/GPUPipelines.h"
@@ -49,4 +50,5 @@ void convnd::registerPassesAndPipelines() {
   registerGemmToGPUPasses();
   registerGPUPipelines();
   registerGPUToNVVMPasses();
+  registerInterpreterPasses();
 }

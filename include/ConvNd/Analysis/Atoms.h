@@ -5,7 +5,7 @@
 #ifndef CONVND_ANALYSIS_ATOMS_H
 #define CONVND_ANALYSIS_ATOMS_H
 
-#include "mlir/IR/Types.h"
+#include "mlir/IR/Value.h"
 #include "llvm/ADT/SmallVector.h"
 
 #include <deque>
@@ -109,6 +109,8 @@ struct AtomGraph {
     Operation *origin;
   };
 
+  /// The values that the input tensors stand for.
+  SmallVector<Value> inputs;
   std::deque<Atom> atoms;
   std::deque<AtomTensor> tensors;
   /// The returned values, then the memref inputs that are written.

@@ -32,9 +32,10 @@ struct OwnedArray {
   std::vector<char> bytes;
 };
 
-/// Runs `function`, which works on tensors. Like the other entry points, it
-/// fails with a diagnostic if an op has no decomposition or the sizes of the
-/// arguments do not fit together.
+/// Runs a function or one op, as `decompose` reads it. After the returned
+/// values come the new contents of each memref argument that is written. Like
+/// the other entry points, it fails with a diagnostic if an op has no
+/// decomposition or the sizes of the arguments do not fit together.
 FailureOr<std::vector<OwnedArray>> interpret(Operation *function,
                                              ArrayRef<ArrayView> arguments);
 
