@@ -1,4 +1,5 @@
 add_subdirectory(Analysis)
+add_subdirectory(CAPI)
 add_subdirectory(Codegen)
 add_subdirectory(Compiler)
 add_subdirectory(Conversion)

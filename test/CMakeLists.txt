@@ -8,12 +8,6 @@ add_custom_target(check-convnd
           --output ${CMAKE_CURRENT_BINARY_DIR}/results.json ${CMAKE_CURRENT_BINARY_DIR}
   COMMENT "Running the ConvNd tests" USES_TERMINAL)
 
-foreach(tool convnd-opt convnd-runner)
-  if(TARGET ${tool})
-    add_dependencies(check-convnd ${tool})
-  endif()
-endforeach()
-
 # Stands in for the NVIDIA driver in the tests that use %mock_cuda.
 add_library(ConvNdMockCUDA SHARED Runtime/Inputs/MockCUDA.cpp)
 set_target_properties(ConvNdMockCUDA PROPERTIES OUTPUT_NAME cuda SOVERSION 1
@@ -25,4 +19,5 @@ target_link_libraries(convnd-runtime-test PRIVATE ConvNdRuntime)
 convnd_tool(convnd-gradients-test SOURCES Dialect/Transforms/Inputs/Gradients.cpp
   LINKS ConvNdTransforms)
 
-add_dependencies(check-convnd ConvNdMockCUDA convnd-gradients-test convnd-runtime-test)
+add_dependencies(check-convnd convnd convnd-opt convnd-runner convnd-runtime
+                 convnd-gradients-test convnd-runtime-test ConvNdMockCUDA)

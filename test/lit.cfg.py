@@ -27,6 +27,8 @@ config.environment.update(
     PYTHONDONTWRITEBYTECODE="1",
     # Tests neither read nor fill the user's cache.
     CONVND_CACHE_DIR="",
+    # The interpreter would make a kernel that does not compile look right.
+    CONVND_RUNNER_FLAGS="--no-fallback",
     # Tests run side by side, so an idle thread must give its core away.
     OMP_WAIT_POLICY="passive",
 )
@@ -35,7 +37,9 @@ venv_python = source.parent / ".venv" / "bin" / "python"
 python = str(venv_python) if venv_python.exists() else config.python
 config.substitutions += [
     ("%python", python),
+    ("%cc", config.cc),
     ("%cxx", config.cxx),
+    ("%openmp", "-l:libomp.so.5"),
     ("%root", str(source.parent)),
     ("%libdir", str(binary / "lib")),
     ("%mock_cuda", f"env LD_LIBRARY_PATH={binary / 'test' / 'mock-cuda'}"),

@@ -1,18 +1,23 @@
 convnd_library(ConvNdCompiler
   SOURCES
+    AheadOfTime.cpp
     Backend.cpp
     CPUBackend.cpp
     CPULinker.cpp
     CUDABackend.cpp
     Compiler.cpp
+    Entry.cpp
+    Fallback.cpp
     HostToPlan.cpp
     HostValues.cpp
     JetCache.cpp
     Jets.cpp
     LaunchDescription.cpp
+    ObjectCode.cpp
     PlanBuilder.cpp
     SetupSteps.cpp
-  LINKS ConvNdAnalysis ConvNdGPUDialect ConvNdPipelines ConvNdRuntime ConvNdTuning)
+  LINKS ConvNdAnalysis ConvNdGPUDialect ConvNdInterpreter ConvNdPipelines
+        ConvNdRuntime ConvNdTuning)
 
 set_property(SOURCE JetCache.cpp PROPERTY
   COMPILE_DEFINITIONS CONVND_VERSION="${PROJECT_VERSION}")

@@ -3,16 +3,17 @@
 
 #include "Targets.h"
 
+#include "ObjectCode.h"
+
 #include "ConvNd/Conversion/GemmToAffine/Schedule.h"
 
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Pipelines/CPUPipeline.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
-#include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
@@ -68,13 +69,11 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
 namespace {
 class CPUBackend : public Backend {
 public:
-  CPUBackend(const TargetOptions &given, CPUTarget cpu,
-             const llvm::Target &target)
-      : Backend(given), cpu(std::move(cpu)), target(target) {
+  CPUBackend(const TargetOptions &given, CPUTarget cpu)
+      : Backend(given), cpu(std::move(cpu)) {
     pipeline.chip = given.chip;
     pipeline.fastMath = given.fastMath;
     options.chip = this->cpu.chip;
-    options.format = Format::Object;
   }
 
   std::string getVariant() const override {
@@ -108,7 +107,7 @@ public:
         translateModuleToLLVMIR(module, context, "convnd");
     if (!code)
       return failure();
-    std::unique_ptr<llvm::TargetMachine> machine = createMachine();
+    std::unique_ptr<llvm::TargetMachine> machine = createMachine(cpu);
     code->setTargetTriple(machine->getTargetTriple());
     code->setDataLayout(machine->createDataLayout());
     for (const std::string &name : kernels) {
@@ -118,17 +117,22 @@ public:
                << name << " was lost in lowering";
       packArguments(*kernel);
     }
+    for (llvm::Function &function : *code) {
+      function.addFnAttr("target-cpu", cpu.chip);
+      function.addFnAttr("target-features", cpu.features);
+    }
     optimize(*code, *machine);
 
-    SmallString<0> object;
-    llvm::raw_svector_ostream stream(object);
-    llvm::legacy::PassManager passes;
-    if (machine->addPassesToEmitFile(passes, stream, nullptr,
-                                     llvm::CodeGenFileType::ObjectFile))
-      return module.emitError("LLVM cannot write object code for ")
-             << cpu.triple;
-    passes.run(*code);
-    return runtime::Binary{Format::Object, std::string(object)};
+    if (options.format == Format::Object) {
+      runtime::Binary bitcode{Format::Bitcode, ""};
+      llvm::raw_string_ostream os(bitcode.data);
+      llvm::WriteBitcodeToFile(*code, os);
+      return bitcode;
+    }
+    runtime::Result<std::string> object = emitObjectCode(*code, *machine);
+    if (object.failed())
+      return emitError(module.getLoc(), object.status().message());
+    return runtime::Binary{Format::Object, std::move(*object)};
   }
 
   /// Refuses a chip whose instructions would stop the process.
@@ -137,7 +141,7 @@ public:
     if (host.getArch() != llvm::Triple(cpu.triple).getArch())
       return runtime::error("code for ", cpu.chip, " cannot run on this ",
                             host.getArchName(), " processor");
-    std::unique_ptr<llvm::TargetMachine> machine = createMachine();
+    std::unique_ptr<llvm::TargetMachine> machine = createMachine(cpu);
     llvm::StringMap<bool> hostFeatures = llvm::sys::getHostCPUFeatures();
     for (const llvm::SubtargetFeatureKV &feature :
          machine->getMCSubtargetInfo()->getEnabledProcessorFeatures()) {
@@ -156,14 +160,7 @@ public:
   }
 
 private:
-  std::unique_ptr<llvm::TargetMachine> createMachine() const {
-    return std::unique_ptr<llvm::TargetMachine>(
-        target.createTargetMachine(llvm::Triple(cpu.triple), cpu.chip,
-                                   cpu.features, {}, llvm::Reloc::PIC_));
-  }
-
   CPUTarget cpu;
-  const llvm::Target &target;
   CPUPipelineOptions pipeline;
 };
 } // namespace
@@ -176,12 +173,7 @@ convnd::createCPUBackend(const TargetOptions &options,
   llvm::Expected<CPUTarget> cpu = CPUTarget::get(options.chip);
   if (!cpu)
     return runtime::error(toString(cpu.takeError()));
-  std::string message;
-  const llvm::Target *target =
-      llvm::TargetRegistry::lookupTarget(llvm::Triple(cpu->triple), message);
-  if (!target)
-    return runtime::error(message);
-  auto backend = std::make_unique<CPUBackend>(options, *cpu, *target);
+  auto backend = std::make_unique<CPUBackend>(options, *cpu);
   if (device)
     CONVND_TRY(backend->checkRunsOnHost());
   return backend;

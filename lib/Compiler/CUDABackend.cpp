@@ -3,7 +3,7 @@
 
 #include "Targets.h"
 
-#include "ConvNd/Conversion/GemmToGPU/GPUTarget.h"
+#include "ConvNd/Conversion/GemmToGPU/Passes.h"
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Pipelines/GPUPipelines.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -20,10 +20,6 @@ using namespace mlir::convnd;
 using runtime::Binary;
 using runtime::error;
 using runtime::Result;
-
-namespace mlir::convnd {
-SmallVector<ScheduleAttr> listGPUSchedules(ImplicitGemmOp, const GPUTarget &);
-}
 
 static Result<std::string> findPtxas() {
   if (auto path = llvm::sys::findProgramByName("ptxas"))
@@ -103,14 +99,17 @@ public:
   FailureOr<Binary> emitBinary(ModuleOp module,
                                ArrayRef<std::string> kernels) const override {
     if (kernels.empty())
-      return Binary{Binary::Format::PTX,
-                    ".version 7.0\n.target sm_75\n.address_size 64\n"};
+      return finish(module, ".version 7.0\n.target sm_70\n.address_size 64\n");
     auto binaries = module.getOps<gpu::BinaryOp>();
     if (!llvm::hasSingleElement(binaries))
       return module.emitError("lowering did not leave one gpu.binary");
     auto object = cast<gpu::ObjectAttr>((*binaries.begin()).getObjects()[0]);
-    StringRef ptx = object.getObject().getValue().rtrim('\0');
-    if (options.format == Binary::Format::PTX)
+    return finish(module, object.getObject().getValue().rtrim('\0'));
+  }
+
+private:
+  FailureOr<Binary> finish(ModuleOp module, StringRef ptx) const {
+    if (options.format != Binary::Format::Cubin)
       return Binary{Binary::Format::PTX, ptx.str()};
     Result<std::string> cubin = assemble(ptxas, options.chip, ptx);
     if (cubin.failed())
@@ -118,7 +117,6 @@ public:
     return Binary{Binary::Format::Cubin, std::move(*cubin)};
   }
 
-private:
   GPUTarget gpu;
   std::string ptxas;
   GPUPipelineOptions pipeline;
@@ -146,7 +144,7 @@ convnd::createCUDABackend(const TargetOptions &given,
   if (!gpu || !isKnownChip(options.chip))
     return error("unknown CUDA chip '", options.chip,
                  "'; chips are sm_70 and later, as in sm_80 or sm_90a");
-  options.format = options.format.value_or(Binary::Format::PTX);
+
   Result<std::string> ptxas =
       options.format == Binary::Format::Cubin ? findPtxas() : std::string();
   CONVND_TRY(ptxas);

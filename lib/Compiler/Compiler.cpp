@@ -3,7 +3,7 @@
 
 #include "ConvNd/Compiler/Compiler.h"
 
-#include "ConvNd/Analysis/Atoms.h"
+#include "ConvNd/Analysis/FormulaHash.h"
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
 #include "ConvNd/Tuning/ProblemKey.h"
@@ -17,56 +17,23 @@
 using namespace mlir;
 using namespace mlir::convnd;
 
-bool convnd::isStorable(Type type) {
-  return type.isIndex() || (type.isIntOrFloat() &&
-                            llvm::is_contained({1u, 8u, 16u, 32u, 64u},
-                                               type.getIntOrFloatBitWidth()));
-}
-
-static LogicalResult checkTypes(func::FuncOp entry, StringRef role,
-                                TypeRange types) {
-  for (auto [i, type] : llvm::enumerate(types)) {
-    auto tensor = dyn_cast<RankedTensorType>(type);
-    Type element = tensor ? tensor.getElementType() : type;
-    if (!isStorable(element))
-      return emitError(entry.getLoc())
-             << role << ' ' << i << " of @" << entry.getName() << " is " << type
-             << "; an entry takes and gives ranked tensors and scalars of 1, "
-                "8, 16, 32 or 64 bits";
-    int64_t bytes = getElementBytes(element);
-    for (int64_t extent : tensor ? tensor.getShape() : ArrayRef<int64_t>())
-      if (ShapedType::isStatic(extent) &&
-          llvm::MulOverflow(bytes, extent, bytes))
-        return emitError(entry.getLoc(), "the size of ")
-               << type << " overflows 64 bits";
-  }
-  return success();
-}
-
-FailureOr<func::FuncOp> convnd::findEntry(ModuleOp module, StringRef name) {
-  auto defined =
-      llvm::filter_to_vector(module.getOps<func::FuncOp>(),
-                             [](func::FuncOp f) { return !f.isExternal(); });
-  auto exported = llvm::filter_to_vector(
-      defined, [](func::FuncOp f) { return f.isPublic(); });
-  StringRef wanted = !name.empty()          ? name
-                     : exported.size() == 1 ? exported[0].getName()
-                                            : "main";
-  auto *found = llvm::find_if(
-      defined, [&](func::FuncOp f) { return f.getName() == wanted; });
-  if (found == defined.end()) {
-    InFlightDiagnostic error = emitError(module.getLoc());
-    if (defined.empty())
-      return error << "the module defines no function";
-    error << "no entry function @" << wanted << "; name one of ";
-    llvm::interleaveComma(defined, error,
-                          [&](func::FuncOp f) { error << '@' << f.getName(); });
-    return error;
-  }
-  if (failed(checkTypes(*found, "argument", found->getArgumentTypes())) ||
-      failed(checkTypes(*found, "result", found->getResultTypes())))
-    return failure();
-  return *found;
+/// A launch plan is a list, with no calls, loops or branches.
+static LogicalResult checkStraightLine(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return emitError(function.getLoc(), "@")
+           << function.getName()
+           << " cannot be compiled: a launch plan has no branches";
+  for (Operation &op : function.front())
+    if (isa<RegionBranchOpInterface>(op) &&
+        llvm::any_of(op.getResultTypes(), llvm::IsaPred<TensorType>))
+      return emitError(op.getLoc(), "'")
+             << op.getName()
+             << "' cannot be compiled: a launch plan has no loops or branches";
+  WalkResult walk = function.walk([](func::CallOp call) -> WalkResult {
+    return emitError(call.getLoc(), "cannot inline the call of @")
+           << call.getCallee() << ", which is external or recursive";
+  });
+  return failure(walk.wasInterrupted());
 }
 
 Compilation::Compilation(func::FuncOp entry, const Backend &backend,
@@ -97,23 +64,26 @@ LogicalResult Compilation::runFrontPipeline() {
                                ? SymbolTable::Visibility::Public
                                : SymbolTable::Visibility::Private);
 
-  PassManager pm(entry.getContext());
-  if (!llvm::hasSingleElement(module->getOps<func::FuncOp>())) {
+  auto run = [&](function_ref<void(OpPassManager &)> addPasses) {
+    PassManager pm(entry.getContext());
+    addPasses(pm);
+    if (options.configurePasses)
+      options.configurePasses(pm);
+    return pm.run(*module);
+  };
+  auto addInliner = [](OpPassManager &pm) {
     pm.addPass(createSymbolDCEPass());
     pm.addPass(createInlinerPass());
-  }
-  buildFrontPipeline(pm);
-  if (options.configurePasses)
-    options.configurePasses(pm);
-  if (failed(pm.run(*module)))
+  };
+  if (!llvm::hasSingleElement(module->getOps<func::FuncOp>()) &&
+      failed(run(addInliner)))
     return failure();
-
+  if (failed(checkStraightLine(
+          module->lookupSymbol<func::FuncOp>(entry.getName()))) ||
+      failed(run([](OpPassManager &pm) { buildFrontPipeline(pm); })))
+    return failure();
   host = module->lookupSymbol<func::FuncOp>(entry.getName());
-  WalkResult walk = host.walk([](func::CallOp call) -> WalkResult {
-    return emitError(call.getLoc(), "cannot inline the call of @")
-           << call.getCallee() << ", which is external or recursive";
-  });
-  return failure(walk.wasInterrupted());
+  return success();
 }
 
 void Compilation::addLayer(Operation *op) {
@@ -171,13 +141,46 @@ void Compilation::precompile(int32_t origin, ArrayRef<ScheduleAttr> schedules) {
   jets->compileQueue();
 }
 
+/// Repeats a compilation that failed, to learn which errors are its own.
+const Jet *Compilation::compileAlone(const Layer &layer) {
+  // The interpreter would hide an illegal schedule.
+  bool mayFallBack = options.fallBack &&
+                     layer.source == ScheduleSource::CostModel &&
+                     getFormulaHash(layer.op);
+  std::string cause;
+  {
+    ScopedDiagnosticHandler capture(
+        entry.getContext(), [&](Diagnostic &diagnostic) {
+          if (cause.empty() &&
+              diagnostic.getSeverity() == DiagnosticSeverity::Error)
+            cause = diagnostic.str();
+          return success(mayFallBack);
+        });
+    const Jet &jet = jets->request(layer.op);
+    jets->compileQueue();
+    if (jet.program || !mayFallBack)
+      return &jet;
+  }
+  emitRemark(layer.op->getLoc(), "this op runs on the interpreter, since the ")
+      << backend.getOptions().target << " target cannot compile it: " << cause;
+  return &jets->interpret(layer.op);
+}
+
 FailureOr<runtime::Program> Compilation::buildFromJets() {
   SmallVector<const Jet *> found = llvm::map_to_vector(
       layers, [&](const Layer &layer) { return &jets->request(layer.op); });
-  jets->compileQueue();
+  {
+    ScopedDiagnosticHandler dropErrors(
+        entry.getContext(), [](Diagnostic &diagnostic) {
+          return success(diagnostic.getSeverity() == DiagnosticSeverity::Error);
+        });
+    jets->compileQueue();
+  }
   DenseMap<Operation *, JetCall> calls;
   DenseSet<const Jet *> distinct;
   for (auto [i, layer, jet] : llvm::enumerate(layers, found)) {
+    if (!jet->program)
+      jet = compileAlone(layer);
     if (!jet->program)
       return failure();
     calls[layer.op] = {&*jet->program, getJetArguments(layer.op),

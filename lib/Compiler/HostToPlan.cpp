@@ -5,7 +5,7 @@
 
 #include "ConvNd/Analysis/Atoms.h"
 #include "ConvNd/Codegen/Passes.h"
-#include "ConvNd/Compiler/Compiler.h"
+#include "ConvNd/Compiler/Entry.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "HostValues.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -62,7 +62,7 @@ public:
     plan.program.entry = host.getName();
     for (BlockArgument argument : host.getArguments())
       if (failed(addInput(argument, !!host.getArgAttr(argument.getArgNumber(),
-                                                      kConstantAttr))))
+                                                      kConstantAttrName))))
         return failure();
     for (Operation &op : host.front()) {
       auto jet = jets.find(&op);

@@ -5,6 +5,7 @@
 
 #include "ConvNd/Analysis/FormulaHash.h"
 #include "ConvNd/Codegen/Passes.h"
+#include "ConvNd/Compiler/Fallback.h"
 #include "HostToPlan.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
@@ -37,25 +38,41 @@ SmallVector<Value> convnd::getJetArguments(Operation *op) {
   });
 }
 
-bool convnd::holdsWeights(Value value, int depth) {
-  constexpr int kMaxDepth = 4;
+static Value getBase(Value value) {
   while (auto view = value.getDefiningOp<ViewLikeOpInterface>())
     value = view.getViewSource();
+  return value;
+}
+
+/// A return counts too, since the caller may write a result.
+static void collectWriters(Value buffer,
+                           SmallVectorImpl<Operation *> &writers) {
+  for (Operation *user : buffer.getUsers()) {
+    if (auto view = dyn_cast<ViewLikeOpInterface>(user))
+      collectWriters(view.getViewDest(), writers);
+    else if ((isa<func::ReturnOp>(user) ||
+              hasEffect<MemoryEffects::Write>(user, buffer)) &&
+             !llvm::is_contained(writers, user))
+      writers.push_back(user);
+  }
+}
+
+bool convnd::holdsWeights(Value value, int depth) {
+  constexpr int kMaxDepth = 4;
+  value = getBase(value);
   if (auto argument = dyn_cast<BlockArgument>(value))
     return !!cast<func::FuncOp>(argument.getOwner()->getParentOp())
-                 .getArgAttr(argument.getArgNumber(), kConstantAttr);
+                 .getArgAttr(argument.getArgNumber(), kConstantAttrName);
   if (value.getDefiningOp<memref::GetGlobalOp>())
     return true;
-  auto writers = llvm::filter_to_vector(value.getUsers(), [&](Operation *user) {
-    return hasEffect<MemoryEffects::Write>(user, value);
+  SmallVector<Operation *> writers;
+  collectWriters(value, writers);
+  if (writers.size() != 1 || !isJet(writers[0]) || depth == kMaxDepth)
+    return false;
+  return llvm::all_of(getJetArguments(writers[0]), [&](Value used) {
+    return !isa<MemRefType>(used.getType()) || getBase(used) == value ||
+           holdsWeights(used, depth + 1);
   });
-  return writers.size() == 1 && depth < kMaxDepth &&
-         llvm::all_of(
-             getJetArguments(writers[0]),
-             [&](Value read) {
-               return read == value || !isa<MemRefType>(read.getType()) ||
-                      holdsWeights(read, depth + 1);
-             });
 }
 
 /// Copies `op` into a function of its own.
@@ -76,7 +93,7 @@ static func::FuncOp outline(Operation *op) {
     if (isa<MemRefType>(argument.getType()) &&
         !hasEffect<MemoryEffects::Write>(op, argument) &&
         holdsWeights(argument))
-      function.setArgAttr(i, kConstantAttr, builder.getUnitAttr());
+      function.setArgAttr(i, kConstantAttrName, builder.getUnitAttr());
   return function;
 }
 
@@ -194,6 +211,13 @@ const Jet &JetCompiler::request(Operation *op) {
     queued[module] = &*entry;
     jet.isQueued = true;
   }
+  return jet;
+}
+
+const Jet &JetCompiler::interpret(Operation *op) {
+  OwningOpRef<func::FuncOp> function = outline(op);
+  Jet &jet = jets[getKey(op, *function)];
+  jet.program = makeInterpretedJet(*function);
   return jet;
 }
 

@@ -17,8 +17,7 @@ bool isJet(Operation *op);
 SmallVector<Value> getJetArguments(Operation *op);
 
 /// Whether `value` views a global, a constant argument, or a buffer that is
-/// computed from those alone. It guides schedules; the plan decides what really
-/// runs once.
+/// computed from those alone. Such a buffer is complete before any call begins.
 bool holdsWeights(Value value, int depth = 0);
 
 struct Jet {
@@ -34,6 +33,8 @@ public:
 
   /// Finds the jet for `op` as it is now, or else queues a copy of `op`.
   const Jet &request(Operation *op);
+  /// Makes the jet for `op` a call of the interpreter. It is not cached.
+  const Jet &interpret(Operation *op);
   /// Queues a whole module, whose one function is the host, as a single jet.
   const Jet &requestWhole(ModuleOp module);
 

@@ -21,7 +21,8 @@ static constexpr std::array kOpNames = {
 static_assert(kOpNames.size() == size_t(Expr::Op::Select) + 1);
 static constexpr std::array kBufferKinds = {"input", "result", "constant",
                                             "temporary", "persistent"};
-static constexpr std::array kFormats = {"object", "ptx", "cubin", "mlir"};
+static constexpr std::array kFormats = {"object", "ptx", "cubin", "mlir",
+                                        "bitcode"};
 
 std::string convnd::toValidUTF8(StringRef name) {
   return json::isUTF8(name) ? name.str() : json::fixUTF8(name);
@@ -111,7 +112,7 @@ private:
   json::Object get(const Buffer &buffer) const {
     json::Object object{{"kind", kBufferKinds[int(buffer.kind)]},
                         {"bytes", number(buffer.bytes)}};
-    if (buffer.kind == Buffer::Kind::Constant)
+    if (!buffer.data.empty())
       object["base64"] = llvm::encodeBase64(buffer.data);
     return object;
   }

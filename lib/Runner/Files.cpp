@@ -22,6 +22,10 @@ convnd::readFile(StringRef path) {
   return std::move(*file);
 }
 
+bool convnd::isStream(StringRef path) {
+  return path == "-" || (fs::exists(path) && !fs::is_regular_file(path));
+}
+
 static Status cannotWrite(StringRef path, const std::string &cause) {
   return error("cannot write '", path, "': ", cause);
 }
@@ -42,8 +46,7 @@ Status convnd::writeFiles(ArrayRef<OutputFile> files) {
       llvm::consumeError(temporary.discard());
   });
   for (const OutputFile &file : files) {
-    if (file.path == "-" ||
-        (fs::exists(file.path) && !fs::is_regular_file(file.path))) {
+    if (isStream(file.path)) {
       // A rename would replace the device or pipe rather than write to it.
       std::error_code code;
       llvm::raw_fd_ostream os(file.path, code);

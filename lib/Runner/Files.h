@@ -14,6 +14,9 @@ namespace mlir::convnd {
 /// The path "-" is standard input.
 runtime::Result<std::unique_ptr<llvm::MemoryBuffer>> readFile(StringRef path);
 
+/// Whether `path` is standard output, a device or a pipe.
+bool isStream(StringRef path);
+
 struct OutputFile {
   std::string path;
   SmallVector<StringRef, 2> parts;

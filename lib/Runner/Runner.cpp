@@ -3,15 +3,14 @@
 
 #include "ConvNd/Runner/Runner.h"
 
-#include "ConvNd/Compiler/LaunchDescription.h"
+#include "ConvNd/Compiler/Fallback.h"
 #include "ConvNd/Tuning/TuningDatabase.h"
-#include "Files.h"
+#include "Emit.h"
 #include "Inputs.h"
 #include "Report.h"
 #include "Source.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/WithColor.h"
 
 #include <chrono>
@@ -78,16 +77,8 @@ public:
       report.addPlan(program, &*sizes);
     }
     explain(nullptr);
-    const std::string &path = options.emitPath;
-    std::string description;
-    llvm::raw_string_ostream os(description);
-    printLaunchDescription(program, llvm::sys::path::filename(path).str(), os);
-    std::vector<OutputFile> files = {{path, {program.binaries[0].data}}};
-    if (path != "-" && path != "/dev/null")
-      files.push_back({path + ".json", {description}});
-    for (const OutputFile &file : files)
-      report.files.push_back(file.path);
-    return writeFiles(files);
+    return writeProgram(program, *options.target.format, options.emitPath,
+                        report.files);
   }
 
   Status run() {
@@ -129,6 +120,8 @@ private:
     database = std::move(*opened);
     CompileOptions compileOptions = options.compile;
     compileOptions.singleBinary = !options.emitPath.empty();
+    // The time of the interpreter would say nothing about the target.
+    compileOptions.fallBack &= !options.bench && !options.tune;
     compileOptions.tuning = &database;
     Stopwatch stopwatch;
     FailureOr<std::unique_ptr<Compilation>> begun =
@@ -168,8 +161,8 @@ private:
           tune(*compilation, execution, database, options, report.trials));
     CONVND_TRY(build());
     Stopwatch stopwatch;
-    Result<std::unique_ptr<Session>> session =
-        Session::create(*device, program);
+    Result<std::unique_ptr<Session>> session = Session::create(
+        *device, program, getInterpreterLoader(entry.getContext()));
     CONVND_TRY(session);
     report.compileMs += stopwatch.getMs();
 

@@ -7,7 +7,6 @@
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Runner/ProblemLine.h"
 #include "Files.h"
-#include "mlir/Parser/Parser.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -29,14 +28,7 @@ loadModule(const RunnerOptions &options,
   }
   Result<std::unique_ptr<llvm::MemoryBuffer>> file = readFile(options.file);
   CONVND_TRY(file);
-  StringRef text = (*file)->getBuffer();
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    return error("'", options.file, "' is UTF-16; save it as UTF-8");
-  if (text.consume_front("\xEF\xBB\xBF"))
-    *file = llvm::MemoryBuffer::getMemBufferCopy(
-        text, (*file)->getBufferIdentifier());
-  files->AddNewSourceBuffer(std::move(*file), SMLoc());
-  return parseSourceFile<ModuleOp>(files, &context);
+  return parseModule(std::move(*file), files, context);
 }
 
 Result<Source> Source::load(const RunnerOptions &options,
@@ -47,15 +39,9 @@ Result<Source> Source::load(const RunnerOptions &options,
   if (!*module)
     return error(kDiagnosed);
   FailureOr<func::FuncOp> entry = findEntry(**module, options.entry);
-  if (failed(entry))
+  if (failed(entry) || failed(markConstants(*entry, options.constants)))
     return error(kDiagnosed);
 
-  for (unsigned index : options.constants) {
-    if (index >= entry->getNumArguments())
-      return error("--constant=", index, ": @", entry->getName(), " has only ",
-                   entry->getNumArguments(), " arguments, counted from 0");
-    entry->setArgAttr(index, kConstantAttr, UnitAttr::get(&context));
-  }
   if (!options.outputs.empty() &&
       options.outputs.size() != entry->getNumResults())
     return error("@", entry->getName(), " has ", entry->getNumResults(),

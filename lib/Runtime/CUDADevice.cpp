@@ -130,6 +130,7 @@ private:
                                     {&memoryClock, MemoryClockKHz},
                                     {&busBits, MemoryBusBits}})
       (void)driver.getDeviceAttribute(value, attribute, device);
+    info.alignment = 16;
     info.name = name.data();
     // From Hopper on, "a" unlocks the instructions of this exact chip.
     info.chip =

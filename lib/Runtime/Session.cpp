@@ -3,6 +3,8 @@
 
 #include "ConvNd/Runtime/Session.h"
 
+#include <algorithm>
+
 using namespace mlir::convnd::runtime;
 
 static Status inKernel(const Step &step, const Status &status) {
@@ -33,7 +35,7 @@ Result<std::unique_ptr<Session>> Session::create(Device &device,
     if (buffer.kind != Buffer::Kind::Constant)
       continue;
     auto bytes = static_cast<int64_t>(buffer.data.size());
-    Result<Memory> memory = device.mirror(buffer.data.data(), bytes);
+    Result<Memory> memory = device.allocate(bytes);
     CONVND_TRY(memory);
     constant = *memory;
     CONVND_TRY(device.upload(constant.get(), buffer.data.data(), bytes));
@@ -65,6 +67,24 @@ Status Session::resize(const std::vector<InputSize> &inputs) {
   CONVND_TRY(reserve(workspace, sizes.workspaceBytes));
   CONVND_TRY(reserve(persistent, sizes.persistentBytes));
   inputSizes = inputs;
+  return {};
+}
+
+Status Session::checkAddresses(const char *role, const std::vector<Port> &ports,
+                               const std::vector<void *> &addresses) const {
+  if (addresses.size() != ports.size())
+    return error("@", program.entry, " has ", ports.size(), " ", role,
+                 "s, but got ", addresses.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    std::optional<BufferId> buffer = ports[i].buffer;
+    if (!buffer || sizes.values[program.buffers[*buffer].bytes] == 0)
+      continue;
+    int64_t alignment =
+        std::max(ports[i].elementBytes, device.getInfo().alignment);
+    if (!addresses[i] || reinterpret_cast<uintptr_t>(addresses[i]) % alignment)
+      return error(role, " ", i, " is null, or not aligned to ", alignment,
+                   " bytes");
+  }
   return {};
 }
 
@@ -133,11 +153,8 @@ Status Session::bind(const std::vector<void *> &inputs,
   isBound = false;
   if (!inputSizes)
     return error("buffers are bound before their sizes are set");
-  if (inputs.size() != program.inputs.size() ||
-      results.size() != program.results.size())
-    return error("@", program.entry, " has ", program.inputs.size(),
-                 " inputs and ", program.results.size(), " results, but got ",
-                 inputs.size(), " and ", results.size());
+  CONVND_TRY(checkAddresses("input", program.inputs, inputs));
+  CONVND_TRY(checkAddresses("result", program.results, results));
   Frame frame = getFrame(inputs, results);
   CONVND_TRY(runSetup(frame));
   Result<std::vector<BoundStep>> prepared = prepare(frame, /*setup=*/false);

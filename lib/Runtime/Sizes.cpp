@@ -73,6 +73,14 @@ std::string toString(const Shape &shape) {
   return shape.empty() ? "scalar" : text;
 }
 
+Shape getStaticShape(const Program &program, const Port &port) {
+  Shape shape;
+  for (ExprId id : port.shape)
+    shape.push_back(
+        program.exprs[id].op == Op::Constant ? program.exprs[id].value : -1);
+  return shape;
+}
+
 static std::optional<int64_t> evaluateSymbol(const Expr &expr,
                                              const InputSize &input) {
   if (expr.op == Op::Extent)
@@ -106,10 +114,7 @@ static Status checkShapes(const Program &program,
     return error("@", program.entry, " takes ", program.inputs.size(),
                  " inputs, but got ", inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    Shape expected;
-    for (ExprId id : program.inputs[i].shape)
-      expected.push_back(
-          program.exprs[id].op == Op::Constant ? program.exprs[id].value : -1);
+    Shape expected = getStaticShape(program, program.inputs[i]);
     const Shape &shape = inputs[i].shape;
     auto fits = [](int64_t extent, int64_t wanted) {
       return extent >= 0 && (wanted < 0 || extent == wanted);

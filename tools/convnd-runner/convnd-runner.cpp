@@ -11,6 +11,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Signals.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -46,11 +47,23 @@ private:
 };
 } // namespace
 
+/// LLVM gives up this way on code that it cannot select, or on lack of memory.
+[[noreturn]] static void exitWithMessage(void *kind, const char *reason, bool) {
+  llvm::errs() << "error: " << static_cast<const char *>(kind) << ": " << reason
+               << "\n";
+  llvm::sys::RunInterruptHandlers();
+  std::_Exit(static_cast<int>(ExitStatus::BadInput));
+}
+
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
+  llvm::install_fatal_error_handler(exitWithMessage,
+                                    const_cast<char *>("LLVM cannot go on"));
+  llvm::install_bad_alloc_error_handler(exitWithMessage,
+                                        const_cast<char *>("out of memory"));
   RunnerOptions options;
   options.tuningDatabase = TuningDatabase::getDefaultPath();
-  bool noCache = false;
+  bool noCache = false, noFallback = false;
   unsigned cacheMB = options.compile.cacheBytes >> 20;
 
   // The shared LLVM library has a flag of this name, for link-time
@@ -85,6 +98,8 @@ int main(int argc, char **argv) {
             "End each CPU buffer at an unmapped page");
   flags.add("device-lock", options.deviceLock, "file",
             "Lock this file while using the device");
+  flags.add("no-fallback", noFallback,
+            "Fail rather than interpret an op that the target cannot compile");
   flags.add("no-cache", noCache, "Neither read nor fill the jet cache");
   flags.add("cache-mb", cacheMB, "size", "Bound the jet cache (default: 1024)");
 
@@ -119,9 +134,10 @@ int main(int argc, char **argv) {
   cl::opt<Format> emit(
       "emit", cl::desc("Write the kernels and their launch description"),
       cl::cat(flags.category),
-      cl::values(clEnumValN(Format::Object, "object", "CPU object code"),
-                 clEnumValN(Format::PTX, "ptx", "PTX"),
-                 clEnumValN(Format::Cubin, "cubin", "A cubin, made by ptxas")));
+      cl::values(
+          clEnumValN(Format::Object, "object", "An object file and a C header"),
+          clEnumValN(Format::PTX, "ptx", "PTX"),
+          clEnumValN(Format::Cubin, "cubin", "A cubin, made by ptxas")));
 
   // LLVM's own flags stay usable, but only MLIR's are listed beside ours.
   cl::HideUnrelatedOptions(flags.category);
@@ -129,10 +145,12 @@ int main(int argc, char **argv) {
   registerMLIRContextCLOptions();
   registerPassManagerCLOptions();
   cl::ParseCommandLineOptions(argc, argv,
-                              "ConvNd: compiles and runs convolutions\n");
+                              "ConvNd: compiles and runs convolutions\n",
+                              nullptr, nullptr, "CONVND_RUNNER_FLAGS");
 
   if (emit.getNumOccurrences())
     options.target.format = emit;
+  options.compile.fallBack = !noFallback;
   options.compile.cacheFolder = noCache ? "" : JetCache::getDefaultFolder();
   options.compile.cacheBytes = uint64_t(cacheMB) << 20;
   options.compile.configurePasses = [](PassManager &pm) {

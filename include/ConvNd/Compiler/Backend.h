@@ -21,7 +21,8 @@ struct TargetOptions {
   /// Empty for the device's own, or the target's default if there is no device.
   std::string chip;
   bool fastMath = false;
-  /// Unset for the format that the target's device loads most readily.
+  /// What is emitted; unset to run in this process. An object is finished by
+  /// `packageProgram`.
   std::optional<runtime::Binary::Format> format;
 };
 
@@ -43,7 +44,7 @@ public:
   create(const TargetOptions &options, const runtime::DeviceInfo *device);
   virtual ~Backend() = default;
 
-  /// The options, with the chip and the format filled in.
+  /// The options, with the chip filled in.
   const TargetOptions &getOptions() const { return options; }
   /// Spells whatever else changes the code, such as processor features.
   virtual std::string getVariant() const = 0;

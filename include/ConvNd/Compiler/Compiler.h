@@ -5,7 +5,7 @@
 #define CONVND_COMPILER_COMPILER_H
 
 #include "ConvNd/Compiler/Backend.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "ConvNd/Compiler/Entry.h"
 
 namespace mlir {
 class PassManager;
@@ -13,20 +13,13 @@ class PassManager;
 
 namespace mlir::convnd {
 
+struct Jet;
 class JetCompiler;
 class TuningDatabase;
 
-/// Marks an argument as weights, which stay the same from call to call.
-constexpr StringLiteral kConstantAttr = "convnd.constant";
-
-/// Whether a buffer can hold elements of `type`.
-bool isStorable(Type type);
-
-/// Finds the function called `name`; with no name, the only public function,
-/// else `main`. Its arguments and results must be ranked tensors or scalars.
-FailureOr<func::FuncOp> findEntry(ModuleOp module, StringRef name);
-
 struct CompileOptions {
+  /// Leave to the interpreter, with a remark, a jet that does not compile.
+  bool fallBack = true;
   /// Put all kernels in one binary, rather than one for each jet.
   bool singleBinary = false;
   /// Where jets are kept between runs; empty for nowhere.
@@ -81,6 +74,7 @@ private:
               CompileOptions options);
   LogicalResult runFrontPipeline();
   void addLayer(Operation *op);
+  const Jet *compileAlone(const Layer &layer);
   FailureOr<runtime::Program> buildFromJets();
 
   func::FuncOp entry, host;

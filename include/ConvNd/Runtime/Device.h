@@ -47,6 +47,8 @@ struct DeviceInfo {
   /// The name that --chip takes; empty for the host.
   std::string chip;
   int multiprocessors = 0;
+  /// What kernels assume of the address of an input or a result.
+  int64_t alignment = 1;
   /// Zero where unknown.
   double bytesPerSecond = 0, cyclesPerSecond = 0;
   /// The least time that a kernel takes.

@@ -145,6 +145,8 @@ struct Binary {
     Cubin,
     /// An op that the target cannot compile, left for the interpreter.
     MLIR,
+    /// LLVM IR, on its way into an object that is compiled ahead of time.
+    Bitcode,
   };
 
   Format format = Format::Object;

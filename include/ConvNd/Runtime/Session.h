@@ -29,6 +29,9 @@ public:
   Status bind(const std::vector<void *> &inputs,
               const std::vector<void *> &results);
 
+  /// Makes the next `bind` run the setup steps again.
+  void forgetWeights() { setupState.clear(); }
+
   /// Queues one call on the device.
   Status run();
 
@@ -56,6 +59,8 @@ private:
   Session(Device &device, const Program &program)
       : device(device), program(program) {}
   Status reserve(Arena &arena, int64_t bytes);
+  Status checkAddresses(const char *role, const std::vector<Port> &ports,
+                        const std::vector<void *> &addresses) const;
   Frame getFrame(const std::vector<void *> &inputs,
                  const std::vector<void *> &results) const;
   Result<std::vector<BoundStep>> prepare(const Frame &frame, bool setup);

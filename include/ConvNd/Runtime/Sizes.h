@@ -14,6 +14,9 @@ using Shape = std::vector<int64_t>;
 /// Spells a shape as "8x64x56x56", with "?" for negative extents.
 std::string toString(const Shape &shape);
 
+/// The shape of a port, with -1 for each extent that is known only at run time.
+Shape getStaticShape(const Program &program, const Port &port);
+
 /// What the plan needs to know of an input.
 struct InputSize {
   Shape shape;

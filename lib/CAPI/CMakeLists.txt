@@ -1,0 +1,17 @@
+add_library(ConvNdCAPIRuntime OBJECT Runtime.cpp)
+target_link_libraries(ConvNdCAPIRuntime PUBLIC ConvNdRuntime)
+
+# libconvnd-runtime runs objects that were compiled ahead of time.
+add_library(convnd-runtime SHARED)
+target_link_libraries(convnd-runtime PRIVATE ConvNdCAPIRuntime)
+
+# libconvnd holds the compiler too.
+add_library(convnd SHARED Compiler.cpp)
+target_link_libraries(convnd PRIVATE ConvNdCAPIRuntime ConvNdCompiler)
+target_precompile_headers(convnd REUSE_FROM ConvNdPrecompiled)
+
+foreach(library convnd convnd-runtime)
+  target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  # Only the C API is exported.
+  target_link_options(${library} PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+endforeach()

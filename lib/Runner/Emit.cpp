@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Writes a compiled program's files.
+
+#include "Emit.h"
+
+#include "ConvNd/Compiler/AheadOfTime.h"
+#include "ConvNd/Compiler/LaunchDescription.h"
+#include "Files.h"
+#include "llvm/Support/Path.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::runtime;
+
+Status convnd::writeProgram(Program &program, Binary::Format format,
+                            const std::string &path,
+                            std::vector<std::string> &written) {
+  std::vector<OutputFile> files = {{path, {program.binaries.front().data}}};
+  Result<Package> package = Package();
+  if (format == Binary::Format::Object) {
+    package = packageProgram(program, llvm::sys::path::stem(path).str());
+    CONVND_TRY(package);
+    files = {{path, {package->object}}, {path + ".h", {package->header}}};
+    // The object holds the weights, so the description need not.
+    for (Buffer &buffer : program.buffers)
+      buffer.data.clear();
+  }
+  std::string description;
+  llvm::raw_string_ostream os(description);
+  printLaunchDescription(program, llvm::sys::path::filename(path).str(), os);
+  files.push_back({path + ".json", {description}});
+  if (isStream(path))
+    files.resize(1);
+  for (const OutputFile &file : files)
+    written.push_back(file.path);
+  return writeFiles(files);
+}

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+# Equal layers compile once, buffers are reused, and the cache survives misuse.
+
+# RUN: %python %s
+
+import os
+import subprocess
+from pathlib import Path
+
+from cli import conv_chain, report, write
+
+CACHED = {"CONVND_CACHE_DIR": "cache"}
+chain = write("chain.mlir", conv_chain(6))
+weights = [f"--constant={i}" for i in range(1, 7)]
+
+answer = report(chain, *weights, "--verify")
+assert answer["verified"] and (answer["kernels"], answer["jets"]) == (6, 1)
+# Five tensors lie between the layers, but only two are alive at once.
+assert answer["workspace_bytes"] == 2 * (2 * 16 * 8 * 4)
+# Without constant weights, whatever was setup runs on every call.
+plain = report(chain, "--verify")
+assert plain["verified"] and plain["setup_kernels"] == plain["persistent_bytes"] == 0
+
+
+def hits(*flags, file=chain):
+    answer = report(file, "--verify", *flags, env=CACHED)
+    assert answer["verified"]
+    return answer["jets_from_cache"]
+
+
+def entries():
+    return sorted(Path("cache").glob("llvmcache-*"))
+
+
+assert (hits("--no-cache"), entries()) == (0, [])
+assert [hits(), hits(), hits("--no-cache")] == [0, 1, 0]
+# Another function with the same layer shares the jet; other options do not.
+assert hits(file=write("other.mlir", conv_chain(2).replace("@main", "@other"))) == 1
+(entry,) = entries()
+assert hits("--fast-math") == hits(file=write("other.mlir", conv_chain(1, length=17))) == 0
+
+good = entry.read_bytes()
+for damaged in (b"", good[:-1], good[:-9] + bytes([good[-9] ^ 1]) + good[-8:]):
+    entry.write_bytes(damaged)
+    assert hits() == 0
+assert hits() == 1
+
+# The entry that was used longest ago goes first.
+stale = Path("cache/llvmcache-stale")
+stale.write_bytes(bytes(1 << 20))
+os.utime(stale, (entry.stat().st_atime - 60,) * 2)
+assert hits("--cache-mb=1", "--constant=1") == 1
+assert entry in entries() and stale not in entries()
+
+command = ["convnd-runner", chain, "--verify"]
+env = os.environ | {"CONVND_CACHE_DIR": "shared"}
+racers = [subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) for _ in range(4)]
+assert [racer.wait() for racer in racers] == [0] * 4
+assert report(chain, env=env)["jets_from_cache"] == 1
+
+# A cache that cannot be written is only slower.
+assert report(chain, "--verify", env={"CONVND_CACHE_DIR": chain})["verified"]

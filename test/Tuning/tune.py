@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+# Tuning changes the next compile, and problems are keyed by what they are.
+
+# RUN: %python %s
+
+import json
+from pathlib import Path
+
+from cli import call, conv_chain, refuses, report, write
+
+chain = write("chain.mlir", conv_chain(2))
+candidates = call(chain, "--list-schedules")[0].splitlines()
+(key,) = call(chain, "--problem-key")[0].splitlines()
+
+
+def chosen(*flags, **options):
+    answer = report(chain, "--explain", *flags, **options)
+    return {(layer["schedule"], layer["schedule_source"]) for layer in answer["layers"]}
+
+
+tune = chain, "--tune", "--bench-ms=1", "--tuning-db=db"
+answer = report(*tune, "--tune-candidates=3", "--verify")
+trials = answer["trials"]
+assert answer["verified"] and all(trial["verified"] for trial in trials)
+assert [trial["schedule"] for trial in trials] == candidates[:3]
+fastest = min(trials, key=lambda trial: trial["median_us"])["schedule"]
+assert chosen("--tuning-db=db") == {(fastest, "tuning")}
+assert chosen() == {(candidates[0], "the cost model")}
+assert len(report(*tune, "--tune-seconds=0")["trials"]) == 1
+
+
+def line(schedule, **fields):
+    return json.dumps({"version": 1, "key": key, "schedule": schedule, "us": 0} | fields) + "\n"
+
+
+# Databases merge by concatenation, and the fastest line wins.
+merged = write("merged", line(candidates[-1]) + Path("db").read_text())
+assert chosen(env={"CONVND_TUNING_DB": merged}) == {(candidates[-1], "tuning")}
+assert chosen(f"--tuning-db={merged}", "--emit=object", "-o", "k") == {(candidates[-1], "tuning")}
+assert "no longer a candidate" in call(chain, f"--tuning-db={write('old', line('gone()'))}")[1]
+
+refuses(chain, f"--tuning-db={write('bad', line('a', version=2))}", says="line 1 has version 2")
+refuses(chain, f"--tuning-db={write('bad', line('a') + '{')}", says="line 2 is not JSON")
+refuses(chain, f"--tuning-db={write('bad', line('a', us='slow'))}", says="expected number")
+refuses(*tune[:-1], "--tuning-db=nowhere/db", says="cannot write the tuning database")
+
+
+def key_of(layout, clauses="", x="2x4x8x9", w="6x4x3x1", y="2x6x6x9", t="f32"):
+    x, w, y = (f"tensor<{shape}x{t}>" for shape in (x, w, y))
+    text = f"""func.func @main(%x: {x}, %w: {w}) -> {y} {{
+      %y = convnd.conv %x, %w layout {layout} {clauses} : ({x}, {w}) -> {y}
+      return %y : {y}
+    }}"""
+    return call(write("f.mlir", text), "--problem-key")[0]
+
+
+NCHW = "[n, c, 0, 1] x [k, c, 0, 1] -> [n, k, 0, 1]"
+same = {
+    key_of(NCHW),
+    key_of("[n, (g, c), 0, 1] x [(g, k), c, 0, 1] -> [n, (g, k), 0, 1]", "groups 1"),
+    key_of("[n, c, 1, 0] x [k, c, 1, 0] -> [n, k, 1, 0]"),
+    key_of("[n, c, 0, 1] x [k, c, 0] -> [n, k, 0, 1]", "dilations [1, 5]", w="6x4x3"),
+}
+assert len(same) == 1, same
+different = [
+    key_of(NCHW),
+    key_of(NCHW, t="f16"),
+    key_of(NCHW, "reverse [0]"),
+    key_of(NCHW, "padding [[1, -1], [0, 0]]"),
+    key_of(NCHW, "padding [[-1, 1], [0, 0]]"),
+    key_of("[n, c, 0, 1] x [k, 0, 1, c] -> [n, k, 0, 1]", w="6x3x1x4"),
+]
+assert len(set(different)) == len(different)
