@@ -1,11 +1,11 @@
 # Each target installs what it needs and then builds. CMake alone also works:
 #   cmake -B build -DMLIR_DIR=... && cmake --build build
 
-EXAMPLE := conv -n 8 -c 64 -H 56 -W 56 -k 64 -y 3 -x 3 -p 1 -q 1 -F 1 \
-  --in_layout NHWC --fil_layout NHWC --out_layout NHWC
 SOURCES = $(shell git ls-files '*.h' '*.cpp' '*.c')
+# What clang-tidy reads, as in `make tidy TIDY=lib/Runtime`.
+TIDY := lib tools
 
-.PHONY: build run test lint format clean
+.PHONY: build run test lint tidy format clean
 
 build:
 	@utils/setup build
@@ -13,7 +13,7 @@ build:
 	cmake --build build
 
 run: build
-	build/bin/convnd-runner --problem='$(EXAMPLE)' --constant=1 --print-ir --verify --bench
+	build/bin/convnd-runner examples/layer.mlir --print-ir --verify --bench
 
 test: build
 	@utils/setup test
@@ -25,7 +25,10 @@ lint: build
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
-	run-clang-tidy-22 -p build -quiet -hide-progress '^$(CURDIR)/(lib|tools)/'
+	@$(MAKE) --no-print-directory tidy
+
+tidy:
+	find $(TIDY) -name '*.cpp' | xargs -n 1 -P $$(nproc) clang-tidy-22 -p build --quiet
 
 format:
 	@utils/setup lint

@@ -90,7 +90,7 @@ void Explanation::print(raw_ostream &os) const {
   if (!medianUs)
     return;
   os << formatv("  time      {0:F2} us", *medianUs);
-  if (floorUs)
+  if (floorUs > 0)
     os << formatv(", {0:F1}x the floor of {1:F2} us", *medianUs / *floorUs,
                   *floorUs);
   os << "\n";

@@ -63,6 +63,8 @@ static std::pair<double, double> getRange(BlockArgument argument,
 template <typename Word>
 static void fillFromPalette(const Array &array, const uint64_t *palette,
                             uint64_t start) {
+  // A palette as long as the array is used as it is.
+  bool isDrawn = static_cast<uint64_t>(array.size) > kPaletteSize;
   constexpr int64_t kChunk = 1 << 18;
   auto *elements = reinterpret_cast<Word *>(array.data());
   parallelFor(array.type.getContext(), 0, llvm::divideCeil(array.size, kChunk),
@@ -72,7 +74,8 @@ static void fillFromPalette(const Array &array, const uint64_t *palette,
                 uint64_t bits = 0;
                 for (int64_t i = begin; i < end; ++i) {
                   bits = i % 4 ? bits / kPaletteSize : getRandomBits(start + i);
-                  elements[i] = static_cast<Word>(palette[bits % kPaletteSize]);
+                  elements[i] = static_cast<Word>(
+                      palette[isDrawn ? bits % kPaletteSize : i]);
                 }
               });
 }
@@ -83,7 +86,7 @@ void convnd::fillRandomly(const Array &array, BlockArgument argument,
       getRandomBits(getRandomBits(seed + 1) + argument.getArgNumber());
   auto [low, high] = getRange(argument, array.shape);
   int64_t bytes = getElementBytes(array.type);
-  std::vector<uint64_t> palette(kPaletteSize);
+  std::vector<uint64_t> palette(std::min<uint64_t>(array.size, kPaletteSize));
   for (uint64_t &value : palette) {
     uint64_t bits = getRandomBits(position++);
     if (isa<FloatType>(array.type))

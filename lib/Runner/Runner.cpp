@@ -81,7 +81,7 @@ public:
                         report.files);
   }
 
-  Status run() {
+  Status run(func::FuncOp reference) {
     if (options.target.target != kInterpreterTarget)
       CONVND_TRY(open());
     Result<std::vector<Array>> inputs = getInputs(entry, options);
@@ -93,8 +93,9 @@ public:
     report.files = options.outputs;
     if (!options.verify)
       return {};
-    report.verdict = verifyResults(entry, getViews(*inputs), getViews(*results),
-                                   {options.target.fastMath});
+    report.verdict =
+        verifyResults(reference, getViews(*inputs), getViews(*results),
+                      {options.target.fastMath});
     return report.verdict ? Status() : error(kDiagnosed);
   }
 
@@ -278,7 +279,8 @@ static Result<ExitStatus> run(const RunnerOptions &options,
   if (options.printIR && !needsRun(options) && !options.target.format &&
       !options.json && !options.explain)
     return ExitStatus::Success;
-  CONVND_TRY(options.target.format ? runner.emit() : runner.run());
+  CONVND_TRY(options.target.format ? runner.emit()
+                                   : runner.run(source->reference));
   const Report &report = runner.report;
   options.json ? report.printJSON(os) : report.print(os);
   if (!report.verdict || report.verdict->passed())

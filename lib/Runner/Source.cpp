@@ -5,6 +5,7 @@
 #include "Source.h"
 
 #include "ConvNd/Dialect/IR/Ops.h"
+#include "ConvNd/Runner/Array.h"
 #include "ConvNd/Runner/ProblemLine.h"
 #include "Files.h"
 
@@ -42,6 +43,15 @@ Result<Source> Source::load(const RunnerOptions &options,
   if (failed(entry) || failed(markConstants(*entry, options.constants)))
     return error(kDiagnosed);
 
+  FailureOr<func::FuncOp> reference =
+      options.reference.empty() ? entry
+                                : findEntry(**module, options.reference);
+  if (failed(reference))
+    return error(kDiagnosed);
+  if (reference->getFunctionType() != entry->getFunctionType())
+    return error("--verify-against: @", reference->getName(), " is ",
+                 toString(reference->getFunctionType()), ", but @",
+                 entry->getName(), " is ", toString(entry->getFunctionType()));
   if (!options.outputs.empty() &&
       options.outputs.size() != entry->getNumResults())
     return error("@", entry->getName(), " has ", entry->getNumResults(),
@@ -55,5 +65,5 @@ Result<Source> Source::load(const RunnerOptions &options,
                    "' is not of the form family(name = 1, ...)");
     (*module)->walk([&](ConvOp conv) { conv.setScheduleAttr(schedule); });
   }
-  return Source{std::move(*module), *entry};
+  return Source{std::move(*module), *entry, *reference};
 }

@@ -19,7 +19,8 @@ struct Source {
        const std::shared_ptr<llvm::SourceMgr> &files, MLIRContext &context);
 
   OwningOpRef<ModuleOp> module;
-  func::FuncOp entry;
+  /// The function to compile, and the one to verify it against.
+  func::FuncOp entry, reference;
 };
 
 } // namespace mlir::convnd

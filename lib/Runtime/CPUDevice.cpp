@@ -88,6 +88,8 @@ public:
     info.name = "cpu";
     info.multiprocessors = this->options.threads;
     info.cyclesPerSecond = readClock();
+    // Data may be in cache, so the bound is a line a cycle for each core.
+    info.bytesPerSecond = 64 * info.cyclesPerSecond * info.multiprocessors;
   }
 
   Result<Memory> allocate(int64_t bytes) override {

@@ -4,7 +4,7 @@
 # RUN: %python %s
 
 import numpy as np
-from cli import call, conv_chain, report, write
+from cli import call, conv_chain, refuses, report, write
 
 layer = write("layer.mlir", conv_chain(1))
 answer = report(layer, "--verify", "--bench", "--bench-ms=2", "--explain", "--constant=1")
@@ -22,6 +22,16 @@ assert f"schedule  {explained['schedule']}, from the program" in text
 
 _, dump = call(layer, "--mlir-print-ir-after-all")
 assert dump.index("convnd.im2col") < dump.index("convnd.implicit_gemm") < dump.index("llvm.func")
+
+
+text = conv_chain(1)
+shifted = text.replace("@main", "@shifted").replace("[[1, 1]]", "[[2, 0]]")
+both = write(
+    "both.mlir", text + text.replace("@main", "@same") + shifted + "func.func @other() { return }"
+)
+assert report(both, "--verify-against=same")["verified"]
+assert not report(both, "--verify-against=shifted", status=2)["verified"]
+refuses(both, "--verify-against=other", says="@other is () -> (), but @main is")
 
 
 def output(file, *flags):

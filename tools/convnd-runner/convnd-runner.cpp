@@ -112,6 +112,8 @@ int main(int argc, char **argv) {
 
   flags.add("verify", options.verify,
             "Compare the results with the interpreter's");
+  flags.add("verify-against", options.reference, "name",
+            "Verify against another function of the same type");
   flags.add("bench", options.bench, "Time one whole call");
   flags.add("bench-ms", options.benchMs, "ms",
             "Time for about this long (default: 200)");
@@ -150,6 +152,7 @@ int main(int argc, char **argv) {
 
   if (emit.getNumOccurrences())
     options.target.format = emit;
+  options.verify |= !options.reference.empty();
   options.compile.fallBack = !noFallback;
   options.compile.cacheFolder = noCache ? "" : JetCache::getDefaultFolder();
   options.compile.cacheBytes = uint64_t(cacheMB) << 20;

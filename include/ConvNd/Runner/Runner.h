@@ -25,6 +25,8 @@ struct RunnerOptions {
 
   bool verify = false, bench = false, explain = false, json = false,
        printIR = false;
+  /// The function that `verify` interprets; empty for the entry.
+  std::string reference;
   bool listSchedules = false, printKeys = false;
   double benchMs = 200;
 
