@@ -19,6 +19,8 @@ struct Instruction {
   Lanes *result = nullptr;
   /// Whether to work out the variance. If not, it stays 0.
   bool hasSpread = false;
+  /// Whether the result is the term of a sum.
+  bool isTerm = false;
 };
 
 /// Applies an elementwise opcode to `count` lanes. A float result is left in

@@ -56,7 +56,7 @@ Evaluator::Evaluator(const Atom *root, ArrayRef<int64_t> shape,
   std::vector<const Atom *> atoms = getReachableAtoms(root);
   registers.resize(atoms.size());
   instructions.resize(atoms.size());
-  DenseMap<const Atom *, const Instruction *> instructionOf;
+  DenseMap<const Atom *, Instruction *> instructionOf;
   for (auto [atom, instruction, lanes] :
        llvm::zip(atoms, instructions, registers)) {
     instructionOf[atom] = &instruction;
@@ -73,6 +73,8 @@ Evaluator::Evaluator(const Atom *root, ArrayRef<int64_t> shape,
       instruction.operandType = instructionOf[atom->operands[0]]->type;
     instruction.hasSpread =
         precision.tracksSpread && canDiffer(instruction, operandsDiffer);
+    if (atom->opcode == Opcode::Sum)
+      instructionOf[atom->operands[1]]->isTerm = true;
     if (isAlias(instruction))
       instruction.result = instructionOf[atom->operands[0]]->result;
     else

@@ -107,12 +107,17 @@ static void propagateByProbing(const Instruction &instruction, unsigned count) {
     for (unsigned i = 0; i < count; ++i)
       variance[i] += square(spread[i]);
   }
-  if (instruction.type.isFloat() &&
-      getKind(instruction.opcode) == AtomKind::Exp)
-    for (unsigned i = 0; i < count; ++i)
-      variance[i] +=
-          square(2 * getWorkingUlp(instruction.type,
-                                   toReal(instruction.result->value[i])));
+  if (!instruction.type.isFloat() ||
+      getKind(instruction.opcode) != AtomKind::Exp)
+    return;
+  // In f64, erfc may be computed as 1 - erf.
+  double least =
+      instruction.opcode == Opcode::Erfc && instruction.type.width == 64;
+  for (unsigned i = 0; i < count; ++i) {
+    double size =
+        std::max(std::abs(toReal(instruction.result->value[i])), least);
+    variance[i] += square(2 * getWorkingUlp(instruction.type, size));
+  }
 }
 
 static void propagateSelect(const Instruction &instruction, unsigned count) {
@@ -178,7 +183,7 @@ void convnd::propagateSpread(const Instruction &instruction, unsigned count) {
                     square(kSpreads) * a.variance[i] * b.variance[i];
     settleSpecials(instruction, count);
     // The tolerance of a sum covers the rounding of its products.
-    if (instruction.atom->steps && instruction.type.width >= 32)
+    if (instruction.isTerm && instruction.type.width >= 32)
       return;
     break;
   }

@@ -159,7 +159,11 @@ static void add(RewritePatternSet &patterns,
 void convnd::populateExpandMathPatterns(RewritePatternSet &patterns) {
   patterns.add(expandExtF).add(expandTruncF).add(splitSincos);
   patterns.add<WidenFloat8Pattern>(patterns.getContext());
-  math::populateExpansionPatterns(patterns, {"rsqrt", "clampf"});
+  math::populateExpansionPatterns(patterns, {"rsqrt"});
+  // Upstream's expansion exchanges the bounds.
+  patterns.add<FormulaPattern>(
+      patterns.getContext(), math::ClampFOp::getOperationName(),
+      [](ArrayRef<Expr> x) { return maximum(minimum(x[0], x[2]), x[1]); });
 
   // Upstream's rational approximations are the cheapest, but are for f32 only.
   auto isRational = [](StringRef name) {
