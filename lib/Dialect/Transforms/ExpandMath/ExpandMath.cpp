@@ -49,15 +49,18 @@ private:
   Formula formula;
 };
 
-/// Computes arithmetic on f8 values in f32.
+/// Computes arithmetic on f8 values in f32, and likewise a bf16 `math.fma`,
+/// which upstream's widening passes leave out.
 struct WidenFloat8Pattern : OpTraitRewritePattern<OpTrait::Elementwise> {
   using OpTraitRewritePattern::OpTraitRewritePattern;
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    auto isNarrow = [](Type type) {
+    auto isNarrow = [&](Type type) {
+      Type element = getElementTypeOrSelf(type);
       return !isa<TensorType>(type) &&
-             expand::isFloat8(getElementTypeOrSelf(type));
+             (expand::isFloat8(element) ||
+              (element.isBF16() && isa<math::FmaOp>(op)));
     };
     if (!isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
         isa<arith::ExtFOp, arith::TruncFOp, arith::BitcastOp, arith::SelectOp>(
