@@ -4,6 +4,7 @@
 import argparse
 import contextlib
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -64,6 +65,9 @@ def call_runner(options, arguments):
         lines = (done.stderr + done.stdout).splitlines()
         lines = [line for line in lines if "error" in line.lower()] or lines
         raise Failure(f"exit {done.returncode}: " + " | ".join(lines[:2])[:400])
+    # A right result from the interpreter says nothing about the target.
+    if fallback := re.search(r"runs on the interpreter.*", done.stderr):
+        raise Failure(fallback[0][:400])
     return done.stdout
 
 

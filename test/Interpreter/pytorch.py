@@ -138,8 +138,12 @@ def check_spatial_op(name, clauses, function, x):
 
 
 cases = [partial(check_network_op, name) for name in NETWORK_OPS]
-for direction in ("forward", "transposed", "input gradient", "filter gradient"):
-    cases += [partial(check_conv, direction, rank) for rank in (1, 2, 3)]
-cases += [partial(check_conv, "forward", 2, mode) for mode in ("reflect", "replicate", "circular")]
-cases += [partial(check_spatial_op, *op, randn(2, 3, 8, 9)) for op in SPATIAL_OPS]
+# On other targets, the property tests cover these.
+if options.target == "interpreter":
+    for direction in ("forward", "transposed", "input gradient", "filter gradient"):
+        cases += [partial(check_conv, direction, rank) for rank in (1, 2, 3)]
+    cases += [
+        partial(check_conv, "forward", 2, mode) for mode in ("reflect", "replicate", "circular")
+    ]
+    cases += [partial(check_spatial_op, *op, randn(2, 3, 8, 9)) for op in SPATIAL_OPS]
 harness.run_cases(options, dict(enumerate(cases)))
