@@ -20,4 +20,5 @@ convnd_tool(convnd-gradients-test SOURCES Dialect/Transforms/Inputs/Gradients.cp
   LINKS ConvNdTransforms)
 
 add_dependencies(check-convnd convnd convnd-opt convnd-runner convnd-runtime
-                 convnd-gradients-test convnd-runtime-test ConvNdMockCUDA)
+                 convnd-gradients-test convnd-runtime-test ConvNdMockCUDA
+                 ConvNdPlugin)

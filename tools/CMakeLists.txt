@@ -1,2 +1,3 @@
 add_subdirectory(convnd-opt)
+add_subdirectory(convnd-plugin)
 add_subdirectory(convnd-runner)

@@ -5,8 +5,10 @@
 
 #include "ConvNd/Analysis/Atoms.h"
 #include "ConvNd/Codegen/Passes.h"
+#include "ConvNd/Pipelines/ImportPipeline.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -49,10 +51,17 @@ convnd::parseModule(std::unique_ptr<llvm::MemoryBuffer> file,
         << name << "' nest more than " << kMaxNesting << " deep";
     return {};
   }
+  if (text.contains("\"stablehlo.convolution\""))
+    context.allowUnregisteredDialects();
   if (text.consume_front("\xEF\xBB\xBF"))
     file = llvm::MemoryBuffer::getMemBufferCopy(text, name);
   files->AddNewSourceBuffer(std::move(file), SMLoc());
-  return parseSourceFile<ModuleOp>(files, &context);
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(files, &context);
+  if (!module || !needsImport(*module))
+    return module;
+  PassManager pm(&context);
+  buildImportPipeline(pm);
+  return succeeded(pm.run(*module)) ? std::move(module) : nullptr;
 }
 
 bool convnd::isStorable(Type type) {

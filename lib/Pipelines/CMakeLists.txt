@@ -2,6 +2,7 @@ convnd_library(ConvNdPipelines SOURCES
   CPUPipeline.cpp
   FrontPipeline.cpp
   GPUPipelines.cpp
+  ImportPipeline.cpp
   Register.cpp
   LINKS
   ConvNdAnalysis

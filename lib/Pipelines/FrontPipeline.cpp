@@ -6,6 +6,7 @@
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Interpreter/Passes.h"
 
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
@@ -28,6 +29,7 @@ void convnd::buildFrontPipeline(OpPassManager &pm,
   pm.addPass(createBoxScalars());
   pm.addPass(createGeneralize());
   addCleanup(pm);
+  pm.addPass(createFoldConstants());
   pm.addPass(createLinalgToConvNd({/*forKernels=*/true}));
   if (options.fuse)
     pm.addPass(createFoldIntoConv());

@@ -18,6 +18,7 @@
 #include "ConvNd/Pipelines/CPUPipeline.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
 #include "ConvNd/Pipelines/GPUPipelines.h"
+#include "ConvNd/Pipelines/ImportPipeline.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -45,10 +46,11 @@ void convnd::registerPassesAndPipelines() {
   registerConvToGemmPasses();
   registerCPUPipeline();
   registerGemmToAffinePasses();
-  registerToConvNdPasses();
   registerFrontPipeline();
   registerGemmToGPUPasses();
   registerGPUPipelines();
   registerGPUToNVVMPasses();
+  registerImportPipeline();
   registerInterpreterPasses();
+  registerToConvNdPasses();
 }

@@ -39,6 +39,11 @@ Value convnd::accumulate(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
   auto type = cast<RankedTensorType>(init.getType());
   AffineMap identity = b.getMultiDimIdentityMap(type.getRank());
   Operation *combiner = getCombiner(op);
+  std::optional<double> start = getUniformNumber(init);
+  if ((isa<arith::AddFOp, arith::AddIOp>(combiner) && start == 0) ||
+      (isa<arith::MaximumFOp>(combiner) &&
+       start == -std::numeric_limits<double>::infinity()))
+    return update;
   return buildMapped(
       b, buildEmpty(b, type, tensor::getMixedSizes(b, b.getLoc(), init)),
       {init, update}, {identity, identity},
@@ -66,8 +71,11 @@ static bool slides(linalg::LinalgOp op) {
 static FailureOr<Value> import(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
                                bool forKernels) {
   // A pool's second input only gives the size of the window.
-  bool isPool = !forKernels && op.getNumDpsInputs() == 2 &&
+  bool isPool = op.getNumDpsInputs() == 2 &&
                 !op.payloadUsesValueFromOperand(op.getDpsInputOperand(1));
+  if (isPool && forKernels &&
+      !isa_and_nonnull<arith::MaximumFOp>(getCombiner(op)))
+    return failure();
   FailureOr<Value> result =
       isPool ? importPool(b, op) : importConvolution(b, op, forKernels);
   if (succeeded(result) && op.hasPureBufferSemantics())

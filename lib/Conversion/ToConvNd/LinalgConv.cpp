@@ -204,8 +204,7 @@ FailureOr<Value> convnd::importConvolution(ImplicitLocOpBuilder &b,
   for (unsigned axis : llvm::seq(roles->axes.size()))
     outputs.push_back(reifyExtent(b, b.getLoc(), init, layout.getResult(),
                                   Role::axis(axis), roles->groups));
-  bool startsAtZero = getUniformNumber(init) == 0;
-  Value bias = startsAtZero ? Value() : matchBias(b, init, roles->result);
+  Value bias = matchBias(b, init, roles->result);
 
   ConvOp conv =
       buildConv(b, init.getType(), x, w, layout,
@@ -217,7 +216,7 @@ FailureOr<Value> convnd::importConvolution(ImplicitLocOpBuilder &b,
     conv.getFilterZeroPointMutable().assign(filter.zeroPoint);
   if (bias)
     conv.getBiasMutable().assign(bias);
-  return startsAtZero || bias ? conv : accumulate(b, op, conv);
+  return bias ? conv : accumulate(b, op, conv);
 }
 
 /// Returns the operand of an elementwise op whose body is just one `CastOp`.

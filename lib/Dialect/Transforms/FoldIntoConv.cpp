@@ -123,6 +123,36 @@ static LogicalResult foldPad(ConvOp op, PatternRewriter &rewriter) {
   return absorb(op, expansion, rewriter);
 }
 
+/// A maximum ignores padding that is -inf, and an average can count zeros.
+static LogicalResult foldPadIntoPool(PoolOp op, PatternRewriter &rewriter) {
+  auto pad = op.getInput().getDefiningOp<tensor::PadOp>();
+  if (!pad || pad.getNofold() || op.isGlobal() || op.getCeilMode() ||
+      llvm::is_contained(pad.getSourceType().getShape(), 0))
+    return failure();
+  SmallVector<WindowAxis> axes(op.getWindow().getAxes());
+  bool isMax = op.getKind() == PoolKind::Max;
+  if (getConstantNumber(pad.getConstantPaddingValue()) !=
+          (isMax ? -std::numeric_limits<double>::infinity() : 0) ||
+      (!isMax && !op.getCountPadding() && llvm::any_of(axes, pads)))
+    return failure();
+  for (auto [dim, low, high] :
+       llvm::zip_equal(op.getInputLayout().getDims(), pad.getStaticLow(),
+                       pad.getStaticHigh())) {
+    if (low == 0 && high == 0)
+      continue;
+    if (!dim.role.isAxis() || !llvm::isUInt<16>(low) || !llvm::isUInt<16>(high))
+      return failure();
+    axes[dim.role.getAxis()].padLow += low;
+    axes[dim.role.getAxis()].padHigh += high;
+  }
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getInputMutable().set(pad.getSource());
+    op.setWindowAttr(WindowAttr::get(op.getContext(), axes));
+    op.setCountPadding(!isMax);
+  });
+  return success();
+}
+
 /// A strided insertion into a uniform tensor dilates and pads.
 static LogicalResult foldInsertSlice(ConvOp op, PatternRewriter &rewriter) {
   auto insert = op.getInput().getDefiningOp<tensor::InsertSliceOp>();
@@ -204,6 +234,7 @@ void convnd::populateFoldIntoConvPatterns(RewritePatternSet &patterns) {
   for (auto *pattern : {foldPad, foldInsertSlice, foldResize,
                         foldReindexedInput, foldFlippedFilter})
     patterns.add(pattern);
+  patterns.add(foldPadIntoPool);
   populateFoldIntoLayoutPatterns(patterns);
 }
 

@@ -98,17 +98,16 @@ static bool isFill(Operation *op) {
          });
 }
 
-/// Replaces a buffer by one with other strides.
-static void replaceBuffer(Value from, Value to) {
-  from.replaceAllUsesWith(to);
-  for (Operation *user : to.getUsers()) {
+/// Updates the types of the views of a buffer whose strides have changed.
+static void updateViews(Value buffer) {
+  for (Operation *user : buffer.getUsers()) {
     auto view = dyn_cast<memref::SubViewOp>(user);
     if (!view)
       continue;
     view.getResult().setType(memref::SubViewOp::inferRankReducedResultType(
         view.getType().getShape(), view.getSourceType(), view.getMixedOffsets(),
         view.getMixedSizes(), view.getMixedStrides()));
-    replaceBuffer(view, view);
+    updateViews(view);
   }
 }
 
@@ -167,7 +166,8 @@ static void elide(memref::CopyOp copy) {
       return;
 
   copy.erase();
-  replaceBuffer(piece, slice);
+  piece.replaceAllUsesWith(slice.getResult());
+  updateViews(slice);
   piece.erase();
 }
 

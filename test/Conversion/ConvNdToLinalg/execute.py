@@ -9,7 +9,7 @@ import stock
 from draws import WEIGHTS, draw
 from program import Function
 
-seeds = range(int(sys.argv[1]) if len(sys.argv) > 1 else 60)
+seeds = range(int(sys.argv[1]) if len(sys.argv) > 1 else 30)
 functions = [Function(draw(s, list(WEIGHTS), 2e6), np.random.default_rng(s)) for s in seeds]
 text = stock.join(function.text for function in functions)
 

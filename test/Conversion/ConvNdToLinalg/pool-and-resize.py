@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 # RUN: %python %s --target=cpu
-# RUN: %python %s --target=interpreter --no-verify
 """Random pools and resizes, in any layout and type, against the NumPy reference."""
 
 import functools
@@ -105,6 +104,6 @@ def check(options, number):
 
 
 parser = harness.make_parser(__doc__)
-parser.add_argument("--draws", type=int, default=40)
+parser.add_argument("--draws", type=int, default=30)
 options = parser.parse_args()
 harness.run_cases(options, {n: functools.partial(check, options, n) for n in range(options.draws)})

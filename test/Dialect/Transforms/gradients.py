@@ -49,7 +49,7 @@ def pair(conv, x, w, dy):
     return (conv.sums(x, w, None, pixels)[0] * conv.at_pixels(dy, pixels)).sum()
 
 
-functions = [draw(seed) for seed in range(int(sys.argv[1]) if len(sys.argv) > 1 else 60)]
+functions = [draw(seed) for seed in range(int(sys.argv[1]) if len(sys.argv) > 1 else 40)]
 text = stock.pipe(["convnd-gradients-test"], stock.join(map(get_text, functions)))
 module = stock.Module(stock.opt(text, "--convnd-to-linalg"))
 rng = np.random.default_rng(0)

@@ -25,8 +25,8 @@ def LinalgToConvNd : ConvNd_Import<"linalg-to-convnd"> {
   }];
   let options = [
     Option<"forKernels", "for-kernels", "bool", "false",
-           "Take only what gains from ConvNd's kernels: convolutions and also "
-           "matrix products, on tensors. Give no remarks">
+           "Take only what gains from ConvNd's kernels: convolutions, float "
+           "max pools and also matrix products, on tensors. Give no remarks">
   ];
 }
 
