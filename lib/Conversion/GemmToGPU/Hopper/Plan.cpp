@@ -165,6 +165,9 @@ static llvm::Error planRegisters(Plan &plan) {
   if (sums + 2 * overhead <= std::min(atLaunch, most + 24))
     return llvm::Error::success();
 
+  // ptxas fits each instruction into the registers that a launch starts with.
+  if (schedule.k / 2 + overhead > atLaunch)
+    return illegal("'k' is {0}; with so many threads the limit is {1}", schedule.k, 2 * (atLaunch - overhead));
   int64_t total = atLaunch * warpgroups;
   int64_t each = std::min(most, (total - 32) / schedule.consumers / 8 * 8);
   if (sums + overhead + 8 > each)
