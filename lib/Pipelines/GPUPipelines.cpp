@@ -61,15 +61,12 @@ void convnd::buildGPUToNVVMPipeline(OpPassManager &pm,
   device.addPass(createLowerAffinePass());
   device.addPass(arith::createArithExpandOpsPass());
   device.addPass(createSCFToControlFlowPass());
-  // These go first, or the next pass would turn them into calls of libdevice.
+
   device.addPass(createConvertMathToLLVMPass());
   device.addPass(createArithToLLVMConversionPass());
-  ConvertGpuOpsToNVVMOpsOptions convention;
-  convention.useBarePtrCallConv = true;
-  device.addPass(createConvertGpuOpsToNVVMOps(convention));
+  device.addPass(createGPUToNVVM());
   device.addPass(createConvertNVVMToLLVMPass());
   device.addPass(createReconcileUnrealizedCastsPass());
-  device.addPass(createFinishNVVM());
 
   GpuModuleToBinaryPassOptions binary;
   binary.compilationTarget = options.format;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// What upstream's lowering to NVVM leaves to do.
+// Lowers kernels to the LLVM and NVVM dialects, with no device library.
 
 #ifndef CONVND_CONVERSION_GPUTONVVM_PASSES_H
 #define CONVND_CONVERSION_GPUTONVVM_PASSES_H

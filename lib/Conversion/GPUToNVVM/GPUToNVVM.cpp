@@ -1,15 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// Adapts kernels in the LLVM dialect to NVIDIA's conventions.
+// Lowers kernels to the LLVM and NVVM dialects, with no device library.
 
 #include "ConvNd/Conversion/GPUToNVVM/Passes.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::convnd {
-#define GEN_PASS_DEF_FINISHNVVM
+#define GEN_PASS_DEF_GPUTONVVM
 #include "ConvNd/Conversion/GPUToNVVM/Passes.h.inc"
 } // namespace mlir::convnd
 
@@ -131,11 +139,34 @@ static void predicateLoad(LLVM::MaskedLoadOp load) {
   load.erase();
 }
 
+/// Upstream's pass would reject intrinsics such as `llvm.intr.sqrt`, which the
+/// NVPTX back end has instructions for, in favour of calls of libdevice.
+static LogicalResult convertToLLVM(gpu::GPUModuleOp module) {
+  MLIRContext *context = module.getContext();
+  LowerToLLVMOptions options(context);
+  options.useBarePtrCallConv = true;
+  LLVMTypeConverter converter(context, options);
+  configureGpuToNVVMTypeConverter(converter);
+
+  RewritePatternSet patterns(context);
+  populateGpuToNVVMConversionPatterns(converter, patterns, /*benefit=*/10);
+  cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+  populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
+  populateVectorToLLVMConversionPatterns(converter, patterns);
+  ub::populateUBToLLVMConversionPatterns(converter, patterns);
+  LLVMConversionTarget target(*context);
+  target.addLegalDialect<NVVM::NVVMDialect>();
+  target.addLegalOp<gpu::GPUModuleOp>();
+  return applyFullConversion(module, target, std::move(patterns));
+}
+
 namespace {
-struct FinishNVVM : convnd::impl::FinishNVVMBase<FinishNVVM> {
+struct GPUToNVVM : convnd::impl::GPUToNVVMBase<GPUToNVVM> {
   void runOnOperation() final {
     constexpr uint64_t swizzleAlignment = 1024;
     gpu::GPUModuleOp module = getOperation();
+    if (failed(convertToLLVM(module)))
+      return signalPassFailure();
     for (auto global : module.getOps<LLVM::GlobalOp>())
       if (global.getAddrSpace() == unsigned(NVVM::NVVMMemorySpace::Shared))
         global.setAlignment(swizzleAlignment);
