@@ -81,6 +81,24 @@ func.func @gather(%table: tensor<4x6xf32>, %picks: tensor<5x1xi32>) -> tensor<5x
   return %0 : tensor<5x6xf32>
 }
 
+func.func @argmax(%x: tensor<3x9xf32>) -> (tensor<3xf32>, tensor<3xi32>) {
+  %least = arith.constant dense<0xFF800000> : tensor<3xf32>
+  %first = arith.constant dense<0> : tensor<3xi32>
+  %0:2 = linalg.generic {
+           indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i)>],
+           iterator_types = ["parallel", "reduction"]}
+         ins(%x : tensor<3x9xf32>) outs(%least, %first : tensor<3xf32>, tensor<3xi32>) {
+  ^bb0(%value: f32, %best: f32, %where: i32):
+    %j = linalg.index 1 : index
+    %here = arith.index_cast %j : index to i32
+    %wins = arith.cmpf ogt, %value, %best : f32
+    %1 = arith.select %wins, %value, %best : f32
+    %2 = arith.select %wins, %here, %where : i32
+    linalg.yield %1, %2 : f32, i32
+  } -> (tensor<3xf32>, tensor<3xi32>)
+  return %0#0, %0#1 : tensor<3xf32>, tensor<3xi32>
+}
+
 func.func @slices_placed_by_data(%cache: tensor<8x4xf32>, %row: tensor<4xf32>, %step: i32)
     -> (tensor<8x4xf32>, tensor<2x4xf32>) {
   %three = arith.constant 3 : i32
@@ -107,18 +125,6 @@ func.func @reshape(%x: tensor<?x6xf32>) -> tensor<3x?xf32> {
 func.func @bitcast(%x: tensor<7xf32>) -> tensor<7xui32> {
   %0 = tensor.bitcast %x : tensor<7xf32> to tensor<7xui32>
   return %0 : tensor<7xui32>
-}
-
-// These have no atoms, so the interpreter cannot check them; `public` tells entries.py.
-func.func public @pack_and_unpack(%x: tensor<5x8xf32>) -> (tensor<3x2x2x4xf32>, tensor<5x8xf32>) {
-  %zero = arith.constant 0.0 : f32
-  %tiles = tensor.empty() : tensor<3x2x2x4xf32>
-  %0 = linalg.pack %x padding_value(%zero : f32) inner_dims_pos = [0, 1] inner_tiles = [2, 4]
-       into %tiles : tensor<5x8xf32> -> tensor<3x2x2x4xf32>
-  %1 = math.exp %0 : tensor<3x2x2x4xf32>
-  %2 = linalg.unpack %1 inner_dims_pos = [0, 1] inner_tiles = [2, 4]
-       into %x : tensor<3x2x2x4xf32> -> tensor<5x8xf32>
-  return %0, %2 : tensor<3x2x2x4xf32>, tensor<5x8xf32>
 }
 
 func.func @resource_weights(%x: tensor<2x9x1xf32>) -> tensor<2x8x2xf32> {

@@ -43,6 +43,21 @@ static void markManualDeallocations(ModuleOp module) {
   });
 }
 
+/// Names an op that one-shot bufferization would only call "not bufferized".
+static LogicalResult
+checkBufferizable(ModuleOp module,
+                  const bufferization::BufferizationOptions &options) {
+  WalkResult walk = module.walk([&](Operation *op) -> WalkResult {
+    if (!bufferization::hasTensorSemantics(op) ||
+        options.dynCastBufferizableOp(op))
+      return WalkResult::advance();
+    return op->emitOpError(
+        "works on tensors, but is none of the convnd, linalg, tensor, arith or "
+        "math ops that can be compiled");
+  });
+  return failure(walk.wasInterrupted());
+}
+
 static Value skipReshapes(Value buffer) {
   while (isa_and_nonnull<memref::CastOp, memref::CollapseShapeOp,
                          memref::ExpandShapeOp>(buffer.getDefiningOp()))
@@ -157,6 +172,8 @@ struct BufferizePass : convnd::impl::BufferizeBase<BufferizePass> {
     options.allowReturnAllocsFromLoops = true;
     options.setFunctionBoundaryTypeConversion(
         bufferization::LayoutMapOption::IdentityLayoutMap);
+    if (failed(checkBufferizable(module, options)))
+      return signalPassFailure();
     bufferization::BufferizationState state;
     if (failed(
             bufferization::runOneShotModuleBufferize(module, options, state)))

@@ -15,6 +15,7 @@ convnd_library(ConvNdTransforms SOURCES
   Fuse.cpp
   Generalize.cpp
   Gradients.cpp
+  Lookups.cpp
   Reindexing.cpp
   SinkScalars.cpp
   WriteInPlace.cpp

@@ -74,7 +74,8 @@ static SetVector<Value> collectTied(Value seed) {
         if (op.isDpsInit(&use))
           tied.insert(op.getTiedOpResult(&use));
       } else if (auto dim = dyn_cast<tensor::DimOp>(user)) {
-        if (!dim.getConstantIndex())
+        int64_t index = dim.getConstantIndex().value_or(-1);
+        if (index < 0 || index >= cast<ShapedType>(value.getType()).getRank())
           return {};
       } else if (!isa<tensor::ExtractOp>(user)) {
         return {};

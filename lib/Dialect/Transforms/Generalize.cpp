@@ -3,10 +3,10 @@
 // the implicit GEMM that fusion and the back ends know.
 
 #include "ConvNd/Dialect/Transforms/Passes.h"
-#include "ConvNd/Dialect/Utils/Generic.h"
+#include "ConvNd/Dialect/Utils/Expr.h"
+#include "Lookups.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
@@ -19,23 +19,6 @@ namespace mlir::convnd {
 
 using namespace mlir;
 using namespace mlir::convnd;
-
-/// Replaces `op` by a generic that computes each element from its indices.
-static LogicalResult tabulate(PatternRewriter &rewriter, Operation *op,
-                              ArrayRef<OpFoldResult> sizes, ElementFn element) {
-  ImplicitLocOpBuilder b(op->getLoc(), rewriter);
-  auto type = cast<RankedTensorType>(op->getResult(0).getType());
-  rewriter.replaceOp(op,
-                     buildTabulated(b, buildEmpty(b, type, sizes), element));
-  return success();
-}
-
-static Value toIndex(ImplicitLocOpBuilder &b, OpFoldResult value) {
-  if (auto dynamic = dyn_cast<Value>(value))
-    return getValueOrCreateCastToIndexLike(b, b.getLoc(), b.getIndexType(),
-                                           dynamic);
-  return getValueOrCreateConstantIndexOp(b, b.getLoc(), value);
-}
 
 static LogicalResult lowerSoftmax(linalg::SoftmaxOp op,
                                   PatternRewriter &rewriter) {
@@ -162,113 +145,14 @@ static LogicalResult lowerReshape(tensor::ReshapeOp op,
   for (auto [dim, extent] : llvm::enumerate(to.getShape())) {
     sizes.push_back(b.getIndexAttr(extent));
     if (ShapedType::isDynamic(extent))
-      sizes.back() = toIndex(
+      sizes.back() = Value(Expr::index(
           b, b.createOrFold<tensor::ExtractOp>(
-                 op.getShape(), ValueRange(toIndex(b, b.getIndexAttr(dim)))));
+                 op.getShape(), Value(Expr::index(b, b.getIndexAttr(dim))))));
   }
   if (to.getRank() > 1)
     flat = tensor::ExpandShapeOp::create(b, to, flat, allOf(to), sizes);
   rewriter.replaceOp(op, flat);
   return success();
-}
-
-static LogicalResult lowerGather(tensor::GatherOp op,
-                                 PatternRewriter &rewriter) {
-  Location loc = op.getLoc();
-  ArrayRef<int64_t> gathered = op.getGatherDims();
-  int64_t rank = op.getSource().getType().getRank();
-  int64_t batchRank = op.getIndices().getType().getRank() - 1;
-  bool keepsDims = op.getType().getRank() == batchRank + rank;
-  SmallVector<OpFoldResult> sizes =
-      tensor::getMixedSizes(rewriter, loc, op.getIndices());
-  sizes.pop_back();
-  for (int64_t dim : llvm::seq(rank)) {
-    if (!llvm::is_contained(gathered, dim))
-      sizes.push_back(tensor::getMixedSize(rewriter, loc, op.getSource(), dim));
-    else if (keepsDims)
-      sizes.push_back(rewriter.getIndexAttr(1));
-  }
-  auto lookUp = [&](ImplicitLocOpBuilder &b, ValueRange indices) -> Value {
-    SmallVector<Value> position;
-    int64_t next = batchRank;
-    for (int64_t dim : llvm::seq(rank)) {
-      const int64_t *found = llvm::find(gathered, dim);
-      if (found == gathered.end()) {
-        position.push_back(indices[next++]);
-        continue;
-      }
-      SmallVector<Value> entry = indices.take_front(batchRank);
-      entry.push_back(
-          arith::ConstantIndexOp::create(b, found - gathered.begin()));
-      position.push_back(toIndex(
-          b, tensor::ExtractOp::create(b, op.getIndices(), entry).getResult()));
-      next += keepsDims;
-    }
-    return tensor::ExtractOp::create(b, op.getSource(), position);
-  };
-  return tabulate(rewriter, op, sizes, lookUp);
-}
-
-/// Whether only a kernel can know where the slice starts.
-static bool startDependsOnData(OffsetSizeAndStrideOpInterface op) {
-  return isa<FunctionOpInterface>(op->getParentOp()) &&
-         llvm::any_of(op.getOffsets(), dependsOnData);
-}
-
-static LogicalResult lowerExtractSlice(tensor::ExtractSliceOp op,
-                                       PatternRewriter &rewriter) {
-  if (!startDependsOnData(op))
-    return failure();
-  llvm::SmallBitVector dropped = op.getDroppedDims();
-  SmallVector<OpFoldResult> sizes;
-  for (auto [dim, size] : llvm::enumerate(op.getMixedSizes()))
-    if (!dropped[dim])
-      sizes.push_back(size);
-  auto read = [&](ImplicitLocOpBuilder &b, ValueRange indices) -> Value {
-    SmallVector<Value> position;
-    auto index = indices.begin();
-    for (auto [dim, offset, stride] :
-         llvm::enumerate(op.getMixedOffsets(), op.getMixedStrides())) {
-      position.push_back(toIndex(b, offset));
-      if (!dropped[dim])
-        position.back() = arith::AddIOp::create(
-            b, position.back(),
-            arith::MulIOp::create(b, *index++, toIndex(b, stride)));
-    }
-    return tensor::ExtractOp::create(b, op.getSource(), position);
-  };
-  return tabulate(rewriter, op, sizes, read);
-}
-
-static LogicalResult lowerInsertSlice(tensor::InsertSliceOp op,
-                                      PatternRewriter &rewriter) {
-  if (!startDependsOnData(op))
-    return failure();
-  llvm::SmallBitVector dropped = op.getDroppedDims();
-  auto choose = [&](ImplicitLocOpBuilder &b, ValueRange indices) -> Value {
-    Value inside = arith::ConstantIntOp::create(b, 1, 1);
-    SmallVector<Value> position;
-    for (auto [dim, index, offset, size, stride] :
-         llvm::enumerate(indices, op.getMixedOffsets(), op.getMixedSizes(),
-                         op.getMixedStrides())) {
-      Value step = toIndex(b, stride);
-      Value distance = arith::SubIOp::create(b, index, toIndex(b, offset));
-      Value nearest = buildClampedIndex(
-          b, arith::DivSIOp::create(b, distance, step), toIndex(b, size));
-      inside = arith::AndIOp::create(
-          b, inside,
-          arith::CmpIOp::create(b, arith::CmpIPredicate::eq, distance,
-                                arith::MulIOp::create(b, nearest, step)));
-      if (!dropped[dim])
-        position.push_back(nearest);
-    }
-    Value inserted = tensor::ExtractOp::create(b, op.getSource(), position);
-    Value kept = tensor::ExtractOp::create(b, op.getDest(), indices);
-    return arith::SelectOp::create(b, inside, inserted, kept);
-  };
-  return tabulate(rewriter, op,
-                  tensor::getMixedSizes(rewriter, op.getLoc(), op.getDest()),
-                  choose);
 }
 
 void convnd::populateGeneralizePatterns(RewritePatternSet &patterns) {
@@ -277,7 +161,7 @@ void convnd::populateGeneralizePatterns(RewritePatternSet &patterns) {
   patterns.add(lowerSoftmax).add(lowerPack).add(lowerUnPack);
   patterns.add(lowerGenerate).add(lowerSplat).add(lowerFromElements);
   patterns.add(lowerInsert).add(lowerBitcast).add(lowerReshape);
-  patterns.add(lowerGather).add(lowerExtractSlice).add(lowerInsertSlice);
+  populateLookupPatterns(patterns);
 }
 
 namespace {
