@@ -5,7 +5,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <thread>
+#include <future>
 #include <vector>
 
 #if defined(__AVX512F__)
@@ -16,7 +16,7 @@ constexpr int kLanes = 8;
 constexpr int kLanes = 4;
 #endif
 constexpr int kChains = 12;
-constexpr int kSteps = 2'000'000;
+constexpr int kSteps = 500'000;
 using Vector = float __attribute__((vector_size(4 * kLanes)));
 
 static void runChains() {
@@ -34,20 +34,26 @@ static void runChains() {
     opaque = sum[0] + sum[kLanes - 1];
 }
 
-int main(int argc, char **argv) {
-  int threads = argc > 1 ? std::atoi(argv[1]) : 1;
-  double best = 0;
-  for (int trial = 0; trial < 40; ++trial) {
+/// A typical rate while the other threads are running too.
+static double measureThread() {
+  std::vector<double> rates(400);
+  for (double &rate : rates) {
     auto start = std::chrono::steady_clock::now();
-    std::vector<std::thread> workers(threads);
-    for (std::thread &worker : workers)
-      worker = std::thread(runChains);
-    for (std::thread &worker : workers)
-      worker.join();
+    runChains();
     std::chrono::duration<double, std::nano> time =
         std::chrono::steady_clock::now() - start;
-    best = std::max(best,
-                    2.0 * kLanes * kChains * kSteps * threads / time.count());
+    rate = 2.0 * kLanes * kChains * kSteps / time.count();
   }
-  std::printf("%.1f\n", best);
+  std::sort(rates.begin(), rates.end());
+  return rates[rates.size() * 3 / 4];
+}
+
+int main(int argc, char **argv) {
+  std::vector<std::future<double>> threads(argc > 1 ? std::atoi(argv[1]) : 1);
+  for (std::future<double> &thread : threads)
+    thread = std::async(std::launch::async, measureThread);
+  double total = 0;
+  for (std::future<double> &thread : threads)
+    total += thread.get();
+  std::printf("%.1f\n", total);
 }

@@ -2,9 +2,12 @@ convnd_passes(Conversion/GemmToAffine GemmToAffine)
 
 convnd_library(ConvNdGemmToAffine SOURCES
   Access.cpp
+  BlockList.cpp
   BoxCopy.cpp
   CPUTarget.cpp
   CostModel.cpp
+  EstimateArithmetic.cpp
+  EstimateMemory.cpp
   FilterPack.cpp
   GemmToAffine.cpp
   Geometry.cpp
@@ -12,6 +15,7 @@ convnd_library(ConvNdGemmToAffine SOURCES
   Kernel.cpp
   LaneBody.cpp
   LinalgKernel.cpp
+  LinalgNest.cpp
   LinalgToAffine.cpp
   Loops.cpp
   MicroKernel.cpp
@@ -19,6 +23,7 @@ convnd_library(ConvNdGemmToAffine SOURCES
   Nest.cpp
   Plan.cpp
   PlanTile.cpp
+  Prefetch.cpp
   ResultTile.cpp
   Schedule.cpp
   Search.cpp

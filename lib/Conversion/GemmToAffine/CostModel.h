@@ -8,21 +8,35 @@
 
 namespace mlir::convnd::cpu {
 
-/// The geometry's extents, with a small or a large guess for dynamic ones.
-Sizes guessExtents(const Geometry &geometry, bool large);
+/// Where extents are dynamic, costs are the mean over a large and a small
+/// guess.
+class CostModel {
+public:
+  explicit CostModel(const Geometry &geometry);
 
-/// The cycles that one core would spend in the micro-kernel, if no tile were
-/// too large for a cache. Needs no tile.
-double estimateArithmetic(const Plan &plan, ArrayRef<int64_t> extents);
+  /// The extents, or the large guess at them.
+  const Sizes &getExtents() const { return guesses.front(); }
 
-/// The cycles from the launch to the end of the last task.
-double estimateCycles(const Plan &plan, ArrayRef<int64_t> extents);
+  /// The cycles that one core would spend in the micro-kernel, if no tile were
+  /// too large for a cache. Needs no tile.
+  double getArithmetic(const Plan &plan) const;
+
+  /// The cycles from the launch to the end of the last task.
+  double getCycles(const Plan &plan) const;
+
+private:
+  SmallVector<Sizes, 2> guesses;
+};
 
 /// Whether tasks that follow each other share filter rather than input.
 bool isFilterStationary(const Geometry &geometry);
 
 /// Whether the packed filter is too large to wait in the L2 cache.
 bool shouldPrefetchFilter(const Plan &plan);
+
+/// Whether tiles are copied from or to memory beyond L2, with enough arithmetic
+/// in between to hide the wait.
+bool shouldPrefetchTiles(const Plan &plan);
 
 /// Whether there is enough work to pay for waking other threads.
 bool isWorthThreads(const Geometry &geometry);

@@ -5,7 +5,6 @@
 
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -50,18 +49,6 @@ static AxisGeometry describeAxis(const Axis &axis) {
   bool padded = std::max(window.padLow, axis.maxOverhang) >= axis.inputDilation;
   return {window, getStatic(axis.input), getStatic(axis.output),
           getStatic(axis.filter), padded};
-}
-
-static bool isConstantBuffer(Value buffer) {
-  while (auto view = buffer.getDefiningOp<ViewLikeOpInterface>())
-    buffer = view.getViewSource();
-  auto argument = dyn_cast<BlockArgument>(buffer);
-  if (!argument)
-    return isa<memref::GetGlobalOp>(buffer.getDefiningOp());
-  auto function =
-      dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
-  return function && argument.getOwner()->isEntryBlock() &&
-         function.getArgAttr(argument.getArgNumber(), "convnd.constant");
 }
 
 static void describeIntegers(Geometry &geometry, const Problem &problem) {
@@ -136,7 +123,7 @@ Geometry cpu::describeGeometry(const Nest &nest, ImplicitGemmOp op) {
   if (geometry.isInteger)
     describeIntegers(geometry, problem);
   geometry.paddingIsZero = !problem.paddingValue;
-  geometry.filterIsConstant = isConstantBuffer(op.getFilter());
+  geometry.filterIsConstant = problem.isFilterConstant;
   geometry.epilogueIsShort = isShort(*problem.epilogue);
 
   auto isLinear = [&](const Access &access) {

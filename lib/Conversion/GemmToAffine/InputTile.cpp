@@ -188,6 +188,27 @@ InputTile::InputTile(Emitter &emitter, const Plan &plan, const Part &pass)
                      getFirstPosition(plan, pass, number));
 }
 
+BoxPrefetch cpu::getInputPrefetch(const Plan &plan, const Part &pass) {
+  Access corner = pass.nest->input;
+  corner.advance(kGroupDim, pass.origin[kGroupDim]);
+  Sizes sizes = plan.tile;
+  sizes[kGroupDim] =
+      std::min(sizes[kGroupDim], plan.geometry->extents[kGroupDim]);
+  for (auto [number, axis] : llvm::enumerate(plan.axes)) {
+    Dim dim = getOutputDim(number);
+    const AxisGeometry &geometry = plan.geometry->axes[number];
+    int64_t repeat = geometry.window.inputRepeat;
+    corner.advance(dim,
+                   maxOf(getFirstPosition(plan, pass, number), 0) / repeat);
+    corner.strides[dim] *= axis.step;
+    sizes[dim] = llvm::divideCeil(axis.halo, repeat);
+    if (ShapedType::isStatic(geometry.input))
+      sizes[dim] = std::min<int64_t>(
+          sizes[dim], llvm::divideCeil(geometry.input, axis.step));
+  }
+  return {corner, plan.inputOrder, sizes, plan.geometry->inputBytes};
+}
+
 Access InputTile::getAccess(const Nest &nest) const {
   Access access = elements;
   for (auto [number, axis] : llvm::enumerate(plan.geometry->axes)) {
@@ -197,7 +218,7 @@ Access InputTile::getAccess(const Nest &nest) const {
                      llvm::divideFloorSigned(axis.window.padLow,
                                              axis.window.inputDilation) -
                          nest.axes[number].padLow);
-    int64_t step = plan.axes[number].step;
+    int64_t step = plan.stage ? plan.axes[number].step : 1;
     access.strides[tap] = access.strides[output] *
                           (axis.getTapStep() / step * plan.laneCounts[tap]);
     access.strides[output] *= axis.getOutputStep() / step;

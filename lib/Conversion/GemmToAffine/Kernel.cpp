@@ -18,6 +18,7 @@ struct TilePass {
   void forBlocks(const Nest &nest, ArrayRef<Dim> dims,
                  function_ref<void()> body);
   void forPhases(function_ref<void(const Nest &)> body);
+  std::pair<Idx, int64_t> numberBlock(ArrayRef<Dim> dims) const;
   void emitBlock(const Nest &dense);
   void emit();
 
@@ -27,6 +28,7 @@ struct TilePass {
   const InputTile &input;
   const FilterSource &filter;
   const ResultTile &result;
+  const std::optional<BoxPrefetch> &nextInput;
   Cond isFirst, isLast;
   SmallVector<Idx> phases, local;
 };
@@ -68,17 +70,27 @@ void TilePass::forPhases(function_ref<void(const Nest &)> body) {
   });
 }
 
+/// The current block's place among the tile's blocks along `dims`, and their
+/// count.
+std::pair<Idx, int64_t> TilePass::numberBlock(ArrayRef<Dim> dims) const {
+  Idx number = 0;
+  int64_t count = 1;
+  for (Dim dim : dims) {
+    int64_t blocks = plan.tile[dim] / plan.block[dim];
+    number = number * blocks + local[dim] / plan.block[dim];
+    count *= blocks;
+  }
+  return {number, count};
+}
+
 void TilePass::emitBlock(const Nest &dense) {
   Part block = getPart(dense);
   Access elements = input.getAccess(dense);
   elements.offset = elements.getOffset(local);
-  Idx ordinal = 0;
-  for (Dim dim : plan.resultOrder)
-    if (isOutputDim(dim))
-      ordinal = ordinal * (plan.tile[dim] / plan.block[dim]) +
-                local[dim] / plan.block[dim];
+  Dims outputs(llvm::make_filter_range(plan.resultOrder, isOutputDim));
   Values sums = emitMicroKernel(emitter, plan, block, elements,
-                                filter.getAccess(block, phases), ordinal);
+                                filter.getAccess(block, phases),
+                                numberBlock(outputs).first);
   result.addBlock(block, local, phases, sums, isFirst, isLast);
 }
 
@@ -89,9 +101,24 @@ void TilePass::emit() {
     outputs.append(channels);
     channels.clear();
   }
+  Dims all = channels;
+  all.append(outputs);
   forBlocks(*tile.nest, channels, [&] {
+    std::optional<BoxPrefetch> results;
+    if (plan.prefetch && !plan.storesFromRegisters)
+      results = getResultPrefetch(plan, getPart(*tile.nest));
+    auto fetch = [&](const BoxPrefetch &box, ArrayRef<Dim> dims) {
+      auto [number, count] = numberBlock(dims);
+      box.emitSlice(emitter, number, count);
+    };
     forPhases([&](const Nest &dense) {
-      forBlocks(dense, outputs, [&] { emitBlock(dense); });
+      forBlocks(dense, outputs, [&] {
+        if (nextInput)
+          fetch(*nextInput, all);
+        if (results)
+          emitter.when(isLast, [&] { fetch(*results, outputs); });
+        emitBlock(dense);
+      });
     });
     if (!plan.storesFromRegisters)
       emitter.when(isLast,
@@ -99,10 +126,10 @@ void TilePass::emit() {
   });
 }
 
-/// `origin` has the tile's outputs and channels; `phases`, the outer phases.
 static void emitPasses(Emitter &emitter, const Plan &plan, const Nest &whole,
-                     const FilterSource &filter, SmallVector<Idx> origin,
-                     ArrayRef<Idx> phases) {
+                       const FilterSource &filter, const Task &task,
+                       const Task &next) {
+  ArrayRef<Idx> phases = task.phases;
   SmallVector<std::optional<Idx>> digits(phases.size());
   SmallVector<Idx> passCounts;
   for (auto [number, axis] : llvm::enumerate(plan.axes)) {
@@ -115,10 +142,21 @@ static void emitPasses(Emitter &emitter, const Plan &plan, const Nest &whole,
   Nest nest = whole.selectPhases(digits);
   ResultTile result(emitter, plan, nest.problem.sumType);
   Idx passes = product(passCounts);
-  forRange(emitter, passes, 1, [&](Idx pass) {
+  auto addTaps = [&](Part &tile, Idx pass) {
     for (auto [number, digit] : llvm::enumerate(delinearize(pass, passCounts)))
-      origin[getTapDim(number)] = digit * plan.tile[getTapDim(number)];
-    Part tile{&nest, origin};
+      tile.origin[getTapDim(number)] = digit * plan.tile[getTapDim(number)];
+  };
+  forRange(emitter, passes, 1, [&](Idx pass) {
+    Part tile{&nest, task.origin}, ahead = tile;
+    addTaps(tile, pass);
+    Cond isLast = pass == passes - 1;
+    std::optional<BoxPrefetch> prefetch;
+    if (plan.prefetch) {
+      for (Dim dim : plan.resultOrder)
+        ahead.origin[dim] = select(isLast, next.origin[dim], task.origin[dim]);
+      addTaps(ahead, select(isLast, 0, pass + 1));
+      prefetch = getInputPrefetch(plan, ahead);
+    }
     InputTile input(emitter, plan, tile);
     TilePass{emitter,
              plan,
@@ -126,16 +164,17 @@ static void emitPasses(Emitter &emitter, const Plan &plan, const Nest &whole,
              input,
              filter,
              result,
+             prefetch,
              pass == 0,
-             pass == passes - 1,
-             SmallVector<Idx>(phases),
-             SmallVector<Idx>(origin.size())}
+             isLast,
+             task.phases,
+             SmallVector<Idx>(tile.origin.size())}
         .emit();
   });
 }
 
 void cpu::emitTasks(Emitter &emitter, const Plan &plan, const Nest &nest,
-function_ref<void(SmallVector<Idx>, ArrayRef<Idx>)> emitTask) {
+                    function_ref<void(const Task &, const Task &)> emitTask) {
   // Tasks follow the result's order, but for the operand that should stay in
   // cache. Outer phases vary fastest, as they share their input.
   Dims order = plan.resultOrder;
@@ -153,21 +192,30 @@ function_ref<void(SmallVector<Idx>, ArrayRef<Idx>)> emitTask) {
       counts.push_back(ceilDiv(nest.extents[dim], plan.tile[dim]));
     for (auto [axis, axisPlan] : llvm::zip_equal(nest.axes, plan.axes))
       counts.push_back(axisPlan.phases > 1 ? 1 : getNumPhases(axis));
-    forTasks(emitter, counts, isWorthThreads(*plan.geometry),
-             [&](ArrayRef<Idx> digits) {
-               SmallVector<Idx> origin(plan.block.size());
-               for (auto [dim, digit] : llvm::zip(order, digits))
-                 origin[dim] = digit * plan.tile[dim];
-               emitTask(origin, digits.drop_front(order.size()));
-});
-});
+    auto describe = [&](Idx number) {
+      SmallVector<Idx> digits = delinearize(number, counts);
+      Task task{SmallVector<Idx>(plan.block.size()),
+                to_vector(llvm::drop_begin(digits, order.size()))};
+      for (auto [dim, digit] : llvm::zip(order, digits))
+        task.origin[dim] = digit * plan.tile[dim];
+      return task;
+    };
+    Idx total = product(counts);
+    forTasks(emitter, total, isWorthThreads(*plan.geometry),
+             [&](ArrayRef<Idx> number) {
+               Task task = describe(number[0]);
+               emitTask(task, plan.prefetch
+                                  ? describe(minOf(number[0] + 1, total - 1))
+                                  : task);
+             });
+  });
 }
 
 void cpu::emitDirect(Emitter &emitter, const Plan &plan, const Nest &nest) {
-FilterSource filter(emitter, plan, nest);
-filter.emitPackKernel(emitter);
-emitTasks(emitter, plan, nest, [&](SmallVector<Idx> origin, ArrayRef<Idx> phases) {
-emitPasses(emitter, plan, nest, filter, std::move(origin), phases);
-});
-filter.release(emitter);
+  FilterSource filter(emitter, plan, nest);
+  filter.emitPackKernel(emitter);
+  emitTasks(emitter, plan, nest, [&](const Task &task, const Task &next) {
+    emitPasses(emitter, plan, nest, filter, task, next);
+  });
+  filter.release(emitter);
 }

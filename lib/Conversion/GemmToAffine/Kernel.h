@@ -6,6 +6,7 @@
 
 #include "Nest.h"
 #include "Plan.h"
+#include "Prefetch.h"
 
 namespace mlir::convnd::cpu {
 
@@ -23,6 +24,11 @@ struct Part {
 /// What the micro-kernel multiplies: the sum's type, or bytes or half-words.
 Type getOperandType(const Plan &plan, const Problem &problem);
 
+/// Where a task's tile begins, and its outer phase on each axis.
+struct Task {
+  SmallVector<Idx> origin, phases;
+};
+
 // InputTile.cpp
 
 /// The input of one pass, staged or in place.
@@ -38,6 +44,9 @@ private:
   Access elements;
 };
 
+/// The input that `pass` will read.
+BoxPrefetch getInputPrefetch(const Plan &plan, const Part &pass);
+
 /// The byte that stands for a real input of 0 when `dot` is 4, as an i32.
 Value emitOffsetZeroPoint(Emitter &emitter, const Problem &problem);
 
@@ -49,7 +58,7 @@ public:
   /// Allocates the packed filter, if the plan has one.
   FilterSource(Emitter &emitter, const Plan &plan, const Nest &nest);
   void emitPackKernel(Emitter &emitter) const;
-void release(Emitter &emitter) const;
+  void release(Emitter &emitter) const;
 
   /// Indexed from the origin of `block`. `phases` has a digit for each axis.
   Access getAccess(const Part &block, ArrayRef<Idx> phases) const;
@@ -91,8 +100,8 @@ public:
   /// Follows the last pass over all outputs of one block of channels.
   void finishChannels(const Part &channels, ArrayRef<Idx> local) const;
 
-/// The sums of one block of channels, with inner phases interleaved.
-Access getSums(ArrayRef<Idx> local) const;
+  /// The sums of one block of channels, with inner phases interleaved.
+  Access getSums(ArrayRef<Idx> local) const;
 
 private:
   void storeResults(const Part &block, ValueRange sums) const;
@@ -102,11 +111,14 @@ private:
   Value scratch;
 };
 
+/// The results that `finishChannels` will write.
+BoxPrefetch getResultPrefetch(const Plan &plan, const Part &channels);
+
 // Kernel.cpp
 
-/// The kernel that calls `emitTask` with each tile's origin and outer phases.
+/// The kernel that calls `emitTask` with each task and the one after it.
 void emitTasks(Emitter &emitter, const Plan &plan, const Nest &nest,
-function_ref<void(SmallVector<Idx>, ArrayRef<Idx>)> emitTask);
+               function_ref<void(const Task &, const Task &)> emitTask);
 
 /// Emits the kernels of a convolution whose result is not known to be empty.
 void emitDirect(Emitter &emitter, const Plan &plan, const Nest &nest);

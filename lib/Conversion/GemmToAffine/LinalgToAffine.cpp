@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Replaces each linalg op and copy on memrefs by a CPU kernel.
 
-#include "LinalgKernel.h"
+#include "LinalgNest.h"
 #include "Loops.h"
 
 #include "ConvNd/Conversion/GemmToAffine/Passes.h"

@@ -74,7 +74,7 @@ public:
 private:
   Values emitInitialSums(const Access &filter);
   std::pair<Idx, Idx> getTapRange(Dim dim) const;
-  SmallVector<Product> listProducts(const Variant &variant) const;
+  SmallVector<Product> listProducts(int64_t taps) const;
   Value loadInput(const Access &input, Sizes coordinates);
   void emitPrefetches(const Access &ahead);
   Values emitBody(const Access &input, const Access &filter, Values sums);
@@ -87,7 +87,9 @@ private:
   const Part &block;
   Idx ordinal;
   SmallVector<Sizes> accumulators;
-  SmallVector<Product> products;
+  /// What the body being emitted computes.
+  Variant variant{};
+  int64_t rowTaps = 1;
 };
 } // namespace
 
@@ -126,10 +128,10 @@ std::pair<Idx, Idx> MicroKernel::getTapRange(Dim dim) const {
 /// Orders one channel's products so that the operand with fewer values stays
 /// in registers while the other streams by. With unrolled taps, that is a
 /// sliding window.
-SmallVector<Product> MicroKernel::listProducts(const Variant &variant) const {
+SmallVector<Product> MicroKernel::listProducts(int64_t taps) const {
   SmallVector<Product> list;
   for (auto [index, at] : llvm::enumerate(accumulators)) {
-    for (int64_t tap = 0; tap < plan.getRowTaps(); ++tap) {
+    for (int64_t tap = 0; tap < taps; ++tap) {
       Product product{index,
                       at,
                       {0, isOutputDim(plan.lanes) ? at[plan.lanes] : 0},
@@ -168,7 +170,8 @@ Value MicroKernel::loadInput(const Access &input, Sizes coordinates) {
                                     input.getOffset(coordinates), 1, plan.dot),
                           type);
     auto words = VectorType::get(width, emitter.getI32Type());
-    Value word = vector::BitCastOp::create(emitter, VectorType::get(1, emitter.getI32Type()), parts);
+    Value word = vector::BitCastOp::create(
+        emitter, VectorType::get(1, emitter.getI32Type()), parts);
     return vector::BitCastOp::create(
         emitter, VectorType::get(width * plan.dot, type),
         vector::BroadcastOp::create(emitter, words, word));
@@ -182,8 +185,8 @@ Value MicroKernel::loadInput(const Access &input, Sizes coordinates) {
   int64_t stride = input.strides[plan.lanes].getOr(1);
   Lanes lanes(plan.lanes == kGroupDim ? span : llvm::alignTo(span, width));
   if (!plan.stage)
-    lanes = {span, (block.getSize(kGroupDim, plan.block[kGroupDim]) -
-                    coordinates[kGroupDim]) *
+    lanes = {span, (block.getSize(plan.lanes, plan.block[plan.lanes]) -
+                    coordinates[plan.lanes]) *
                        stride};
   Value all =
       loadLanes(emitter, input.buffer, input.getOffset(coordinates), 1, lanes);
@@ -211,6 +214,7 @@ void MicroKernel::emitPrefetches(const Access &ahead) {
 Values MicroKernel::emitBody(const Access &input, const Access &filter,
                              Values sums) {
   Dim c = plan.geometry->getInputChannelDim();
+  SmallVector<Product> products = listProducts(rowTaps);
   bool filterHasLanes = !isOutputDim(plan.lanes);
   for (int64_t channel = 0; channel < plan.getCount(c); ++channel) {
     std::map<std::pair<int64_t, std::pair<int64_t, int64_t>>, Value> inputs,
@@ -236,37 +240,43 @@ Values MicroKernel::emitLoops(ArrayRef<Dim> order, const Access &input,
                               const Access &filter, const Access &ahead,
                               ValueRange sums) {
   if (order.empty()) {
+    Values results = emitBody(input, filter, sums);
     emitPrefetches(ahead);
-    return emitBody(input, filter, sums);
+    return results;
   }
   Dim dim = order.front();
   auto [begin, end] = getTapRange(dim);
-  return forRange(emitter, begin, end, plan.getCount(dim), sums,
-                  [&](Idx tap, ValueRange carried) {
-                    std::array<Access, 3> at = {input, filter, ahead};
-                    for (Access &access : at)
-                      if (access.buffer)
-                        access.advance(dim, tap);
-                    return emitLoops(order.drop_front(), at[0], at[1], at[2],
-                                     carried);
-                  });
+  auto emitTrip = [&](Idx tap, ValueRange carried) {
+    std::array<Access, 3> at = {input, filter, ahead};
+    for (Access &access : at)
+      if (access.buffer)
+        access.advance(dim, tap);
+    return emitLoops(order.drop_front(), at[0], at[1], at[2], carried);
+  };
+  int64_t step = plan.getCount(dim);
+  if (plan.rowAxis != getAxisOf(dim) || step == 1)
+    return forRange(emitter, begin, end, step, sums, emitTrip);
+  // Whole windows of taps, then the rest one by one.
+  bool isEven = plan.geometry->isMultiple(dim, step) &&
+                plan.geometry->axes[*plan.rowAxis].window.inputDilation == 1;
+  Idx whole = isEven ? end : end / step * step;
+  rowTaps = step;
+  Values partial = forRange(emitter, 0, whole, step, sums, emitTrip);
+  rowTaps = 1;
+  return isEven ? partial : forRange(emitter, whole, end, 1, partial, emitTrip);
 }
 
 Values MicroKernel::emitVariants(ArrayRef<Variant> variants,
                                  function_ref<Values()> loops) {
-  const Variant &variant = variants.front();
-  auto emitThis = [&] {
-    products = listProducts(variant);
-    return loops();
-  };
+  variant = variants.front();
   if (variants.size() == 1)
-    return emitThis();
+    return loops();
   Dim dim = getOutputDim(*plan.rowAxis);
   Idx start = block.origin[dim];
   return emitter.choose(
       variant.start ? start == *variant.start
                     : block.nest->extents[dim] - start == variant.rows,
-      emitThis, [&] { return emitVariants(variants.drop_front(), loops); });
+      loops, [&] { return emitVariants(variants.drop_front(), loops); });
 }
 
 Values MicroKernel::emit(const Access &input, const Access &filter) {

@@ -4,6 +4,7 @@
 #include "Nest.h"
 
 #include "ConvNd/Codegen/Phase.h"
+#include "ConvNd/Codegen/Simplify.h"
 #include "ConvNd/Dialect/IR/Ops.h"
 
 using namespace mlir;
@@ -66,76 +67,71 @@ static bool isStatic(const Axis &axis) {
          axis.output.isConstant();
 }
 
-/// Drops the taps at either end that only ever meet padding.
-static void trimTaps(Problem &problem, unsigned number) {
-  Axis &axis = problem.axes[number];
-  if (!axis.isPlain() || !isStatic(axis) || problem.paddingValue)
-    return;
-  Idx first =
-      maxOf(-floorDiv(axis.getPosition(axis.output - 1, 0), axis.dilation), 0);
-  Idx end = minOf(floorDiv(axis.input - 1 + axis.padLow, axis.dilation) + 1,
-                  axis.filter);
-  if (first.getMin() >= end.getMin())
-    return;
-  Idx &stride = problem.filter.strides[Role::axis(number)];
-  problem.filter.offset += first * stride;
-  axis.maxOverhang -= (axis.filter - end).getMin() * axis.dilation;
-  axis.padLow = axis.padLow - first * axis.dilation;
-  axis.filter = end - first;
-  if (axis.filter.is(1))
-    stride = 0;
-}
-
 /// Whether `outer` steps over just `extent` steps of `inner` in every view.
 static bool isOneRun(ArrayRef<View *> views, Role outer, Role inner,
                      Idx extent) {
   return llvm::all_of(views, [&](const View *view) {
-    Idx stride = view->strides[inner];
-    return stride.isConstant() &&
-           view->strides[outer].is(stride.getMin() * extent.getMin());
+    return isNested(view->strides[outer], view->strides[inner], extent);
   });
 }
 
-/// Moves `outer` into `inner` if both are only outputs, or both only taps.
-static void joinAxes(Problem &problem, Axis &outer, Role outerRole, Axis &inner,
-                     Role innerRole) {
-  if (!isStatic(outer) || !isStatic(inner))
-    return;
+/// Moves the axis before `number` into it, if both have only taps.
+static void joinSums(Problem &problem, unsigned number) {
+  Axis &outer = problem.axes[number - 1], &inner = problem.axes[number];
   auto isSum = [](const Axis &axis) {
-    return axis.isPlain() && axis.output.is(1) && axis.dilation == 1 &&
-           axis.padLow.is(0) && axis.maxOverhang <= 0;
+    return axis.isPlain() && isStatic(axis) && axis.output.is(1) &&
+           axis.dilation == 1 && axis.padLow.is(0) && axis.maxOverhang <= 0;
   };
-  bool sums = isSum(outer) && isSum(inner);
-  Idx Axis::*extent = sums ? &Axis::filter : &Axis::output;
-  SmallVector<View *> views = {&problem.filter};
-  if (!sums)
-    views = problem.getOutputViews();
-  views.push_back(&problem.input);
-  if ((!sums && !(outer.isPointwise() && inner.isPointwise())) ||
-      (inner.*extent).getMin() < 2 || (outer.*extent).getMin() < 2 ||
-      !isOneRun(views, outerRole, innerRole, inner.*extent))
+  Role outerRole = Role::axis(number - 1);
+  if (!isSum(outer) || !isSum(inner) ||
+      !isOneRun({&problem.input, &problem.filter}, outerRole,
+                Role::axis(number), inner.filter))
     return;
-  inner.input = inner.*extent *= outer.*extent;
+  inner.input = inner.filter *= outer.filter;
   inner.maxOverhang = 0;
   outer = Axis();
-  for (View *view : views)
-    view->strides[outerRole] = 0;
+  problem.input.strides[outerRole] = problem.filter.strides[outerRole] = 0;
+}
+
+/// Where windows of a transposed axis do not overlap, each phase has one tap of
+/// its own, and so is as good as another output channel.
+static void joinPhasesToChannels(Problem &problem, unsigned number) {
+  Axis &axis = problem.axes[number];
+  Role role = Role::axis(number);
+  int64_t phases = axis.inputDilation;
+  if (phases == 1 || axis.stride != 1 || axis.dilation != 1 ||
+      !axis.filter.is(phases) || !axis.padLow.is(phases - 1) ||
+      !isStatic(axis) || !axis.output.is(axis.input.getMin() * phases) ||
+      !problem.k.isConstant() || problem.filterZeroPoint.view)
+    return;
+  // Phase p meets the tap that is p from the last.
+  View filter = problem.filter;
+  filter.offset += filter.strides[role] * (phases - 1);
+  filter.strides[role] = -filter.strides[role];
+  SmallVector<View *> views = problem.getOutputViews();
+  views.push_back(&filter);
+  if (!problem.k.is(1) && !isOneRun(views, role, Role::k(), problem.k))
+    return;
+  for (View *view : views) {
+    if (problem.k.is(1))
+      view->strides[Role::k()] = view->strides[role];
+    view->strides[role] *= view == &filter ? 0 : phases;
+  }
+  problem.filter = filter;
+  problem.k *= phases;
+  axis = Axis{axis.input, 1, axis.input};
 }
 
 Nest cpu::describeNest(Emitter &emitter, ImplicitGemmOp op) {
   Problem problem = Problem::get(emitter, op);
-  unsigned numAxes = problem.getNumAxes();
-  for (unsigned number = 0; number < numAxes; ++number)
-    trimTaps(problem, number);
+  // That pays only where k alone would leave lanes idle.
+  constexpr int64_t fewChannels = 16;
+  for (unsigned number = problem.getNumAxes(); number-- > 0;)
+    if (problem.k.getMax() < fewChannels)
+      joinPhasesToChannels(problem, number);
 
-  for (unsigned inner = numAxes; inner-- > 0;) {
-    for (unsigned outer = inner; outer-- > 0;)
-      joinAxes(problem, problem.axes[outer], Role::axis(outer),
-               problem.axes[inner], Role::axis(inner));
-    Axis batch;
-    batch.input = batch.output = problem.n;
-    joinAxes(problem, batch, Role::n(), problem.axes[inner], Role::axis(inner));
-    problem.n = batch.output;
-  }
+  problem = simplify(std::move(problem));
+  for (unsigned number = 1; number < problem.getNumAxes(); ++number)
+    joinSums(problem, number);
   return Nest(std::move(problem));
 }

@@ -115,13 +115,11 @@ static Error checkBlock(Plan &plan) {
     if (dim == kGroupDim)
       return refuse("g is {0}, but must be 1 unless lanes run along it", size);
     unsigned axis = getAxisOf(dim);
-    if (isTapDim(dim) && (!geometry.isMultiple(dim, size) ||
-                          geometry.axes[axis].window.inputDilation > 1))
-      return refuse("{0} is {1}, but must divide a static extent, on an axis "
-                    "without input dilation",
-                    name, size);
-    if (axis == geometry.getChannelAxis())
+    if (axis == geometry.getChannelAxis()) {
+      if (!geometry.isMultiple(dim, size))
+        return refuse("c is {0}, but must divide a static extent", size);
       continue;
+    }
     if (getOutputDim(axis) == plan.lanes || plan.rowAxis.value_or(axis) != axis)
       return refuse("{0} is {1}, but only one axis besides the lanes' may be "
                     "unrolled",
@@ -131,14 +129,17 @@ static Error checkBlock(Plan &plan) {
   return Error::success();
 }
 
+int64_t Plan::getRegisters() const {
+  int64_t inputs = getInputOperands(getRows());
+  int64_t held = std::min(inputs, getFilterOperands());
+  bool fused =
+      geometry->isInteger ? dot > 1 && target->hasVNNI : target->hasFMA;
+  int64_t spans = interleaved ? inputs * getCount(kGroupDim) + 1 : 0;
+  return getAccumulators() + held + spans + (fused ? 1 : 2);
+}
+
 static Error checkRegisters(const Plan &plan) {
-  int64_t inputs = plan.getInputOperands(plan.getRows());
-  int64_t held = std::min(inputs, plan.getFilterOperands());
-  bool fused = plan.geometry->isInteger ? plan.dot > 1 && plan.target->hasVNNI
-                                        : plan.target->hasFMA;
-  int64_t needed = plan.getAccumulators() + held + (fused ? 1 : 2);
-  if (plan.interleaved)
-    needed += inputs * plan.getCount(kGroupDim) + 1;
+  int64_t needed = plan.getRegisters();
   if (needed > plan.target->vectorRegisters)
     return refuse("the block needs {0} vector registers, but {1} has {2}",
                   needed, plan.target->chip, plan.target->vectorRegisters);
@@ -198,13 +199,15 @@ static void addRemainders(Plan &plan) {
 static void chooseBorders(Plan &plan) {
   const Geometry &geometry = *plan.geometry;
   bool skippable = geometry.paddingIsZero && !plan.isOffset() && !plan.winograd;
-for (auto [number, axis] : llvm::enumerate(geometry.axes)) {
+  for (auto [number, axis] : llvm::enumerate(geometry.axes)) {
     Dim output = getOutputDim(number), tap = getTapDim(number);
     Border &border = plan.axes.emplace_back().border;
     if (axis.isMapped() && axis.window.mode != PaddingMode::Constant)
       continue;
-    bool overshoots = output == plan.lanes || (plan.winograd && plan.block[output] > 1);
-if (!axis.padded && !overshoots)
+    // In place, lanes past the last output are masked off instead.
+    bool overshoots = (output == plan.lanes && plan.stage) ||
+                      (plan.winograd && plan.block[output] > 1);
+    if (!axis.padded && !overshoots)
       continue;
     if (skippable && plan.block[output] == 1 && plan.block[tap] == 1)
       border = Border::Clip;
@@ -239,9 +242,12 @@ static bool canReadInputInPlace(const Plan &plan) {
     return !plan.isOffset() &&
            geometry.isMultiple(geometry.getInputChannelDim(), plan.dot) &&
            geometry.inputStrides[getOutputDim(geometry.getChannelAxis())] == 1;
+  if (isOutputDim(plan.lanes) &&
+      geometry.axes[getAxisOf(plan.lanes)].getOutputStep() != 1)
+    return false;
   return geometry.inputIsReady &&
          (plan.lanes == kChannelDim || plan.interleaved ||
-          (plan.lanes == kGroupDim && geometry.inputStrides[kGroupDim] == 1));
+          geometry.inputStrides[plan.lanes] == 1);
 }
 
 static bool canReadFilterInPlace(const Plan &plan) {
@@ -272,7 +278,8 @@ static Dims sortByStride(ArrayRef<int64_t> strides,
     if (!isTapDim(dim) && dim != without)
       order.push_back(dim);
   // A stride of 0 marks an extent of 1, which goes outermost.
-  sortBy(order, [&](Dim dim) { return strides[dim] ? -strides[dim] : INT64_MIN; });
+  sortBy(order,
+         [&](Dim dim) { return strides[dim] ? -strides[dim] : INT64_MIN; });
   return order;
 }
 
@@ -287,16 +294,19 @@ llvm::Expected<Plan> Plan::get(const Schedule &schedule,
   if (Error error = checkDot(plan))
     return error;
   plan.inputOrder = sortByStride(geometry.inputStrides, kChannelDim);
-plan.resultOrder = sortByStride(geometry.resultStrides, std::nullopt);
-if (plan.winograd) {
-if (Error error = checkWinograd(plan)) return error;
-chooseBorders(plan);
-return plan;
-}
-if (Error error = checkBlock(plan)) return error;
-if (Error error = checkRegisters(plan)) return error;
+  plan.resultOrder = sortByStride(geometry.resultStrides, std::nullopt);
+  if (plan.winograd) {
+    if (Error error = checkWinograd(plan))
+      return error;
+    chooseBorders(plan);
+    return plan;
+  }
+  if (Error error = checkBlock(plan))
+    return error;
+  if (Error error = checkRegisters(plan))
+    return error;
 
-chooseBorders(plan);
+  chooseBorders(plan);
   choosePhases(plan);
   plan.storesFromRegisters =
       geometry.epilogueIsShort && lanesAreAdjacentInResult(plan);

@@ -61,6 +61,7 @@ struct Plan : Schedule {
     return rowAxis ? block[getTapDim(*rowAxis)] : 1;
   }
   int64_t getAccumulators() const;
+  int64_t getRegisters() const;
   /// The distinct input and filter operands of one group and one channel.
   int64_t getInputOperands(int64_t rows) const;
   int64_t getFilterOperands() const;
@@ -93,8 +94,8 @@ struct Plan : Schedule {
 
   /// The reduction takes several passes over a tile.
   bool chunked = false;
-/// Sums are kept for every block of channels of the tile, not just one.
-bool keepsAllSums = false;
+  /// Sums are kept for every block of channels of the tile, not just one.
+  bool keepsAllSums = false;
   /// Orders run from outermost to innermost. In the first two, an output
   /// dimension stands for its axis of the input.
   Dims inputOrder, stageOrder, tapOrder, resultOrder;

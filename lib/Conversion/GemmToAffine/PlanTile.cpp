@@ -42,7 +42,7 @@ static void measureHalo(const Plan &plan, unsigned number, AxisPlan &result) {
   }
   int64_t step = std::gcd(outputs > 1 ? axis.getOutputStep() : 0,
                           taps > 1 ? axis.getTapStep() : 0);
-  result.step = plan.stage && step ? step : 1;
+  result.step = step ? step : 1;
   result.halo = times(outputs - 1, axis.getOutputStep() / result.step) +
                 times(taps - 1, axis.getTapStep() / result.step) + 1;
 }
@@ -78,10 +78,15 @@ static void orderTaps(Plan &plan) {
   for (Dim dim : plan.stage ? plan.stageOrder : plan.inputOrder)
     if (isOutputDim(dim))
       plan.tapOrder.push_back(dim + 1);
-  // Dimensions that need no loop come last, after the innermost that does.
-  auto isUnrolled = [&](Dim dim) { return getTrips(dim) == 1; };
-sortBy(plan.tapOrder, isUnrolled);
-auto *loopsEnd = llvm::find_if(plan.tapOrder, isUnrolled);
+  // A lone tap may be padding, and is tested outside all loops. Taps that are
+  // wholly unrolled lie inside them.
+  auto isUnrolled = [&](Dim dim) {
+    return plan.block[dim] > 1 && getTrips(dim) == 1;
+  };
+  sortBy(plan.tapOrder, [&](Dim dim) {
+    return plan.tile[dim] == 1 ? 0 : isUnrolled(dim) ? 2 : 1;
+  });
+  auto *loopsEnd = llvm::find_if(plan.tapOrder, isUnrolled);
   constexpr int64_t shortLoop = 8;
   if (loopsEnd == plan.tapOrder.begin() || getTrips(loopsEnd[-1]) >= shortLoop)
     return;
@@ -128,11 +133,13 @@ static void layOutSums(Plan &plan) {
     size = times(size, extent);
   }
   // Winograd's transform reads the same place of many blocks at once.
-int64_t line = kCacheLineBytes / plan.geometry->sumBytes;
-if (plan.keepsAllSums && size % (2 * line) == 0) size += line;
-plan.sumBlockSize = size;
+  int64_t line = kCacheLineBytes / plan.geometry->sumBytes;
+  if (plan.keepsAllSums && size % (2 * line) == 0)
+    size += line;
+  plan.sumBlockSize = size;
   plan.sumSize = plan.storesFromRegisters ? 0 : size;
-  if (plan.keepsAllSums) plan.sumSize =
+  if (plan.keepsAllSums)
+    plan.sumSize =
         times(size, plan.tile[kGroupDim] / plan.block[kGroupDim] *
                         (plan.tile[kChannelDim] / plan.block[kChannelDim]));
   // A block reads the sums of all its rows, even of those past the end.
@@ -151,7 +158,8 @@ void Plan::setTile(ArrayRef<int64_t> sizes, bool keepAllSums) {
     chunked |= isTapDim(dim) && !geometry->isCovered(dim, tile[dim]);
   }
   keepsAllSums = keepAllSums || (chunked && !winograd);
-for (unsigned axis = 0; axis < axes.size(); ++axis) measureHalo(*this, axis, axes[axis]);
+  for (unsigned axis = 0; axis < axes.size(); ++axis)
+    measureHalo(*this, axis, axes[axis]);
   layOutStage(*this);
   orderTaps(*this);
   layOutPackedFilter(*this);
@@ -166,8 +174,10 @@ int64_t Plan::getBlocksOfOutputs() const {
 }
 
 int64_t Plan::getScratchBytes() const {
-  int64_t transformed = winograd ? WinogradSizes(*this).getScratchElements() : 0;
-return stageSize * getOperandBytes() + (sumSize + transformed) * geometry->sumBytes;
+  int64_t transformed =
+      winograd ? WinogradSizes(*this).getScratchElements() : 0;
+  return stageSize * getOperandBytes() +
+         (sumSize + transformed) * geometry->sumBytes;
 }
 
 llvm::Error Plan::checkTile() const {
@@ -178,9 +188,11 @@ llvm::Error Plan::checkTile() const {
   if (getInputSpan() > kMostSpanVectors * width)
     return llvm::createStringError(llvm::formatv(
         "the stride along the lanes must be at most {0}", kMostSpanVectors));
-  if (winograd && (tile[kGroupDim] > 1 || !geometry->isMultiple(tile.size() - 1, tile.back())))
-return llvm::createStringError("winograd needs tile_g = 1, and a tile_c that divides c");
-if (channelsInner && chunked)
+  if (winograd && (tile[kGroupDim] > 1 ||
+                   !geometry->isMultiple(tile.size() - 1, tile.back())))
+    return llvm::createStringError(
+        "winograd needs tile_g = 1, and a tile_c that divides c");
+  if (channelsInner && chunked)
     return llvm::createStringError(
         "channels_inner needs a tile that holds the whole reduction");
   return llvm::Error::success();

@@ -17,7 +17,6 @@ ResultTile::ResultTile(Emitter &emitter, const Plan &plan, Type sumType)
     scratch = allocateScratch(emitter, sumType, plan.sumSize);
 }
 
-
 Access ResultTile::getSums(ArrayRef<Idx> local) const {
   Idx number = 0;
   if (plan.keepsAllSums)
@@ -92,6 +91,18 @@ void ResultTile::addBlock(const Part &block, ArrayRef<Idx> local,
   emitter.when(
       Cond(plan.storesFromRegisters) && isLastPass,
       [&] { storeResults(block, totals); }, keep);
+}
+
+BoxPrefetch cpu::getResultPrefetch(const Plan &plan, const Part &channels) {
+  Access corner = channels.nest->result;
+  Sizes sizes = plan.block;
+  for (Dim dim : plan.resultOrder) {
+    int64_t phases = isOutputDim(dim) ? plan.axes[getAxisOf(dim)].phases : 1;
+    corner.advance(dim, channels.origin[dim] * phases);
+    int64_t size = (isOutputDim(dim) ? plan.tile : plan.block)[dim];
+    sizes[dim] = std::min(size, channels.nest->extents[dim].getMax()) * phases;
+  }
+  return {corner, plan.resultOrder, sizes, plan.geometry->resultBytes};
 }
 
 void ResultTile::finishChannels(const Part &channels,

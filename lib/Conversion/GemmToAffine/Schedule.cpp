@@ -33,7 +33,8 @@ ScheduleAttr cpu::toAttribute(const Schedule &schedule,
   SmallVector<std::pair<StringRef, int64_t>> parameters = {
       {"stage", schedule.stage},
       {"pack", schedule.pack},
-      {"channels_inner", schedule.channelsInner}};
+      {"channels_inner", schedule.channelsInner},
+      {"prefetch", schedule.prefetch}};
   if (geometry.isInteger)
     parameters.emplace_back("dot", schedule.dot);
   for (Dim dim = 0; dim < geometry.getNumDims(); ++dim) {
@@ -43,7 +44,8 @@ ScheduleAttr cpu::toAttribute(const Schedule &schedule,
       parameters.emplace_back(tileNames[dim], schedule.tile[dim]);
   }
   std::string family = kFamilyPrefix.str() + geometry.names[schedule.lanes];
-  return ScheduleAttr::get(context, schedule.winograd ? StringRef(kWinograd) : family, parameters);
+  return ScheduleAttr::get(
+      context, schedule.winograd ? StringRef(kWinograd) : family, parameters);
 }
 
 static std::optional<Dim> findDim(const Geometry &geometry, StringRef name) {
@@ -77,6 +79,7 @@ static llvm::Error setParameter(ScheduleRequest &request, StringRef name,
                        .Case("stage", &request.stage)
                        .Case("pack", &request.pack)
                        .Case("channels_inner", &request.channelsInner)
+                       .Case("prefetch", &request.prefetch)
                        .Default(nullptr)) {
     *flag = value;
     return outside(0, 1);
@@ -85,10 +88,11 @@ static llvm::Error setParameter(ScheduleRequest &request, StringRef name,
   bool isTile = dimName.consume_front(kTilePrefix);
   std::optional<Dim> dim = findDim(geometry, dimName);
   if (!dim)
-    return llvm::createStringError(llvm::formatv(
-        "unknown parameter '{0}'; expected stage, pack, channels_inner, dot, "
-        "or one of {1}, alone or after 'tile_'",
-        name, listNames(geometry, /*withTaps=*/true)));
+    return llvm::createStringError(
+        llvm::formatv("unknown parameter '{0}'; expected stage, pack, "
+                      "channels_inner, prefetch, dot, "
+                      "or one of {1}, alone or after 'tile_'",
+                      name, listNames(geometry, /*withTaps=*/true)));
   Sizes &sizes = isTile ? request.tile : request.block;
   sizes.resize(geometry.getNumDims(), isTile ? 0 : 1);
   sizes[*dim] = value;
@@ -102,8 +106,9 @@ llvm::Expected<ScheduleRequest> cpu::parseRequest(ScheduleAttr attribute,
     return request;
   StringRef family = attribute.getFamily();
   request.winograd = family == kWinograd;
-if (request.winograd) request.lanes = kChannelDim;
-else if (family.consume_front(kFamilyPrefix))
+  if (request.winograd)
+    request.lanes = kChannelDim;
+  else if (family.consume_front(kFamilyPrefix))
     request.lanes = findDim(geometry, family);
   if (!request.lanes || isTapDim(*request.lanes))
     return llvm::createStringError(llvm::formatv(

@@ -24,10 +24,12 @@ struct Schedule {
   bool pack = false;
   /// Within a tile, visit all channels of one block of outputs before the next.
   bool channelsInner = false;
+  /// While computing, fetch the next tile's input and this tile's result.
+  bool prefetch = false;
   /// The products that one lane sums in one instruction: 1, 2 or 4.
   int64_t dot = 1;
-/// Each block of outputs is computed by Winograd's algorithm.
-bool winograd = false;
+  /// Each block of outputs is computed by Winograd's algorithm.
+  bool winograd = false;
 };
 
 /// A schedule as the user wrote it. A list with no size given is empty;
@@ -35,10 +37,11 @@ bool winograd = false;
 struct ScheduleRequest {
   std::optional<Dim> lanes;
   bool winograd = false;
-Sizes block, tile;
-std::optional<int64_t> stage, pack, channelsInner, dot;
+  Sizes block, tile;
+  std::optional<int64_t> stage, pack, channelsInner, prefetch, dot;
 
-  /// Whether `schedule` makes the choices of this request, sizes aside.
+  /// Whether `schedule` makes the choices of this request, sizes and prefetch
+  /// aside.
   bool allows(const Schedule &schedule) const;
 };
 

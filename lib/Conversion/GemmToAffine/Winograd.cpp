@@ -88,10 +88,10 @@ static Value emitWeightedSum(Emitter &emitter, ArrayRef<double> weights,
     if (weight == 0 || index == first)
       continue;
     Attribute factor = emitter.getFloatAttr(type.getElementType(), weight);
-    sum = multiplyAdd(
-        emitter, values[index],
-        arith::ConstantOp::create(emitter, DenseElementsAttr::get(type, factor)),
-        sum);
+    sum = multiplyAdd(emitter, values[index],
+                      arith::ConstantOp::create(
+                          emitter, DenseElementsAttr::get(type, factor)),
+                      sum);
   }
   return sum;
 }
@@ -162,29 +162,31 @@ void Winograd::transformFilter(const FilterSource &filter, const Nest &inner) {
   forTasks(emitter, counts, /*threaded=*/true, [&](ArrayRef<Idx> task) {
     SmallVector<Access> slabs;
     for (int64_t point = 0; point < sizes.points; ++point)
-      slabs.push_back(filter.getAccess(
-          {&inner,
-           {task[0] * sizes.points + point, task[1] * block, 0, 0, 0,
-            task[2] * sizes.depth}},
-          {}));
-    forNest(emitter, {sizes.depth, block}, {1, plan.width}, [&](ArrayRef<Idx> at) {
-      SmallVector<Idx> position = delinearize(at[0], getTermCounts());
-      position[kGroupDim] = task[0];
-      position[kChannelDim] = task[1] * block + at[1];
-      position.back() += task[2] * plan.tile.back();
-      Access from = nest.filter;
-      from.offset = from.getOffset(position);
-      Values taps = listOffsets(from, /*alongTaps=*/true, 0, [&](Idx offset) {
-        return convert(emitter,
-                       loadLanes(emitter, from.buffer, offset,
-                                 from.strides[kChannelDim], plan.width),
-                       nest.problem.sumType);
-      });
-      for (auto [value, slab] :
-           llvm::zip_equal(transform(&Transforms::filter, taps), slabs))
-        storeLanes(emitter, value, slab.buffer,
-                   slab.offset + (at[0] * block + at[1]), 1, plan.width);
-    });
+      slabs.push_back(
+          filter.getAccess({&inner,
+                            {task[0] * sizes.points + point, task[1] * block, 0,
+                             0, 0, task[2] * sizes.depth}},
+                           {}));
+    forNest(
+        emitter, {sizes.depth, block}, {1, plan.width}, [&](ArrayRef<Idx> at) {
+          SmallVector<Idx> position = delinearize(at[0], getTermCounts());
+          position[kGroupDim] = task[0];
+          position[kChannelDim] = task[1] * block + at[1];
+          position.back() += task[2] * plan.tile.back();
+          Access from = nest.filter;
+          from.offset = from.getOffset(position);
+          Values taps =
+              listOffsets(from, /*alongTaps=*/true, 0, [&](Idx offset) {
+                return convert(emitter,
+                               loadLanes(emitter, from.buffer, offset,
+                                         from.strides[kChannelDim], plan.width),
+                               nest.problem.sumType);
+              });
+          for (auto [value, slab] :
+               llvm::zip_equal(transform(&Transforms::filter, taps), slabs))
+            storeLanes(emitter, value, slab.buffer,
+                       slab.offset + (at[0] * block + at[1]), 1, plan.width);
+        });
   });
 }
 
@@ -198,9 +200,10 @@ void Winograd::transformInput(const Part &tile, const Access &points) {
     forRange(emitter, sizes.depth, plan.width, [&](Idx term) {
       Access from = corner;
       from.offset = from.getOffset(delinearize(term, getTermCounts()));
-      Values elements = listOffsets(from, /*alongTaps=*/false, 2, [&](Idx offset) {
-        return loadLanes(emitter, from.buffer, offset, 1, plan.width);
-      });
+      Values elements =
+          listOffsets(from, /*alongTaps=*/false, 2, [&](Idx offset) {
+            return loadLanes(emitter, from.buffer, offset, 1, plan.width);
+          });
       Idx start = patch * sizes.depth + term;
       for (auto [point, value] :
            llvm::enumerate(transform(&Transforms::input, elements)))
@@ -225,9 +228,9 @@ void Winograd::multiply(const Part &tile, const Access &points,
                         pass * sizes.depth}};
             Access input = points;
             input.offset = input.getOffset(local);
-            Values values =
-                emitMicroKernel(emitter, products, block, input,
-                                filter.getAccess(block, {}), at[2] / sizes.rows);
+            Values values = emitMicroKernel(emitter, products, block, input,
+                                            filter.getAccess(block, {}),
+                                            at[2] / sizes.rows);
             sums.addBlock(block, local, {}, values, pass == 0, false);
           });
 }
@@ -238,25 +241,27 @@ void Winograd::transformResult(Part tile, const ResultTile &sums) {
   int64_t block = plan.block[kChannelDim];
   Idx channels = tile.getSize(kChannelDim, sizes.channels);
   forRange(emitter, channels, block, [&](Idx k) {
-    forNest(emitter, {product(counts), block}, {1, plan.width}, [&](ArrayRef<Idx> at) {
-      Values values;
-      for (int64_t point = 0; point < sizes.points; ++point) {
-        Access from = sums.getSums({point, k});
-        from.advance(kPatchDim, at[0]);
-        values.push_back(
-            loadLanes(emitter, from.buffer, from.offset + at[1], 1, plan.width));
-      }
-      Access to = result.getSums(zeros);
-      to.offset += at[1];
-      for (auto [dim, digit] : llvm::enumerate(delinearize(at[0], counts)))
-        to.advance(dim, digit * plan.block[dim]);
-      Values outputs = transform(&Transforms::result, values);
-      const Value *next = outputs.begin();
-      listOffsets(to, /*alongTaps=*/false, 0, [&](Idx offset) {
-        storeLanes(emitter, *next, to.buffer, offset, 1, plan.width);
-        return *next++;
-      });
-    });
+    forNest(emitter, {product(counts), block}, {1, plan.width},
+            [&](ArrayRef<Idx> at) {
+              Values values;
+              for (int64_t point = 0; point < sizes.points; ++point) {
+                Access from = sums.getSums({point, k});
+                from.advance(kPatchDim, at[0]);
+                values.push_back(loadLanes(emitter, from.buffer,
+                                           from.offset + at[1], 1, plan.width));
+              }
+              Access to = result.getSums(zeros);
+              to.offset += at[1];
+              for (auto [dim, digit] :
+                   llvm::enumerate(delinearize(at[0], counts)))
+                to.advance(dim, digit * plan.block[dim]);
+              Values outputs = transform(&Transforms::result, values);
+              const Value *next = outputs.begin();
+              listOffsets(to, /*alongTaps=*/false, 0, [&](Idx offset) {
+                storeLanes(emitter, *next, to.buffer, offset, 1, plan.width);
+                return *next++;
+              });
+            });
     tile.origin[kChannelDim] += k;
     result.finishChannels(tile, zeros);
   });
@@ -265,20 +270,21 @@ void Winograd::transformResult(Part tile, const ResultTile &sums) {
 void Winograd::emit() {
   Nest inner = describeProducts(sizes.patches);
   FilterSource filter(emitter, products, inner);
-  emitKernel(emitter, "transform_filter", [&] { transformFilter(filter, inner); });
-  emitTasks(emitter, plan, nest, [&](SmallVector<Idx> origin, ArrayRef<Idx>) {
+  emitKernel(emitter, "transform_filter",
+             [&] { transformFilter(filter, inner); });
+  emitTasks(emitter, plan, nest, [&](const Task &task, const Task &) {
     Type type = nest.problem.sumType;
     Access points = Access::get(
-        allocateScratch(emitter, type, sizes.points * sizes.getPointStride()), 0,
-        {sizes.getPointStride(), 0, sizes.depth, 0, 0, 1});
+        allocateScratch(emitter, type, sizes.points * sizes.getPointStride()),
+        0, {sizes.getPointStride(), 0, sizes.depth, 0, 0, 1});
     ResultTile sums(emitter, products, type);
     forRange(emitter, nest.problem.c / plan.tile.back(), 1, [&](Idx pass) {
-      Part tile{&nest, origin};
+      Part tile{&nest, task.origin};
       tile.origin.back() = pass * plan.tile.back();
       transformInput(tile, points);
       multiply(tile, points, filter, sums, pass);
     });
-    transformResult({&nest, origin}, sums);
+    transformResult({&nest, task.origin}, sums);
   });
   filter.release(emitter);
 }

@@ -41,10 +41,13 @@ llvm::Error cpu::checkWinograd(const Plan &plan) {
       plan.block.back() != plan.width ||
       !geometry.isMultiple(geometry.getInputChannelDim(), plan.width))
     return refuse("g = 1, c = " + Twine(plan.width) + " and a k of 1 to " +
-                  Twine(kMostVectors) + " times that, which divide the channels");
-  for (auto [number, axis] : llvm::enumerate(ArrayRef(geometry.axes).drop_back())) {
+                  Twine(kMostVectors) +
+                  " times that, which divide the channels");
+  for (auto [number, axis] :
+       llvm::enumerate(ArrayRef(geometry.axes).drop_back())) {
     int64_t outputs = plan.block[getOutputDim(number)];
-    if (axis.window.inputDilation > 1 || plan.block[getTapDim(number)] != axis.taps)
+    if (axis.window.inputDilation > 1 ||
+        plan.block[getTapDim(number)] != axis.taps)
       return refuse("every tap in the block, and no input dilation");
     if (outputs > 1 &&
         ((outputs != 2 && outputs != 4) || !isTransformable(geometry, number)))
@@ -76,7 +79,8 @@ SmallVector<Schedule, 0> cpu::listWinogradBlocks(const Geometry &geometry,
       base.block[kChannelDim] = count * width;
 
   SmallVector<Schedule, 0> blocks;
-  for (auto [outer, inner] : {std::pair(4, 4), {2, 4}, {2, 2}, {1, 4}, {1, 2}}) {
+  for (auto [outer, inner] :
+       {std::pair(4, 4), {2, 4}, {2, 2}, {1, 4}, {1, 2}}) {
     if (dims.size() == 1 && outer > 1)
       continue;
     Schedule &schedule = blocks.emplace_back(base);
@@ -92,8 +96,8 @@ WinogradSizes::WinogradSizes(const Plan &plan)
       line(kCacheLineBytes / plan.geometry->sumBytes) {
   for (unsigned axis = 0; axis < plan.axes.size(); ++axis) {
     int64_t outputs = plan.block[getOutputDim(axis)];
-    patches = std::min<int64_t>(patches * (plan.tile[getOutputDim(axis)] / outputs),
-                                kMostScratchBytes);
+    patches = std::min<int64_t>(
+        patches * (plan.tile[getOutputDim(axis)] / outputs), kMostScratchBytes);
     if (outputs > 1)
       points *= outputs + 2;
     else
@@ -116,10 +120,15 @@ Geometry cpu::describeWinogradProducts(const Plan &plan) {
   int64_t terms = sizes.depth * (whole.extents.back() / plan.tile.back());
 
   Geometry products = whole;
-  products.axes = {{{}, patches, patches, 1, false}, {{}, terms, 1, terms, false}};
+  products.axes = {{{}, patches, patches, 1, false},
+                   {{}, terms, 1, terms, false}};
   products.names = {"g", "k", "n", "", "", "c"};
   products.extents = {whole.extents[kGroupDim] * sizes.points,
-                      whole.extents[kChannelDim], patches, 1, 1, terms};
+                      whole.extents[kChannelDim],
+                      patches,
+                      1,
+                      1,
+                      terms};
   products.inputStrides = {sizes.getPointStride(), 0, sizes.depth, 0, 1, 0};
   products.resultStrides = {3, 1, 2, 0, 0, 0};
   products.filterBytes = products.inputBytes = whole.sumBytes;
@@ -136,13 +145,16 @@ Plan cpu::planWinogradProducts(const Plan &plan, const Geometry &products) {
                     /*stage=*/false,
                     /*pack=*/true};
   Plan inner = llvm::cantFail(Plan::get(schedule, products, *plan.target));
-  
+
   inner.setTile({sizes.points, sizes.channels,
-                 int64_t(llvm::alignTo(sizes.patches, sizes.rows)), 1, 1, sizes.depth}, /*keepAllSums=*/true);
+                 int64_t(llvm::alignTo(sizes.patches, sizes.rows)), 1, 1,
+                 sizes.depth},
+                /*keepAllSums=*/true);
   return inner;
 }
 
-double cpu::estimateWinogradCycles(const Plan &plan, ArrayRef<int64_t> extents) {
+double cpu::estimateWinogradCycles(const Plan &plan,
+                                   ArrayRef<int64_t> extents) {
   const Geometry &geometry = *plan.geometry;
   WinogradSizes sizes(plan);
   auto count = [&](Dim dim, ArrayRef<int64_t> size) {
@@ -164,13 +176,16 @@ double cpu::estimateWinogradCycles(const Plan &plan, ArrayRef<int64_t> extents) 
 
   auto block = double(plan.getCount(kChannelDim)), rows = double(sizes.rows);
   double step = std::max({rows * block / 2, (rows + block) / 1.8, 4.5}) +
-                0.08 * (rows + block);
-  double calls = points * vectors / block * passes * std::max(patches / rows, tiles);
-  double products = calls * (double(sizes.depth) * step + 40 + 4 * rows * block);
+                0.22 * (rows + block);
+  double calls =
+      points * vectors / block * passes * std::max(patches / rows, tiles);
+  double products =
+      calls * (double(sizes.depth) * step + 40 + 4 * rows * block);
 
   // Every tile of outputs streams the whole transformed filter.
   double filterLines = points * depth * vectors * width / double(sizes.line);
-  bool fitsL2 = filterLines * kCacheLineBytes < 0.4 * double(plan.target->l2Bytes);
+  bool fitsL2 =
+      filterLines * kCacheLineBytes < 0.4 * double(plan.target->l2Bytes);
   double streaming = tiles * filterLines * (fitsL2 ? 1.5 : 14);
 
   bool inputIsTransposed = plan.inputOrder.back() != plan.stageOrder.back();
@@ -181,7 +196,8 @@ double cpu::estimateWinogradCycles(const Plan &plan, ArrayRef<int64_t> extents) 
                       patches * depth / width * points * 4.5) +
       patches * vectors * (points * 4 + outputs * perOutput);
   double packing = geometry.filterIsConstant ? 0 : filterLines * 25;
-  double crowding = double(plan.getScratchBytes()) / double(plan.target->l2Bytes);
+  double crowding =
+      double(plan.getScratchBytes()) / double(plan.target->l2Bytes);
   return double(extents[kGroupDim]) *
          (std::max(products, streaming) + 0.3 * std::min(products, streaming) +
           transforms + packing) *

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The cycles of the micro-kernel, on a core with two FMA and two load ports.
+
+#include "Estimate.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::cpu;
+
+/// Rows that are a power of two apart compete for the ways of one cache set.
+double Estimate::getRowCrowding(int64_t rows) const {
+  if (plan.stage || !plan.rowAxis)
+    return 1;
+  constexpr int64_t cacheWay = 4096;
+  int64_t stride = geometry.inputStrides[getOutputDim(*plan.rowAxis)];
+  if (!isKnownStride(stride))
+    return 1;
+  int64_t step = geometry.axes[*plan.rowAxis].getOutputStep();
+  int64_t bytes = stride % cacheWay * geometry.inputBytes;
+  if (plan.getRowTaps() == 1)
+    bytes *= step % cacheWay;
+  double perSet =
+      double(plan.getInputOperands(rows) * std::gcd(bytes, cacheWay)) /
+      cacheWay;
+  return 1 + std::max(0.0, perSet - 5) / 4;
+}
+
+/// One trip through the unrolled body.
+double Estimate::getStep(int64_t rows) const {
+  auto channels = double(plan.getCount(geometry.getInputChannelDim()));
+  double repeats = channels * double(plan.getCount(kGroupDim));
+  double chain = channels * double(plan.getRowTaps());
+  double products =
+      chain * double(plan.getAccumulators() / plan.getRows() * rows);
+  double inputs = repeats * double(plan.getInputOperands(rows));
+  double loads = inputs, shuffles = 0;
+  if (isOutputDim(plan.lanes)) {
+    double vectors = countOf(double(plan.getInputSpan()), double(plan.width));
+    shuffles = inputs * (vectors - 1);
+    // Taps along the lanes make most loads straddle two lines.
+    bool isAligned =
+        extents[plan.lanes + 1] == 1 &&
+        (plan.stage || geometry.isMultiple(plan.lanes, plan.width));
+    loads *= vectors * (isAligned ? 1 : 2);
+  } else if (plan.lanes == kGroupDim && plan.laneCounts[kChannelDim] > 1) {
+    shuffles = inputs;
+    loads /= plan.interleaved ? channels : 1;
+  }
+  if (!plan.stage && plan.lanes != kChannelDim &&
+      !geometry.isMultiple(plan.lanes, plan.block[plan.lanes]))
+    shuffles += inputs * (plan.target->hasMasks ? 1 : 4);
+  loads += repeats * double(plan.getFilterOperands());
+  // A broadcast that feeds fewer than about three products is not hidden by
+  // them.
+  double exposed =
+      plan.lanes == kChannelDim ? std::max(0.0, inputs - 0.3 * products) : 0;
+  if (geometry.isInteger && plan.dot == 1)
+    products *= 3;
+  else if (geometry.isInteger ? !plan.target->hasVNNI : !plan.target->hasFMA)
+    products *= 1.5;
+  double arithmetic = products + shuffles;
+  return std::max({arithmetic / 2, loads / 1.8, (arithmetic + loads + 3) / 4,
+                   chain * kFMALatency}) +
+         kLoad * loads * getRowCrowding(rows) + 0.4 * exposed + 0.2;
+}
+
+/// The share of products that are not skipped as padding.
+double Estimate::getRealFraction() const {
+  double fraction = 1;
+  for (auto [number, axis] : llvm::enumerate(geometry.axes)) {
+    Border border = plan.axes[number].border;
+    if (border != Border::Clip && border != Border::Peel)
+      continue;
+    // Each end loses a triangle of (output, tap) pairs.
+    auto low = double(std::max<int64_t>(axis.window.padLow, 0) /
+                      axis.window.inputDilation);
+    double lost = (low / double(axis.getOutputStep())) *
+                  (low / double(axis.getTapStep()) + 1);
+    fraction *= std::max(0.3, 1 - lost / double(extents[getOutputDim(number)] *
+                                                extents[getTapDim(number)]));
+  }
+  return fraction;
+}
+
+double Estimate::getArithmetic() const {
+  double steps = countPhases(geometry) * getRealFraction();
+  for (Dim dim = 0; dim < extents.size(); ++dim)
+    steps *= getBlocks(dim);
+  if (!plan.rowAxis)
+    return steps * getStep(1);
+  Dim dim = getOutputDim(*plan.rowAxis);
+  int64_t rows = plan.getRows(), whole = extents[dim] / rows;
+  int64_t left = extents[dim] % rows;
+  // Taps that do not fill a window go one by one, at about half the speed.
+  int64_t taps = extents[dim + 1], window = plan.getRowTaps();
+  steps *= double(taps + taps % window) / double(window) / getBlocks(dim + 1);
+  return steps / getBlocks(dim) *
+         (double(whole) * getStep(rows) + (left ? getStep(left) : 0));
+}
+
+/// Entering the micro-kernel and its loops, and putting its sums away.
+double Estimate::getLoops(double calls) const {
+  double entries = 0, trips = 1;
+  for (Dim dim : plan.tapOrder) {
+    double count = countOf(getTile(dim), double(plan.block[dim]));
+    // The exit of a long loop is not predicted.
+    if (count > 1)
+      entries += trips * (count > 48 ? 3 : 1);
+    trips *= count;
+  }
+  double perSum = plan.chunked ? 2 : 0.8;
+  return calls * (kBlockEntry + entries * kLoopEntry +
+                  perSum * double(plan.getAccumulators()));
+}

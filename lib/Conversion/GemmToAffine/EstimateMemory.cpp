@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The cycles spent moving operands through the caches.
+
+#include "Estimate.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::cpu;
+
+Footprint Estimate::measureInput(bool staged, bool wholeTile,
+                                 bool allGroups) const {
+  Footprint footprint(staged ? plan.getOperandBytes() : geometry.inputBytes);
+  for (Dim dim : llvm::reverse(staged ? plan.stageOrder : plan.inputOrder)) {
+    auto stride =
+        double((staged ? plan.stageStrides : geometry.inputStrides)[dim]);
+    double outputs = getTile(dim);
+    if (dim == kGroupDim ? !allGroups : !wholeTile)
+      outputs = std::min(outputs, double(plan.block[dim]));
+    if (dim == kGroupDim) {
+      footprint.add(outputs, stride);
+      continue;
+    }
+    const AxisGeometry &axis = geometry.axes[getAxisOf(dim)];
+    auto step = double(plan.axes[getAxisOf(dim)].step);
+    double taps = getTile(dim + 1);
+    double span = (outputs - 1) * double(axis.getOutputStep()) +
+                  (taps - 1) * double(axis.getTapStep());
+    double count = span / step + 1;
+    if (!staged && ShapedType::isStatic(axis.input))
+      count = std::min(count, countOf(double(axis.input), step));
+    if (staged || !plan.stage) {
+      // The micro-kernel touches no more elements than it has products.
+      double touched = std::min(count, outputs * taps);
+      footprint.add(touched, stride * (staged ? 1 : step) *
+                                 std::floor(count / touched + 0.5));
+    } else {
+      footprint.add(count, stride * step);
+    }
+  }
+  return footprint;
+}
+
+Footprint Estimate::measureResult(bool wholeTile, bool allChannels) const {
+  Footprint footprint(geometry.resultBytes);
+  for (Dim dim : llvm::reverse(plan.resultOrder)) {
+    double extent = getTile(dim), stride = double(geometry.resultStrides[dim]);
+    if (isOutputDim(dim) ? !wholeTile : !allChannels)
+      extent = std::min(extent, double(plan.block[dim]));
+    if (isOutputDim(dim)) {
+      int64_t inner = plan.axes[getAxisOf(dim)].phases;
+      extent *= double(inner);
+      stride *= double(geometry.axes[getAxisOf(dim)].getPhases() / inner);
+    }
+    footprint.add(extent, stride);
+  }
+  return footprint;
+}
+
+double Estimate::getOperandsFromL2(double calls, double tasks) const {
+  double l1 = 0.75 * double(plan.target->l1Bytes);
+  double blocks = multiply(isChannelDim, [&](Dim dim) {
+    return countOf(getTile(dim), double(plan.block[dim]));
+  });
+  double filter = double(plan.packedSlabSize * plan.getOperandBytes());
+  double filterCrowding = 1;
+  if (!plan.pack) {
+    Dims order = plan.tapOrder;
+    order.append({kGroupDim, kChannelDim});
+    llvm::sort(order, [&](Dim a, Dim b) {
+      return geometry.filterStrides[a] < geometry.filterStrides[b];
+    });
+    Footprint footprint(geometry.filterBytes);
+    for (Dim dim : order)
+      footprint.add(isTapDim(dim) ? getTile(dim) : double(plan.block[dim]),
+                    double(geometry.filterStrides[dim]));
+    filter = footprint.getBytes();
+    filterCrowding = footprint.getCrowding();
+  }
+  Footprint block = measureInput(plan.stage, false, false);
+  Footprint tile = measureInput(plan.stage, true, plan.channelsInner);
+  double held = plan.channelsInner ? blocks * filter : filter;
+  bool fits = held + 2 * block.getBytes() < l1;
+
+  // Scattered lines defeat the prefetcher, and crowded ones evict each other.
+  constexpr double ways = 12;
+  double filterLine = plan.pack ? 0.3 : filterCrowding > ways ? 6 : 2;
+  double inputLine =
+      (block.getRuns() > 24 ? 2.5 : 1) * (block.getCrowding() > ways ? 3 : 1);
+  double filterLoads = fits && filterCrowding <= ways ? tasks * blocks : calls;
+  double inputLines = calls * block.getLines();
+  if (tile.getBytes() + held < l1 && tile.getCrowding() <= ways)
+    inputLines = tasks * tile.getLines() *
+                 (plan.channelsInner
+                      ? 1
+                      : getTile(kGroupDim) / double(plan.block[kGroupDim]));
+  else if (plan.channelsInner && fits && plan.lanes == kChannelDim)
+    inputLines /=
+        countOf(getTile(kChannelDim), double(plan.block[kChannelDim]));
+  return kLineFromL2 * (filterLoads * filter / kCacheLineBytes * filterLine +
+                        inputLines * inputLine);
+}
+
+/// Staging the input, and writing sums back.
+double Estimate::getCopies(double passes) const {
+  constexpr double perVector = 2, perTransposedVector = 7, perRow = 4;
+  auto width = double(plan.width);
+  double cycles = 0;
+  if (plan.stage) {
+    Footprint source = measureInput(false, true, true);
+    double elements = getTile(kGroupDim), row = 1;
+    for (Dim dim : plan.stageOrder) {
+      if (dim == kGroupDim) {
+        row = getTile(dim) > 1 ? getTile(dim) : row;
+        continue;
+      }
+      double halo = double(plan.axes[getAxisOf(dim)].halo) *
+                    std::max(getTile(dim) / double(plan.tile[dim]), 0.25);
+      elements *= halo;
+      row = halo > 1 ? halo : row;
+    }
+    bool transposes = plan.stageOrder.back() != plan.inputOrder.back();
+    if (!transposes && row < width)
+      row = std::max(row, elements / source.getRuns());
+    cycles +=
+        passes * (elements / row *
+                      (countOf(row, width) *
+                           (transposes ? perTransposedVector : perVector) +
+                       perRow) +
+                  source.getLines() + source.getRuns() * 2);
+  }
+  if (!plan.storesFromRegisters) {
+    Footprint result = measureResult(true, false);
+    double blocks =
+        countPhases(geometry) / double(plan.getInnerPhases()) *
+        multiply(isChannelDim, [&](Dim d) { return getBlocks(d); }) *
+        multiply(isOutputDim, [&](Dim d) { return getTiles(d); });
+    bool transposes = geometry.resultStrides[plan.lanes] != 1 &&
+                      plan.resultOrder.back() != kChannelDim;
+    transposes |=
+        isOutputDim(plan.lanes) && plan.resultOrder.back() != plan.lanes;
+    double lines = result.getLines() * double(geometry.sumBytes) /
+                   double(geometry.resultBytes) * kCacheLineBytes /
+                   double(plan.target->vectorBytes);
+    cycles += blocks * (lines * (transposes ? perTransposedVector : perVector) +
+                        result.getRuns() * perRow + kTaskEntry);
+  }
+  return cycles;
+}
+
+/// Lines that come from beyond L2, and the stalls at the start of their runs.
+double Estimate::getMemory(double tasks, double passes) const {
+  Totals totals(geometry, extents);
+  auto l2 = double(plan.target->l2Bytes), cores = double(plan.target->cores);
+  double cycles = 0;
+  if (plan.pack && !geometry.filterIsConstant)
+    cycles += totals.filter / kCacheLineBytes * 2 * kLineFromMemory;
+  if (totals.input + totals.filter + totals.result < 0.7 * l2 * cores)
+    return cycles;
+
+  double channelTiles = getTiles(kChannelDim);
+  double pixelTiles = multiply(isOutputDim, [&](Dim d) { return getTiles(d); });
+  double groups = getTile(kGroupDim) / double(extents[kGroupDim]);
+  Footprint input = measureInput(false, true, plan.stage || plan.channelsInner);
+  double tileInput = input.getBytes() * passes / tasks;
+  double tileFilter = totals.filter * groups / channelTiles;
+  double inputReads = 1, filterReads = 1;
+  if (isFilterStationary(geometry)) {
+    inputReads =
+        totals.input * groups + tileFilter > 0.8 * l2 ? channelTiles : 1;
+    filterReads = tileInput + tileFilter > 0.6 * l2 ? pixelTiles : 1;
+  } else {
+    inputReads = tileInput + tileFilter > 0.6 * l2 ? channelTiles : 1;
+    filterReads =
+        tileInput + totals.filter * groups > 0.6 * l2 ? pixelTiles : 1;
+  }
+  // Prefetches hide most of the wait if the next slab is really used next, and
+  // cost as much as loads.
+  double exposed = 1;
+  if (shouldPrefetchFilter(plan)) {
+    auto blocks = double(plan.getBlocksOfOutputs());
+    exposed = filterReads == pixelTiles ? 0.15 + 0.7 / blocks : 1;
+    cycles += totals.filter * pixelTiles / kCacheLineBytes;
+  }
+  cycles +=
+      (totals.input * inputReads + totals.filter * filterReads * exposed) /
+      kCacheLineBytes * kLineFromMemory;
+
+  auto stalls = [](const Footprint &footprint, double bytes) {
+    double lines = footprint.getLines() / footprint.getRuns();
+    return bytes / kCacheLineBytes / lines * kRunFromMemory;
+  };
+  cycles += stalls(input, totals.input * inputReads);
+  // A halo is read again by the neighbouring tiles, not all of them soon.
+  cycles += 0.2 * kLineFromMemory * passes / channelTiles * input.getLines();
+  return cycles +
+         stalls(measureResult(true, plan.channelsInner), totals.result);
+}
