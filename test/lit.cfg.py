@@ -5,6 +5,7 @@
 
 import ctypes
 import os
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -40,6 +41,7 @@ config.substitutions += [
     ("%cc", config.cc),
     ("%cxx", config.cxx),
     ("%openmp", "-l:libomp.so.5"),
+    ("%libomp", str(Path(config.llvm_tools_dir).parent / "lib" / "libomp.so")),
     ("%root", str(source.parent)),
     ("%libdir", str(binary / "lib")),
     ("%mock_cuda", f"env LD_LIBRARY_PATH={binary / 'test' / 'mock-cuda'}"),
@@ -69,6 +71,12 @@ if (
     == 0
 ):
     config.available_features.add("torch")
+if shutil.which("qemu-aarch64"):
+    config.available_features.add("qemu-aarch64")
+if platform.machine() == "x86_64":
+    config.available_features.add("x86_64")
+    if " avx2" in Path("/proc/cpuinfo").read_text():
+        config.available_features.add("avx2")
 if has_cuda_device():
     config.available_features.add("cuda")
 # The multi-gigabyte cases run with `--param large`.

@@ -32,7 +32,7 @@ static void describeVectors(CPUTarget &target,
     target.hasMasks = true;
     target.hasVNNI = has("avx512vnni");
     target.l2Bytes = 1 << 20;
-  } else if (has("avx")) {
+  } else if (has("avx") || has("avx2")) {
     target.vectorBytes = 32;
     target.hasVNNI = has("avxvnni");
     target.l2Bytes = 512 << 10;

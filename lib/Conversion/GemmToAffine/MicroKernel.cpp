@@ -147,7 +147,8 @@ SmallVector<Product> MicroKernel::listProducts(int64_t taps) const {
               position >= axis.window.getExpandedExtent(axis.input))))
           continue;
         product.coordinates[getTapDim(*plan.rowAxis)] = tap;
-        product.inputKey.first = position;
+        product.inputKey.first =
+            row * axis.getOutputStep() + tap * axis.getTapStep();
       }
       list.push_back(std::move(product));
     }

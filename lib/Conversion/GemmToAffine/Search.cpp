@@ -125,7 +125,8 @@ void Search::addBestTile(Plan plan) {
 void Search::addModes(Schedule schedule) {
   bool hasChannelBlocks = extents[kGroupDim] > schedule.block[kGroupDim] ||
                           extents[kChannelDim] > schedule.block[kChannelDim];
-  for (unsigned mode = 0; mode < 8; ++mode) {
+  // The most lenient mode comes last, so that its refusal is the one reported.
+  for (unsigned mode : {4, 5, 6, 7, 0, 1, 2, 3}) {
     schedule.stage = mode & 1;
     schedule.pack = mode & 2;
     schedule.channelsInner = mode & 4;
@@ -185,7 +186,9 @@ llvm::Expected<SmallVector<Plan, 0>> Search::run() {
     addDirect();
   if (found.empty())
     return llvm::createStringError(refusal);
-  sortBy(found, [](const Scored &scored) { return scored.cost; });
+  sortBy(found, [](const Scored &scored) {
+    return std::pair(scored.cost, scored.plan.channelsInner);
+  });
   SmallVector<Plan, 0> plans;
   for (Scored &scored : found)
     plans.push_back(std::move(scored.plan));
