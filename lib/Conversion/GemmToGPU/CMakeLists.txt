@@ -22,4 +22,15 @@ convnd_library(ConvNdGemmToGPU SOURCES
   LinalgToGPU.cpp
   Schedule.cpp
   SplitReduction.cpp
+  Staged/Epilogue.cpp
+  Staged/Instruction.cpp
+  Staged/Kernel.cpp
+  Staged/Loader.cpp
+  Staged/MatrixCore.cpp
+  Staged/MmaSync.cpp
+  Staged/Multiplier.cpp
+  Staged/Plan.cpp
+  Staged/Rank.cpp
+  Staged/SharedTile.cpp
+  Staged/Space.cpp
   LINKS ConvNdCodegen ConvNdGPUDialect)

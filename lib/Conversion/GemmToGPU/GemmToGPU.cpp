@@ -8,11 +8,14 @@
 #include "Direct/Direct.h"
 #include "Hopper/Wgmma.h"
 #include "LinalgToGPU.h"
+#include "Staged/Staged.h"
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <variant>
@@ -26,7 +29,7 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 
-using AnySchedule = std::variant<DirectSchedule, WgmmaSchedule>;
+using AnySchedule = std::variant<DirectSchedule, StagedSchedule, WgmmaSchedule>;
 
 /// Below this, a multiply-add for each output does not fill a tensor core.
 static bool isDense(const Problem &problem) {
@@ -39,6 +42,9 @@ static std::vector<Ranked<AnySchedule>> rank(const Problem &problem,
   std::vector<Ranked<AnySchedule>> ranked;
   for (const auto &[schedule, time] : WgmmaSchedule::rank(problem, target))
     ranked.push_back({schedule, time});
+  if (ranked.empty())
+    for (const auto &[schedule, time] : StagedSchedule::rank(problem, target))
+      ranked.push_back({schedule, time});
   if (ranked.empty() || !isDense(problem))
     for (const auto &[schedule, time] : DirectSchedule::rank(problem, target))
       ranked.push_back({schedule, time});
@@ -63,22 +69,39 @@ complete(ScheduleAttr attr, const Problem &problem, const GPUTarget &target) {
   return schedule;
 }
 
+/// Remarks on why a dense problem does not get the chip's fastest instruction.
+static void explainFallback(Location loc, const Problem &problem,
+                            const GPUTarget &target) {
+  if (target.matrixUnit == MatrixUnit::None)
+    return;
+  if (llvm::Error why = StagedSchedule::checkMatrixUnit(problem, target)) {
+    emitRemark(loc) << "using no matrix instruction: "
+                    << toString(std::move(why));
+    return;
+  }
+  if (target.hasWarpgroupMMA)
+    if (llvm::Error why = WgmmaSchedule::checkProblem(problem, target))
+      emitRemark(loc) << "using mma.sync, not wgmma: "
+                      << toString(std::move(why));
+}
+
 static llvm::Expected<AnySchedule> chooseSchedule(ImplicitGemmOp op,
                                                   const Problem &problem,
                                                   const GPUTarget &target) {
   ScheduleAttr attr = op.getScheduleAttr();
   if (attr && attr.getFamily() == DirectSchedule::kFamily)
     return complete<DirectSchedule>(attr, problem, target);
+  if (attr && attr.getFamily() == StagedSchedule::kFamily)
+    return complete<StagedSchedule>(attr, problem, target);
   if (attr && attr.getFamily() == WgmmaSchedule::kFamily)
     return complete<WgmmaSchedule>(attr, problem, target);
   if (attr)
-    return illegal("a GPU's families are '{0}' and '{1}'",
-                   DirectSchedule::kFamily, WgmmaSchedule::kFamily);
+    return illegal("a GPU's families are '{0}', '{1}' and '{2}'",
+                   DirectSchedule::kFamily, StagedSchedule::kFamily,
+                   WgmmaSchedule::kFamily);
 
-  if (isDense(problem) && target.computeCapability > 0)
-    if (llvm::Error why = WgmmaSchedule::checkProblem(problem, target))
-      mlir::emitRemark(op.getLoc())
-          << "using the generic schedule: " << toString(std::move(why));
+  if (isDense(problem))
+    explainFallback(op.getLoc(), problem, target);
   std::vector<Ranked<AnySchedule>> ranked = rank(problem, target);
   return ranked.empty() ? DirectSchedule() : ranked.front().schedule;
 }
@@ -133,7 +156,8 @@ struct GemmToGPU : convnd::impl::GemmToGPUBase<GemmToGPU> {
     if (!target) {
       mlir::emitError(getOperation()->getLoc())
           << "unknown chip '" << chip
-          << "'; expected sm_70 or later, such as sm_90a";
+          << "'; expected sm_70 or later, such as sm_90a, or "
+          << GPUTarget::kAMDChips;
       return signalPassFailure();
     }
 

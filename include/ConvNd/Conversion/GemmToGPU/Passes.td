@@ -22,6 +22,7 @@ def GemmToGPU : Pass<"convnd-gemm-to-gpu"> {
     Option<"fastMath", "fast-math", "bool", "false", "Allow TF32">
   ];
   let dependentDialects = [
+    "::mlir::amdgpu::AMDGPUDialect", "::mlir::nvgpu::NVGPUDialect",
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
     "::mlir::convnd::ConvNdGPUDialect", "::mlir::gpu::GPUDialect",
     "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",

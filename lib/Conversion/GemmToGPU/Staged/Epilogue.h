@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Finishes a thread's sums and stores them from its registers.
+
+#ifndef CONVND_LIB_CONVERSION_GEMMTOGPU_STAGED_EPILOGUE_H
+#define CONVND_LIB_CONVERSION_GEMMTOGPU_STAGED_EPILOGUE_H
+
+#include "Multiplier.h"
+
+namespace mlir::convnd::gpugen::staged {
+
+/// Which tile of one phase's output a block computes.
+struct BlockTile {
+  Idx group, pixels, channels;
+};
+
+void storeSums(Emitter &emitter, const Plan &plan, const Problem &problem,
+               const BlockTile &tile, ThreadSums held);
+
+} // namespace mlir::convnd::gpugen::staged
+
+#endif // CONVND_LIB_CONVERSION_GEMMTOGPU_STAGED_EPILOGUE_H

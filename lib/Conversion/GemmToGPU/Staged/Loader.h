@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Gathers one operand's tiles from global into shared memory.
+
+#ifndef CONVND_LIB_CONVERSION_GEMMTOGPU_STAGED_LOADER_H
+#define CONVND_LIB_CONVERSION_GEMMTOGPU_STAGED_LOADER_H
+
+#include "SharedTile.h"
+
+namespace mlir::convnd::gpugen::staged {
+
+/// One thread's share of the work. Neighbouring threads read neighbouring
+/// addresses, each a vector from several lines of the tile.
+class Loader {
+public:
+  /// `problem` is one phase and one group; `tile` counts tiles of rows.
+  Loader(Emitter &emitter, const Plan &plan, const Problem &problem,
+         const SharedTile &shared, Idx group, Idx tile, Idx thread);
+
+  /// Vectors on their way through registers.
+  struct Pending {
+    Value vector;
+    /// Where this is false, they count as zeros.
+    Cond counts;
+    Idx channel;
+  };
+
+  /// Starts reading `step`, if it `exists`, for `stage`.
+  SmallVector<Pending> fetch(Idx step, Cond exists, Idx stage) const;
+  /// Converts what `fetch` left in registers, and stores it.
+  void deposit(ArrayRef<Pending> pending, Idx stage) const;
+
+  /// Whether `fetch` writes shared memory itself, by asynchronous copies.
+  bool isAsync() const { return async; }
+
+private:
+  /// A vector that the thread reads in every step.
+  struct Access {
+    /// From the thread's `origin`.
+    Point shift;
+    ByRole row;
+  };
+  struct Source {
+    Idx offset;
+    Cond isTerm, isReal;
+  };
+
+  Source locate(const Access &access, Idx step) const;
+  Idx getDestination(Point shift, Idx stage) const;
+  void copyAsync(const Source &source, Idx destination) const;
+  Values finish(const Pending &pending) const;
+
+  Emitter &emitter;
+  const Problem &problem;
+  const SharedTile &shared;
+  const TilePlan &tile;
+  const View &view;
+  const ZeroPoint &zeroPoint;
+  Space terms;
+  Idx group;
+  /// A vector's length, and how many lines of the tile the thread reads.
+  int64_t width, lines;
+  bool async;
+  PointOf<Idx> origin;
+  /// A small tile leaves some threads without work.
+  Cond isActive = true;
+  /// Lines vary fastest.
+  SmallVector<Access, 0> accesses;
+};
+
+} // namespace mlir::convnd::gpugen::staged
+
+#endif // CONVND_LIB_CONVERSION_GEMMTOGPU_STAGED_LOADER_H

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Multiplies on NVIDIA's tensor cores with ldmatrix and mma.sync.
+
+#include "Multiplier.h"
+
+#include "ConvNd/Codegen/Elements.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::gpugen;
+using namespace mlir::convnd::gpugen::staged;
+using NVVM::MMATypes;
+
+static MMATypes getPTXType(Type type) {
+  if (type.isInteger())
+    return type.isUnsignedInteger() ? MMATypes::u8 : MMATypes::s8;
+  if (type.isF32())
+    return MMATypes::tf32;
+  return type.isBF16() ? MMATypes::bf16 : MMATypes::f16;
+}
+
+namespace {
+class MmaSync : public Multiplier {
+public:
+  using Multiplier::Multiplier;
+
+protected:
+  Values read(const SharedTile &tile, const FragmentLayout &layout, Idx start,
+              int64_t shift) const override;
+  Values issue(ValueRange left, ValueRange right, Values sums) const override;
+
+private:
+  Value asRegister(Value elements) const;
+};
+} // namespace
+
+/// The instruction takes pairs of f16 as they are, and all else as words.
+Value MmaSync::asRegister(Value elements) const {
+  Type element = getElementTypeOrSelf(elements);
+  if (element.isF16())
+    return elements;
+  if (element.isUnsignedInteger())
+    elements = convert(emitter, elements, emitter.getI8Type());
+  return LLVM::BitcastOp::create(emitter, emitter.getI32Type(), elements);
+}
+
+Values MmaSync::read(const SharedTile &tile, const FragmentLayout &layout,
+                     Idx start, int64_t shift) const {
+  constexpr int64_t registers = 4, lines = 8;
+  int64_t packed = layout.elements.front().extent;
+  bool transposes = !tile.plan.storesAlongDepth;
+  Values words;
+  if (transposes && packed == 1) {
+    words = Multiplier::read(tile, layout, start, shift);
+  } else {
+    // Eight lanes name the lines of the matrix that fills one register.
+    FragmentLayout addresses{{{lines, transposes ? Point{0, 1} : Point{1, 0}},
+                              layout.elements[1],
+                              layout.elements[2]},
+                             {}};
+    PointOf<Idx> line = addresses.locate(lane);
+    Idx offset = start + tile.getOffset(line.row, line.column) + shift;
+    Value matrices = nvgpu::LdMatrixOp::create(
+        emitter, VectorType::get({registers, packed}, tile.plan.type),
+        tile.buffer, offset.get(emitter), transposes, uint32_t(registers));
+    for (int64_t i = 0; i < registers; ++i)
+      words.push_back(vector::ExtractOp::create(emitter, matrices, i));
+  }
+  return llvm::map_to_vector(words,
+                             [&](Value word) { return asRegister(word); });
+}
+
+Values MmaSync::issue(ValueRange left, ValueRange right, Values sums) const {
+  constexpr int64_t halfColumns = 8, halfSums = 4;
+  auto type = LLVM::LLVMStructType::getLiteral(
+      emitter.getContext(), SmallVector<Type>(halfSums, sumType));
+  std::optional<NVVM::MMAIntOverflow> overflow;
+  if (sumType.isInteger())
+    overflow = NVVM::MMAIntOverflow::wrapped;
+  for (int64_t half = 0; half < 2; ++half) {
+    Value result = NVVM::MmaOp::create(
+        emitter, type, left, right.slice(2 * half, 2),
+        ValueRange(sums).slice(half * halfSums, halfSums),
+        ArrayRef<int64_t>{instruction.rows, halfColumns, instruction.depth},
+        std::nullopt, overflow,
+        std::array{getPTXType(leftTile.plan.type),
+                   getPTXType(rightTile.plan.type)},
+        std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
+    for (int64_t i = 0; i < halfSums; ++i)
+      sums[half * halfSums + i] =
+          LLVM::ExtractValueOp::create(emitter, result, i);
+  }
+  return sums;
+}
+
+std::unique_ptr<Multiplier>
+staged::createMmaSync(const Multiplier::Context &context) {
+  return std::make_unique<MmaSync>(context);
+}

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// What follows from a staged schedule: orders, directions and tile layouts.
+
+#include "Plan.h"
+
+#include "../Access.h"
+#include "ConvNd/Codegen/Phase.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::gpugen;
+using namespace mlir::convnd::gpugen::staged;
+
+/// Whether neighbouring taps, more than neighbouring outputs, read neighbouring
+/// elements: as in a filter gradient, or in patches that do not overlap.
+static bool slidesByTaps(const Problem &problem) {
+  Sizes::Axis axis = Sizes::estimate(problem).axes.back();
+  return axis.filter > axis.output || std::min(axis.stride, axis.filter) >= 4;
+}
+
+/// Whether `role` varies faster in `view` than the last axis does.
+static bool isInnermost(const View &view, Role role, const Problem &problem) {
+  Idx stride = view.strides[role];
+  Idx axis = view.strides[Role::axis(problem.getNumAxes() - 1)];
+  return stride.isConstant() && !stride.is(0) &&
+         (axis.is(0) || stride.getMin() < std::abs(axis.getOr(Idx::kLimit)));
+}
+
+void Plan::chooseOrders(const Problem &problem) {
+  Role n = Role::n(), c = Role::c();
+  for (unsigned axis = 0; axis < problem.getNumAxes(); ++axis)
+    pixelRoles.push_back(Role::axis(axis));
+  termRoles = pixelRoles;
+
+  bool batchLast = isInnermost(problem.input, n, problem);
+  bool channelsLast = isInnermost(problem.input, c, problem);
+  if (batchLast && channelsLast)
+    batchLast = !problem.input.strides[c].is(1);
+  input.readsAlongDepth = !batchLast && (channelsLast || slidesByTaps(problem));
+  filter.readsAlongDepth = schedule.pack
+                               ? instruction.unit != MatrixUnit::None
+                               : !problem.filter.strides[Role::k()].is(1);
+  // Whichever operand is read along the terms orders them. With channels last,
+  // a step lies within one tap, so the input's bounds are tested once.
+  if (!input.readsAlongDepth)
+    channelsLast = schedule.pack || !filter.readsAlongDepth ||
+                   isInnermost(problem.filter, c, problem);
+  pixelRoles.insert(batchLast ? pixelRoles.end() : pixelRoles.begin(), n);
+  termRoles.insert(channelsLast ? termRoles.end() : termRoles.begin(), c);
+}
+
+void Plan::layOut(TilePlan &tile, const Problem &dense) {
+  tile.type = instruction.operandType;
+  if (!tile.type)
+    tile.type = (tile.isInput ? dense.input : dense.filter).getElementType();
+  // Whole registers can be read in either direction, and so can the 16-bit
+  // elements that `ldmatrix` transposes.
+  int64_t bytes = tile.getElementBytes();
+  bool isFree =
+      bytes >= 4 || (instruction.unit == MatrixUnit::MmaSync && bytes == 2 &&
+                     (!tile.isInput || getReadWidth(tile, dense) > 1));
+  tile.storesAlongDepth =
+      instruction.unit != MatrixUnit::None && (tile.readsAlongDepth || !isFree);
+  // The padding staggers lines over the banks.
+  int64_t padding = kVectorBytes / bytes;
+  if (instruction.unit != MatrixUnit::None && !tile.storesAlongDepth)
+    padding = 8;
+  tile.pitch = (tile.storesAlongDepth ? tile.depth : tile.rows) + padding;
+}
+
+Plan::Plan(const StagedSchedule &schedule, const Problem &problem,
+           const GPUTarget &target)
+    : schedule(schedule), target(target),
+      instruction(Instruction::get(problem, target)),
+      sumWords(problem.sumType.isF64() ? 2 : 1),
+      input{true, schedule.pixels, schedule.depth, schedule.pixelWarps},
+      filter{false, schedule.k, schedule.depth, schedule.kWarps} {
+  chooseOrders(problem);
+  Problem dense = selectPhase(problem, 0);
+  layOut(input, dense);
+  layOut(filter, dense);
+  bool runsDown = instruction.sums.getRunLength({1, 0}) > 1;
+  swaps = instruction.unit != MatrixUnit::None &&
+          runsDown == (getContiguousRole(problem) == Role::k());
+}
+
+int64_t Plan::getSharedBytes() const {
+  return schedule.stages * (input.getStageSize() + filter.getStageSize()) *
+         input.getElementBytes();
+}
+
+int64_t Plan::getSumRegisters() const {
+  return input.rows * filter.rows * sumWords / getThreads();
+}
+
+int64_t Plan::getResidentBlocks() const {
+  constexpr int64_t registers = 65536, otherRegisters = 64, mostBlocks = 8;
+  return std::clamp<int64_t>(
+      std::min(registers / getThreads() / (getSumRegisters() + otherRegisters),
+               target.sharedBytes / getSharedBytes()),
+      1, mostBlocks);
+}
+
+llvm::Error Plan::check() const {
+  constexpr int64_t mostSumRegisters = 128;
+  for (int64_t value :
+       {input.rows, filter.rows, input.depth, input.warps, filter.warps})
+    if (!llvm::isPowerOf2_64(value))
+      return illegal("{0} is not a power of two", value);
+  for (auto [tile, least] : {std::pair(&getLeft(), instruction.rows),
+                             {&getRight(), instruction.columns}})
+    if (tile->rows < tile->warps * least)
+      return illegal("a warp would get fewer than {0} {1}", least,
+                     tile->isInput ? "pixels" : "channels");
+  if (input.depth < instruction.depth)
+    return illegal("'depth' is {0}; one instruction takes {1}", input.depth,
+                   instruction.depth);
+  if (getThreads() > target.maxThreads)
+    return illegal("a block would have {0} threads; the limit is {1}",
+                   getThreads(), target.maxThreads);
+  if (getSumRegisters() > mostSumRegisters)
+    return illegal("a thread's sums would take {0} registers; the limit is {1}",
+                   getSumRegisters(), mostSumRegisters);
+  if (getSharedBytes() > target.sharedBytes)
+    return illegal("it needs {0} bytes of shared memory; the limit is {1}",
+                   getSharedBytes(), target.sharedBytes);
+  return llvm::Error::success();
+}
+
+int64_t Plan::getReadWidth(const TilePlan &tile, const Problem &dense) const {
+  Space space = tile.readsAlongDepth ? Space::ofTerms(dense, termRoles)
+                                     : getRows(tile, dense);
+  Role role = space.roles.back();
+  int64_t width =
+      std::min(getVectorWidth(tile.isInput ? dense.input : dense.filter, role,
+                              space.extents.back()),
+               tile.readsAlongDepth ? tile.depth : tile.rows);
+  if (!tile.isInput || !role.isAxis())
+    return width;
+
+  // The run must be aligned at every window, and all padding or all real.
+  const Axis &axis = dense.axes[role.getAxis()];
+  int64_t along = axis.stride, across = axis.filter.is(1) ? 0 : axis.dilation;
+  if (tile.readsAlongDepth)
+    along = axis.dilation, across = axis.output.is(1) ? 0 : axis.stride;
+  if (!axis.isPlain() || along != 1)
+    return 1;
+  for (Idx amount : {Idx(across), axis.padLow, axis.input})
+    width = getPowerOfTwoFactor(amount, width);
+  return width;
+}
+
+bool Plan::copiesAsync(const TilePlan &tile, const Problem &dense) const {
+  const View &view = tile.isInput ? dense.input : dense.filter;
+  return target.hasAsyncCopies() && view.getElementType() == tile.type &&
+         tile.readsAlongDepth == tile.storesAlongDepth &&
+         !(tile.isInput && dense.paddingValue) &&
+         getReadWidth(tile, dense) * tile.getElementBytes() >= 4;
+}
+
+SmallVector<std::pair<Role, Idx>>
+Plan::getPackedDims(const Problem &problem) const {
+  Space terms = Space::ofTerms(problem, termRoles);
+  SmallVector<std::pair<Role, Idx>> dims = {{Role::g(), problem.g}};
+  for (auto [role, extent] : llvm::zip_equal(terms.roles, terms.extents))
+    dims.emplace_back(role, extent);
+  dims.insert(filter.readsAlongDepth ? dims.begin() + 1 : dims.end(),
+              {Role::k(), problem.k});
+  return dims;
+}
