@@ -168,6 +168,21 @@ func.func @shared_result(%x: !X, %w: !W) -> (!Y, !Y) {
   return %0, %1 : !Y, !Y
 }
 
+// A value that one op reads twice is still computed once.
+// CHECK-LABEL: @read_twice
+// CHECK: linalg.generic
+// CHECK-COUNT-3: math.tanh
+// CHECK-NOT: math.tanh
+func.func @read_twice(%x: !C) -> !C {
+  %0 = math.tanh %x : !C
+  %1 = arith.addf %0, %x : !C
+  %2 = math.tanh %1 : !C
+  %3 = arith.addf %2, %1 : !C
+  %4 = math.tanh %3 : !C
+  %5 = arith.addf %4, %3 : !C
+  return %5 : !C
+}
+
 // CHECK-LABEL: @dynamic_residual
 // CHECK: cf.assert %{{.*}}, "convnd.implicit_gemm: dimension 1 of extra 0 must fit
 // CHECK: implicit_gemm

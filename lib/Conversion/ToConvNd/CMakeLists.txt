@@ -7,6 +7,7 @@ convnd_library(ConvNdImport SOURCES
   LinalgConv.cpp
   LinalgPool.cpp
   LoopRoles.cpp
+  Rounding.cpp
   StableHLO.cpp
   Tosa.cpp
   LINKS ConvNdDialect ConvNdDialectUtils ConvNdTransforms)

@@ -23,6 +23,14 @@ Value convnd::asTensor(ImplicitLocOpBuilder &b, Value operand) {
       /*restrict=*/true);
 }
 
+OpOperand *convnd::getInput(linalg::LinalgOp op, Value value) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  if (!argument || argument.getOwner() != op.getBlock())
+    return nullptr;
+  OpOperand *operand = op.getMatchingOpOperand(argument);
+  return op.isDpsInput(operand) ? operand : nullptr;
+}
+
 Operation *convnd::getCombiner(linalg::LinalgOp op) {
   Block *body = op.getBlock();
   Operation *combiner = body->getTerminator()->getOperand(0).getDefiningOp();

@@ -4,7 +4,8 @@
 #include "Linalg.h"
 
 #include "ConvNd/Dialect/IR/Shapes.h"
-#include "mlir/IR/Matchers.h"
+#include "ConvNd/Dialect/Utils/Expr.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -32,15 +33,6 @@ static Value skipExtensions(Value value, bool &isUnsigned) {
     value = op->getOperand(0);
   }
   return value;
-}
-
-/// Returns the input whose element `value` is, or null.
-static OpOperand *getInput(linalg::LinalgOp op, Value value) {
-  auto argument = dyn_cast<BlockArgument>(value);
-  if (!argument || argument.getOwner() != op.getBlock())
-    return nullptr;
-  OpOperand *operand = op.getMatchingOpOperand(argument);
-  return op.isDpsInput(operand) ? operand : nullptr;
 }
 
 static std::optional<Factor> matchFactor(linalg::LinalgOp op, Value value) {
@@ -167,9 +159,30 @@ static SmallVector<int64_t> getLoopExtents(linalg::LinalgOp op) {
   return extents;
 }
 
+/// Under `extents` a window that overhangs reads zeros, but in linalg it is an
+/// error, which a compiled function must report.
+static void requireWindowsFit(ImplicitLocOpBuilder &b, ConvOp conv) {
+  for (auto [number, axis, output] :
+       llvm::enumerate(conv.getWindow().getAxes(), conv.getMixedExtents())) {
+    auto getExtent = [&, role = Role::axis(number)](Value tensor,
+                                                    LayoutAttr layout) {
+      return Expr::index(
+          b, reifyExtent(b, b.getLoc(), tensor, layout, role, /*groups=*/1));
+    };
+    Expr windows = Expr::index(b, output);
+    Expr last = axis.getPosition(
+        windows - 1,
+        getExtent(conv.getFilter(), conv.getLayout().getFilter()) - 1);
+    Expr fits = last < getExtent(conv.getInput(), conv.getLayout().getInput());
+    cf::AssertOp::create(
+        b, fits | (windows == 0),
+        "the input of a linalg convolution is too short for its result");
+  }
+}
+
 FailureOr<Value> convnd::importConvolution(ImplicitLocOpBuilder &b,
                                            linalg::LinalgOp op,
-                                           bool withMatrixProducts) {
+                                           bool forKernels) {
   FailureOr<std::pair<Factor, Factor>> factors = matchProduct(op);
   if (failed(factors))
     return failure();
@@ -180,7 +193,7 @@ FailureOr<Value> convnd::importConvolution(ImplicitLocOpBuilder &b,
   if (failed(roles))
     return failure();
   if (input.map.isProjectedPermutation() &&
-      !(withMatrixProducts && llvm::is_contained(roles->filter, Role::k()) &&
+      !(forKernels && llvm::is_contained(roles->filter, Role::k()) &&
         llvm::is_contained(roles->filter, Role::c())))
     return emitError(op.getLoc(), "it has no window");
 
@@ -210,6 +223,8 @@ FailureOr<Value> convnd::importConvolution(ImplicitLocOpBuilder &b,
       buildConv(b, init.getType(), x, w, layout,
                 WindowAttr::get(b.getContext(), roles->axes), roles->groups);
   fitToExtents(conv, outputs);
+  if (forKernels && conv.getStaticExtents())
+    requireWindowsFit(b, conv);
   if (input.zeroPoint)
     conv.getInputZeroPointMutable().assign(input.zeroPoint);
   if (filter.zeroPoint)
@@ -217,54 +232,4 @@ FailureOr<Value> convnd::importConvolution(ImplicitLocOpBuilder &b,
   if (bias)
     conv.getBiasMutable().assign(bias);
   return bias ? conv : accumulate(b, op, conv);
-}
-
-/// Returns the operand of an elementwise op whose body is just one `CastOp`.
-template <typename CastOp>
-static Value matchCast(Operation *candidate) {
-  auto op = dyn_cast_if_present<linalg::GenericOp>(candidate);
-  if (!op || !isPointwise(op) || !llvm::all_equal(op.getIndexingMapsArray()))
-    return {};
-  auto cast =
-      op.getBody()->getTerminator()->getOperand(0).getDefiningOp<CastOp>();
-  OpOperand *input = cast && !cast->hasAttr("roundingmode")
-                         ? getInput(op, cast.getIn())
-                         : nullptr;
-  return input ? input->get() : Value();
-}
-
-static LogicalResult foldRounding(linalg::GenericOp op,
-                                  PatternRewriter &rewriter) {
-  Value sums = matchCast<arith::TruncFOp>(op);
-  auto conv = sums ? sums.getDefiningOp<ConvOp>() : nullptr;
-  if (!conv || !conv->hasOneUse())
-    return failure();
-  // The sums must be kept in the same type as before.
-  Type from = conv.getType().getElementType();
-  Type to = getElementTypeOrSelf(op.getType(0));
-  bool isFloat8 = isa<Float8E4M3FNType, Float8E5M2Type>(to);
-  if (from != conv.getAccumulatorType() ||
-      from.isF64() != getElementTypeOrSelf(conv.getInput()).isF64() ||
-      !(isFloat8 || isa<Float16Type, BFloat16Type, Float32Type>(to)) ||
-      conv.getType().clone(to) != op.getType(0))
-    return failure();
-
-  Value bias = conv.getBias();
-  Type biasType = isFloat8 ? rewriter.getF32Type() : to;
-  if (bias && from != biasType) {
-    bias = matchCast<arith::ExtFOp>(bias.getDefiningOp());
-    if (!bias || getElementTypeOrSelf(bias) != biasType)
-      return failure();
-  }
-  rewriter.modifyOpInPlace(conv, [&] {
-    if (bias)
-      conv.getBiasMutable().assign(bias);
-    conv.getResult().setType(conv.getType().clone(to));
-  });
-  rewriter.replaceOp(op, conv);
-  return success();
-}
-
-void convnd::populateFoldRoundingPatterns(RewritePatternSet &patterns) {
-  patterns.add(foldRounding);
 }

@@ -24,9 +24,12 @@ using namespace mlir::convnd;
 /// What a dynamic extent is taken to be.
 static constexpr int64_t kDynamicExtent = 32;
 /// The operations that CPUs and GPUs alike do in the time of moving one byte.
-static constexpr double kOperationsPerByte = 4;
+/// It is low since a division or a root counts as one, like an addition.
+static constexpr double kOperationsPerByte = 1;
 /// The bytes that they move in the time of starting one kernel.
 static constexpr double kBytesPerLaunch = 1 << 16;
+/// A longer body takes longer to compile, and moves hardly any less data.
+static constexpr size_t kMaxBodySize = 1024;
 
 static double countElements(ArrayRef<int64_t> shape) {
   double count = 1;
@@ -47,16 +50,23 @@ static bool paysToFuse(OpOperand *operand) {
     return false;
   if (llvm::hasSingleElement(*producer.getBody()))
     return true;
+  if (producer.getBody()->getOperations().size() +
+          consumer.getBody()->getOperations().size() >
+      kMaxBodySize)
+    return false;
 
   // The producer only goes away if all its readers take it in.
-  SmallPtrSet<Operation *, 4> readers;
+  DenseSet<std::pair<Operation *, AffineMap>> readers;
   double evaluations = 0;
   for (OpOperand &use : producer->getUses()) {
     if (!linalg::areElementwiseOpsFusable(&use))
       return false;
-    if (readers.insert(use.getOwner()).second)
-      evaluations += countElements(
-          cast<linalg::GenericOp>(use.getOwner()).getStaticLoopRanges());
+    // Equal operands must become one first, or each would get its own copy of
+    // the producer, and a chain of such ops would double at every step.
+    auto reader = cast<linalg::GenericOp>(use.getOwner());
+    if (!readers.insert({reader, reader.getMatchingIndexingMap(&use)}).second)
+      return false;
+    evaluations += countElements(reader.getStaticLoopRanges());
   }
   double elements = countElements(producer.getStaticLoopRanges());
   if (readers.size() == 1 && evaluations <= elements)

@@ -11,7 +11,7 @@ class ConvNd_Import<string flag> : Pass<flag> {
     "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
     "::mlir::bufferization::BufferizationDialect",
     "::mlir::convnd::ConvNdDialect", "::mlir::linalg::LinalgDialect",
-    "::mlir::tensor::TensorDialect"
+    "::mlir::cf::ControlFlowDialect", "::mlir::tensor::TensorDialect"
   ];
 }
 
@@ -26,7 +26,8 @@ def LinalgToConvNd : ConvNd_Import<"linalg-to-convnd"> {
   let options = [
     Option<"forKernels", "for-kernels", "bool", "false",
            "Take only what gains from ConvNd's kernels: convolutions, float "
-           "max pools and also matrix products, on tensors. Give no remarks">
+           "max pools and also matrix products, on tensors. Check dynamic "
+           "sizes at run time, and give no remarks">
   ];
 }
 
