@@ -105,7 +105,10 @@ bool cpu::shouldPrefetchFilter(const Plan &plan) {
 }
 
 bool cpu::shouldPrefetchTiles(const Plan &plan) {
-  if (plan.winograd || (!plan.stage && plan.storesFromRegisters))
+  // The box of a dynamic tile may be mostly outside the tensor.
+  if (plan.winograd || (!plan.stage && plan.storesFromRegisters) ||
+      llvm::any_of(llvm::drop_begin(plan.geometry->extents, getOutputDim(1)),
+                   ShapedType::isDynamic))
     return false;
   Sizes extents = guessExtents(*plan.geometry, /*large=*/true);
   Totals totals(*plan.geometry, extents);

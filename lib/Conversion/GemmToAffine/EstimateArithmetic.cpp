@@ -54,7 +54,7 @@ double Estimate::getStep(int64_t rows) const {
   // them.
   double exposed =
       plan.lanes == kChannelDim ? std::max(0.0, inputs - 0.3 * products) : 0;
-  if (geometry.isInteger && plan.dot == 1)
+  if (geometry.isInteger && plan.dot == 1 && !plan.usesHalfPairs())
     products *= 3;
   else if (geometry.isInteger ? !plan.target->hasVNNI : !plan.target->hasFMA)
     products *= 1.5;

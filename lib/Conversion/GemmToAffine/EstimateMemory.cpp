@@ -96,8 +96,12 @@ double Estimate::getOperandsFromL2(double calls, double tasks) const {
   else if (plan.channelsInner && fits && plan.lanes == kChannelDim)
     inputLines /=
         countOf(getTile(kChannelDim), double(plan.block[kChannelDim]));
-  return kLineFromL2 * (filterLoads * filter / kCacheLineBytes * filterLine +
-                        inputLines * inputLine);
+  // However well it is prefetched, L2 delivers only so many lines a cycle.
+  constexpr double fewestCyclesPerLine = 3;
+  double filterLines = filterLoads * filter / kCacheLineBytes;
+  return kLineFromL2 * (filterLines * filterLine + inputLines * inputLine) +
+         0.5 *
+             std::max(0.0, filterLines * fewestCyclesPerLine - getArithmetic());
 }
 
 /// Staging the input, and writing sums back.
@@ -177,8 +181,14 @@ double Estimate::getMemory(double tasks, double passes) const {
   // cost as much as loads.
   double exposed = 1;
   if (shouldPrefetchFilter(plan)) {
-    auto blocks = double(plan.getBlocksOfOutputs());
-    exposed = filterReads == pixelTiles ? 0.15 + 0.7 / blocks : 1;
+    double blocks = multiply(isOutputDim, [&](Dim dim) {
+      return countOf(getTile(dim), double(plan.block[dim]));
+    });
+    // Nothing hides a wait that is as long as the arithmetic.
+    double wait =
+        totals.filter * filterReads / kCacheLineBytes * kLineFromMemory;
+    if (filterReads == pixelTiles)
+      exposed = std::clamp(wait / getArithmetic(), 0.15 + 0.7 / blocks, 1.0);
     cycles += totals.filter * pixelTiles / kCacheLineBytes;
   }
   cycles +=

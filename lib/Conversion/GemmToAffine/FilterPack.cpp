@@ -98,6 +98,9 @@ static void copySlab(Emitter &emitter, const Plan &plan, const Problem &problem,
                                           problem.filterZeroPoint.literal);
       wide = arith::SubIOp::create(emitter, wide, zero);
     }
+    if (plan.usesHalfPairs())
+      return arith::AndIOp::create(emitter, wide,
+                                   emitter.constant(wide.getType(), 0xffff));
     if (plan.dot == 1)
       return wide;
     return arith::TruncIOp::create(
@@ -155,14 +158,16 @@ void FilterSource::emitPack(Emitter &emitter, ArrayRef<Idx> digits) const {
 FilterSource::FilterSource(Emitter &emitter, const Plan &plan, const Nest &nest)
     : plan(plan), nest(nest) {
   if (plan.pack)
-packed = allocateFlat(emitter, getOperandType(plan, nest.problem), product(getSlabCounts()) * plan.packedSlabSize);
+    packed = allocateFlat(emitter, getOperandType(plan, nest.problem),
+                          product(getSlabCounts()) * plan.packedSlabSize);
 }
 
 void FilterSource::emitPackKernel(Emitter &emitter) const {
-if (!packed) return;
-constexpr int64_t fewestThreadedElements = 16 << 10;
-SmallVector<Idx> counts = getSlabCounts();
-Idx size = product(counts) * plan.packedSlabSize;
+  if (!packed)
+    return;
+  constexpr int64_t fewestThreadedElements = 16 << 10;
+  SmallVector<Idx> counts = getSlabCounts();
+  Idx size = product(counts) * plan.packedSlabSize;
   emitKernel(emitter, "pack_filter", [&] {
     forTasks(emitter, counts, size.getMax() > fewestThreadedElements,
              [&](ArrayRef<Idx> digits) { emitPack(emitter, digits); });

@@ -18,7 +18,7 @@ struct TilePass {
   void forBlocks(const Nest &nest, ArrayRef<Dim> dims,
                  function_ref<void()> body);
   void forPhases(function_ref<void(const Nest &)> body);
-  std::pair<Idx, int64_t> numberBlock(ArrayRef<Dim> dims) const;
+  Turn getTurn(ArrayRef<Dim> dims) const;
   void emitBlock(const Nest &dense);
   void emit();
 
@@ -70,17 +70,18 @@ void TilePass::forPhases(function_ref<void(const Nest &)> body) {
   });
 }
 
-/// The current block's place among the tile's blocks along `dims`, and their
-/// count.
-std::pair<Idx, int64_t> TilePass::numberBlock(ArrayRef<Dim> dims) const {
-  Idx number = 0;
-  int64_t count = 1;
+Turn TilePass::getTurn(ArrayRef<Dim> dims) const {
+  Turn turn{0, 1};
   for (Dim dim : dims) {
-    int64_t blocks = plan.tile[dim] / plan.block[dim];
-    number = number * blocks + local[dim] / plan.block[dim];
-    count *= blocks;
+    // A dynamic extent may fill only a small part of the tile.
+    Idx size = plan.geometry->isDynamic(dim)
+                   ? maxOf(tile.getSize(dim, plan.tile[dim]), 1)
+                   : plan.tile[dim];
+    Idx blocks = ceilDiv(size, plan.block[dim]);
+    turn = {turn.number * blocks + local[dim] / plan.block[dim],
+            turn.count * blocks};
   }
-  return {number, count};
+  return turn;
 }
 
 void TilePass::emitBlock(const Nest &dense) {
@@ -88,9 +89,9 @@ void TilePass::emitBlock(const Nest &dense) {
   Access elements = input.getAccess(dense);
   elements.offset = elements.getOffset(local);
   Dims outputs(llvm::make_filter_range(plan.resultOrder, isOutputDim));
-  Values sums = emitMicroKernel(emitter, plan, block, elements,
-                                filter.getAccess(block, phases),
-                                numberBlock(outputs).first);
+  Values sums =
+      emitMicroKernel(emitter, plan, block, elements,
+                      filter.getAccess(block, phases), getTurn(outputs));
   result.addBlock(block, local, phases, sums, isFirst, isLast);
 }
 
@@ -108,8 +109,8 @@ void TilePass::emit() {
     if (plan.prefetch && !plan.storesFromRegisters)
       results = getResultPrefetch(plan, getPart(*tile.nest));
     auto fetch = [&](const BoxPrefetch &box, ArrayRef<Dim> dims) {
-      auto [number, count] = numberBlock(dims);
-      box.emitSlice(emitter, number, count);
+      Turn turn = getTurn(dims);
+      box.emitSlice(emitter, turn.number, turn.count.getMax());
     };
     forPhases([&](const Nest &dense) {
       forBlocks(dense, outputs, [&] {

@@ -82,10 +82,15 @@ SmallVector<Sizes> listAccumulators(const Plan &plan);
 Value emitDot(Emitter &emitter, const Plan &plan, Value input, Value filter,
               Value sums);
 
-/// Sums one block over one pass. `ordinal` numbers the block among those of its
-/// tile that share `filter`.
+/// A block's place among some of its tile's blocks.
+struct Turn {
+  Idx number, count;
+};
+
+/// Sums one block over one pass. `turn` is among the blocks that share
+/// `filter`.
 Values emitMicroKernel(Emitter &emitter, const Plan &plan, const Part &block,
-                       const Access &input, const Access &filter, Idx ordinal);
+                       const Access &input, const Access &filter, Turn turn);
 
 // ResultTile.cpp
 

@@ -32,8 +32,13 @@ SmallVector<Sizes> cpu::listAccumulators(const Plan &plan) {
 
 Value cpu::emitDot(Emitter &emitter, const Plan &plan, Value input,
                    Value filter, Value sums) {
-  if (plan.dot == 1)
+  if (plan.usesHalfPairs()) {
+    auto halves = VectorType::get(2 * plan.width, emitter.getI16Type());
+    input = vector::BitCastOp::create(emitter, halves, input);
+    filter = vector::BitCastOp::create(emitter, halves, filter);
+  } else if (plan.dot == 1) {
     return multiplyAdd(emitter, input, filter, sums);
+  }
   if (plan.target->hasVNNI) {
     // The vector dialect has no such op, and LLVM does not always find it.
     std::string name = plan.dot == 4 ? "llvm.x86.avx512.vpdpbusd."
@@ -65,9 +70,8 @@ struct Product {
 
 class MicroKernel {
 public:
-  MicroKernel(Emitter &emitter, const Plan &plan, const Part &block,
-              Idx ordinal)
-      : emitter(emitter), plan(plan), block(block), ordinal(ordinal),
+  MicroKernel(Emitter &emitter, const Plan &plan, const Part &block, Turn turn)
+      : emitter(emitter), plan(plan), block(block), turn(turn),
         accumulators(listAccumulators(plan)) {}
   Values emit(const Access &input, const Access &filter);
 
@@ -85,7 +89,7 @@ private:
   Emitter &emitter;
   const Plan &plan;
   const Part &block;
-  Idx ordinal;
+  Turn turn;
   SmallVector<Sizes> accumulators;
   /// What the body being emitted computes.
   Variant variant{};
@@ -203,7 +207,9 @@ void MicroKernel::emitPrefetches(const Access &ahead) {
     return;
   int64_t elements = plan.block[kGroupDim] * plan.block[kChannelDim] *
                      plan.block.back() * plan.getRowTaps();
-  int64_t share = llvm::divideCeil(elements, plan.getBlocksOfOutputs());
+  constexpr int64_t fewBlocks = 6;
+  int64_t share = llvm::divideCeil(
+      elements, turn.count.getOr(std::min(turn.count.getMax(), fewBlocks)));
   int64_t line = kCacheLineBytes / plan.getOperandBytes();
   for (int64_t offset = 0; offset < share; offset += line)
     memref::PrefetchOp::create(emitter, ahead.buffer,
@@ -284,13 +290,11 @@ Values MicroKernel::emit(const Access &input, const Access &filter) {
   // The blocks that share a slab each fetch a share of the next one.
   Access ahead;
   if (shouldPrefetchFilter(plan)) {
-    int64_t blocks = plan.getBlocksOfOutputs();
     ahead = filter;
-    ahead.offset +=
-        ordinal * int64_t(llvm::divideCeil(plan.packedSlabSize, blocks)) +
-        plan.packedSlabSize;
-    for (Idx &stride : ahead.strides)
-      stride = ceilDiv(stride, blocks);
+    ahead.offset += turn.number * ceilDiv(plan.packedSlabSize, turn.count) +
+                    plan.packedSlabSize;
+    for (Dim dim : plan.tapOrder)
+      ahead.strides[dim] = ceilDiv(ahead.strides[dim], turn.count);
   }
   Values initial = emitInitialSums(filter);
   return emitVariants(plan.variants, [&] {
@@ -300,6 +304,6 @@ Values MicroKernel::emit(const Access &input, const Access &filter) {
 
 Values cpu::emitMicroKernel(Emitter &emitter, const Plan &plan,
                             const Part &block, const Access &input,
-                            const Access &filter, Idx ordinal) {
-  return MicroKernel(emitter, plan, block, ordinal).emit(input, filter);
+                            const Access &filter, Turn turn) {
+  return MicroKernel(emitter, plan, block, turn).emit(input, filter);
 }

@@ -132,8 +132,9 @@ static Error checkBlock(Plan &plan) {
 int64_t Plan::getRegisters() const {
   int64_t inputs = getInputOperands(getRows());
   int64_t held = std::min(inputs, getFilterOperands());
-  bool fused =
-      geometry->isInteger ? dot > 1 && target->hasVNNI : target->hasFMA;
+  bool fused = geometry->isInteger
+                   ? (dot > 1 && target->hasVNNI) || usesHalfPairs()
+                   : target->hasFMA;
   int64_t spans = interleaved ? inputs * getCount(kGroupDim) + 1 : 0;
   return getAccumulators() + held + spans + (fused ? 1 : 2);
 }

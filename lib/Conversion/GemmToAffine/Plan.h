@@ -69,9 +69,12 @@ struct Plan : Schedule {
   int64_t getInputSpan() const;
   int64_t getOperandBytes() const { return geometry->sumBytes / dot; }
   int64_t getInnerPhases() const;
-  /// The blocks of a tile that share one block of the filter.
-  int64_t getBlocksOfOutputs() const;
+
   int64_t getScratchBytes() const;
+  /// A lone product runs as a pair of half-words whose second filter half is 0.
+  bool usesHalfPairs() const {
+    return dot == 1 && geometry->fitsHalfWords && target->hasVNNI;
+  }
   /// Bytes are offset to make them unsigned, and sums corrected for that.
   bool isOffset() const { return dot == 4 && !geometry->inputIsUnsignedBytes; }
 

@@ -166,13 +166,6 @@ void Plan::setTile(ArrayRef<int64_t> sizes, bool keepAllSums) {
   layOutSums(*this);
 }
 
-int64_t Plan::getBlocksOfOutputs() const {
-  int64_t count = 1;
-  for (Dim dim : resultOrder)
-    count *= isOutputDim(dim) ? tile[dim] / block[dim] : 1;
-  return count;
-}
-
 int64_t Plan::getScratchBytes() const {
   int64_t transformed =
       winograd ? WinogradSizes(*this).getScratchElements() : 0;

@@ -228,9 +228,9 @@ void Winograd::multiply(const Part &tile, const Access &points,
                         pass * sizes.depth}};
             Access input = points;
             input.offset = input.getOffset(local);
-            Values values = emitMicroKernel(emitter, products, block, input,
-                                            filter.getAccess(block, {}),
-                                            at[2] / sizes.rows);
+            Values values = emitMicroKernel(
+                emitter, products, block, input, filter.getAccess(block, {}),
+                {at[2] / sizes.rows, ceilDiv(sizes.patches, sizes.rows)});
             sums.addBlock(block, local, {}, values, pass == 0, false);
           });
 }

@@ -199,7 +199,7 @@ double cpu::estimateWinogradCycles(const Plan &plan,
   double crowding =
       double(plan.getScratchBytes()) / double(plan.target->l2Bytes);
   return double(extents[kGroupDim]) *
-         (std::max(products, streaming) + 0.3 * std::min(products, streaming) +
+         (std::max(products, streaming) + 0.6 * std::min(products, streaming) +
           transforms + packing) *
          (1 + std::max(0.0, crowding - 0.5));
 }
