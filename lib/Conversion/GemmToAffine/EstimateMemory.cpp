@@ -97,7 +97,7 @@ double Estimate::getOperandsFromL2(double calls, double tasks) const {
     inputLines /=
         countOf(getTile(kChannelDim), double(plan.block[kChannelDim]));
   // However well it is prefetched, L2 delivers only so many lines a cycle.
-  constexpr double fewestCyclesPerLine = 3;
+  double fewestCyclesPerLine = plan.target->vectorBytes == 64 ? 3 : 6;
   double filterLines = filterLoads * filter / kCacheLineBytes;
   return kLineFromL2 * (filterLines * filterLine + inputLines * inputLine) +
          0.5 *
