@@ -58,6 +58,8 @@ def has_cuda_device():
     return not failed and count.value > 0
 
 
+if Path("/usr/include/hip/hip_runtime_api.h").exists():
+    config.available_features.add("hip-header")
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
 cuda_include = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"

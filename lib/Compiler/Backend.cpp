@@ -21,6 +21,9 @@ static constexpr Target kTargets[] = {
     {"cpu", createCPUBackend, openLinkingCPU},
     {"cuda", createCUDABackend,
      [](const DeviceOptions &) { return runtime::openCUDA(); }},
+    {"hip", createHIPBackend,
+     [](const DeviceOptions &) { return runtime::openHIP(); }},
+    {"simulator", createSimulatorBackend, openSimulator},
 };
 
 static Result<const Target *> findTarget(StringRef name) {

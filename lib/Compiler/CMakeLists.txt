@@ -8,6 +8,7 @@ convnd_library(ConvNdCompiler
     Compiler.cpp
     Entry.cpp
     Fallback.cpp
+    HIPBackend.cpp
     HostToPlan.cpp
     HostValues.cpp
     JetCache.cpp
@@ -16,8 +17,9 @@ convnd_library(ConvNdCompiler
     ObjectCode.cpp
     PlanBuilder.cpp
     SetupSteps.cpp
+    SimulatorBackend.cpp
   LINKS ConvNdAnalysis ConvNdGPUDialect ConvNdInterpreter ConvNdPipelines
-        ConvNdRuntime ConvNdTuning)
+        ConvNdRuntime ConvNdSimulator ConvNdTuning)
 
 set_property(SOURCE JetCache.cpp PROPERTY
   COMPILE_DEFINITIONS CONVND_VERSION="${PROJECT_VERSION}")

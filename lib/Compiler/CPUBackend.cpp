@@ -11,7 +11,6 @@
 #include "ConvNd/Pipelines/CPUPipeline.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -21,30 +20,6 @@
 using namespace mlir;
 using namespace mlir::convnd;
 using Format = runtime::Binary::Format;
-
-/// Gives the kernel's name to a function that takes its arguments as an array
-/// of 64-bit words, so that the runtime calls every kernel the same way.
-static void packArguments(llvm::Function &kernel) {
-  llvm::IRBuilder<> builder(kernel.getContext());
-  auto *type = llvm::FunctionType::get(builder.getVoidTy(), builder.getPtrTy(),
-                                       /*isVarArg=*/false);
-  auto *packed = llvm::Function::Create(type, llvm::Function::ExternalLinkage,
-                                        "", kernel.getParent());
-  packed->takeName(&kernel);
-  kernel.setName(packed->getName() + ".body");
-  kernel.setLinkage(llvm::Function::InternalLinkage);
-
-  builder.SetInsertPoint(
-      llvm::BasicBlock::Create(kernel.getContext(), "", packed));
-  SmallVector<llvm::Value *> arguments;
-  for (llvm::Argument &argument : kernel.args()) {
-    llvm::Value *word = builder.CreateConstGEP1_64(
-        builder.getInt64Ty(), packed->getArg(0), argument.getArgNo());
-    arguments.push_back(builder.CreateLoad(argument.getType(), word));
-  }
-  builder.CreateCall(&kernel, arguments);
-  builder.CreateRetVoid();
-}
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   // The schedule has already decided how to unroll and vectorise.

@@ -3,6 +3,8 @@
 
 #include "Targets.h"
 
+#include "ConvNd/Simulator/Simulator.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/Support/DynamicLibrary.h"
 
@@ -63,10 +65,10 @@ static Result<int> openOpenMP(unsigned threads) {
   return reinterpret_cast<int (*)()>(getThreads)();
 }
 
-Result<std::unique_ptr<Device>>
-convnd::openLinkingCPU(const DeviceOptions &options) {
-  Result<int> threads = openOpenMP(options.threads);
-  CONVND_TRY(threads);
+/// Kernels may call `symbols`, besides what the process exports.
+static Result<std::unique_ptr<Device>>
+openLinking(const DeviceOptions &options, int threads,
+            ArrayRef<std::pair<const char *, void *>> symbols) {
   auto linker = std::make_shared<Linker>();
   auto jit = llvm::orc::LLJITBuilder()
                  .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
@@ -78,7 +80,27 @@ convnd::openLinkingCPU(const DeviceOptions &options) {
       [&log = linker->log](llvm::Error cause) {
         log += toString(std::move(cause)) + "; ";
       });
+  llvm::orc::SymbolMap provided;
+  for (auto [name, address] : symbols)
+    provided[linker->jit->mangleAndIntern(name)] = {
+        llvm::orc::ExecutorAddr::fromPtr(address),
+        llvm::JITSymbolFlags::Exported};
+  if (llvm::Error failure = linker->jit->getProcessSymbolsJITDylib()->define(
+          llvm::orc::absoluteSymbols(std::move(provided))))
+    return linker->explain(std::move(failure));
   return openCPU(
       {[linker](const Binary &binary) { return link(linker, binary); },
-       options.guardPages, *threads});
+       options.guardPages, threads});
+}
+
+Result<std::unique_ptr<Device>>
+convnd::openLinkingCPU(const DeviceOptions &options) {
+  Result<int> threads = openOpenMP(options.threads);
+  CONVND_TRY(threads);
+  return openLinking(options, *threads, {});
+}
+
+Result<std::unique_ptr<Device>>
+convnd::openSimulator(const DeviceOptions &options) {
+  return openLinking(options, /*threads=*/1, simulator::getSymbols());
 }

@@ -100,11 +100,10 @@ public:
                                ArrayRef<std::string> kernels) const override {
     if (kernels.empty())
       return finish(module, ".version 7.0\n.target sm_70\n.address_size 64\n");
-    auto binaries = module.getOps<gpu::BinaryOp>();
-    if (!llvm::hasSingleElement(binaries))
-      return module.emitError("lowering did not leave one gpu.binary");
-    auto object = cast<gpu::ObjectAttr>((*binaries.begin()).getObjects()[0]);
-    return finish(module, object.getObject().getValue().rtrim('\0'));
+    FailureOr<StringRef> ptx = getDeviceCode(module);
+    if (failed(ptx))
+      return failure();
+    return finish(module, ptx->rtrim('\0'));
   }
 
 private:

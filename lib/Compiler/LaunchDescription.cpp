@@ -21,8 +21,8 @@ static constexpr std::array kOpNames = {
 static_assert(kOpNames.size() == size_t(Expr::Op::Select) + 1);
 static constexpr std::array kBufferKinds = {"input", "result", "constant",
                                             "temporary", "persistent"};
-static constexpr std::array kFormats = {"object", "ptx", "cubin", "mlir",
-                                        "bitcode"};
+static constexpr std::array kFormats = {"object", "ptx",     "cubin",
+                                        "mlir",   "bitcode", "hsaco"};
 
 std::string convnd::toValidUTF8(StringRef name) {
   return json::isUTF8(name) ? name.str() : json::fixUTF8(name);

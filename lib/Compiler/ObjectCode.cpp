@@ -3,6 +3,7 @@
 
 #include "ObjectCode.h"
 
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -32,4 +33,26 @@ convnd::emitObjectCode(llvm::Module &module, llvm::TargetMachine &machine) {
                           machine.getTargetTriple().str());
   passes.run(module);
   return std::string(object);
+}
+
+void convnd::packArguments(llvm::Function &kernel) {
+  llvm::IRBuilder<> builder(kernel.getContext());
+  auto *type = llvm::FunctionType::get(builder.getVoidTy(), builder.getPtrTy(),
+                                       /*isVarArg=*/false);
+  auto *packed = llvm::Function::Create(type, llvm::Function::ExternalLinkage,
+                                        "", kernel.getParent());
+  packed->takeName(&kernel);
+  kernel.setName(packed->getName() + ".body");
+  kernel.setLinkage(llvm::Function::InternalLinkage);
+
+  builder.SetInsertPoint(
+      llvm::BasicBlock::Create(kernel.getContext(), "", packed));
+  SmallVector<llvm::Value *> arguments;
+  for (llvm::Argument &argument : kernel.args()) {
+    llvm::Value *word = builder.CreateConstGEP1_64(
+        builder.getInt64Ty(), packed->getArg(0), argument.getArgNo());
+    arguments.push_back(builder.CreateLoad(argument.getType(), word));
+  }
+  builder.CreateCall(&kernel, arguments);
+  builder.CreateRetVoid();
 }

@@ -10,6 +10,7 @@
 #include <memory>
 
 namespace llvm {
+class Function;
 class Module;
 class TargetMachine;
 } // namespace llvm
@@ -21,6 +22,10 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const CPUTarget &cpu);
 
 runtime::Result<std::string> emitObjectCode(llvm::Module &module,
                                             llvm::TargetMachine &machine);
+
+/// Gives the kernel's name to a function that takes its arguments as an array
+/// of 64-bit words, so that the runtime calls every kernel the same way.
+void packArguments(llvm::Function &kernel);
 
 } // namespace mlir::convnd
 

@@ -19,6 +19,21 @@ runtime::Result<std::unique_ptr<Backend>>
 createCUDABackend(const TargetOptions &options,
                   const runtime::DeviceInfo *device);
 
+/// What the one `gpu.binary` of a lowered module holds.
+FailureOr<StringRef> getDeviceCode(ModuleOp module);
+
+runtime::Result<std::unique_ptr<Backend>>
+createHIPBackend(const TargetOptions &options,
+                 const runtime::DeviceInfo *device);
+
+runtime::Result<std::unique_ptr<Backend>>
+createSimulatorBackend(const TargetOptions &options,
+                       const runtime::DeviceInfo *device);
+
+/// Opens the host, and links its object code against the simulator.
+runtime::Result<std::unique_ptr<runtime::Device>>
+openSimulator(const DeviceOptions &options);
+
 } // namespace mlir::convnd
 
 #endif // CONVND_LIB_COMPILER_TARGETS_H

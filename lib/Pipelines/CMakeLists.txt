@@ -4,6 +4,7 @@ convnd_library(ConvNdPipelines SOURCES
   GPUPipelines.cpp
   ImportPipeline.cpp
   Register.cpp
+  ROCDLPipeline.cpp
   LINKS
   ConvNdAnalysis
   ConvNdCodegen
@@ -12,6 +13,7 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdGemmToGPU
   ConvNdGPUDialect
   ConvNdGPUToNVVM
+  ConvNdGPUToROCDL
   ConvNdImport
   ConvNdInterpreter
   ConvNdToLinalg

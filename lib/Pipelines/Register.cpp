@@ -7,6 +7,7 @@
 #include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
 #include "ConvNd/Conversion/GPUToNVVM/Passes.h"
+#include "ConvNd/Conversion/GPUToROCDL/Passes.h"
 #include "ConvNd/Conversion/GemmToAffine/Passes.h"
 #include "ConvNd/Conversion/GemmToGPU/Passes.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
@@ -19,11 +20,13 @@
 #include "ConvNd/Pipelines/FrontPipeline.h"
 #include "ConvNd/Pipelines/GPUPipelines.h"
 #include "ConvNd/Pipelines/ImportPipeline.h"
+#include "ConvNd/Pipelines/ROCDLPipeline.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/OpenMP/OpenMPToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
 
 using namespace mlir;
 
@@ -36,6 +39,7 @@ void convnd::registerDialects(DialectRegistry &registry) {
   registerLLVMDialectTranslation(registry);
   registerNVVMDialectTranslation(registry);
   registerOpenMPDialectTranslation(registry);
+  registerROCDLDialectTranslation(registry);
 }
 
 void convnd::registerPassesAndPipelines() {
@@ -50,6 +54,8 @@ void convnd::registerPassesAndPipelines() {
   registerGemmToGPUPasses();
   registerGPUPipelines();
   registerGPUToNVVMPasses();
+  registerGPUToROCDLPasses();
+  registerROCDLPipeline();
   registerImportPipeline();
   registerInterpreterPasses();
   registerToConvNdPasses();

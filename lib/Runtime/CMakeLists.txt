@@ -4,6 +4,8 @@ add_library(ConvNdRuntime STATIC
   CUDADevice.cpp
   CUDADriver.cpp
   CUDAModule.cpp
+  HIPDevice.cpp
+  HIPLibrary.cpp
   Serialize.cpp
   Session.cpp
   Sizes.cpp

@@ -65,13 +65,14 @@ public:
   Result<Launch> prepare(const Step &step, const Frame &frame) override {
     Result<CPUKernel> found = table(step.kernel);
     CONVND_TRY(found);
-    std::vector<int64_t> words;
-    words.reserve(step.arguments.size());
-    for (const Argument &argument : step.arguments)
-      words.push_back(
-          argument.kind == Argument::Kind::Scalar
-              ? frame.sizes.values[argument.scalar]
-              : reinterpret_cast<intptr_t>(frame.addresses[argument.buffer]));
+    std::vector<int64_t> words = frame.getWords(step);
+    if (!step.grid.empty()) {
+      for (const auto *extents : {&step.grid, &step.block})
+        for (int64_t extent : frame.sizes.get(*extents))
+          words.push_back(extent);
+      words.push_back(step.sharedBytes ? frame.sizes.values[*step.sharedBytes]
+                                       : 0);
+    }
     return Launch([kernel = *found, words = std::move(words)] {
       kernel(words.data());
       return Status();

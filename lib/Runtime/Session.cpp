@@ -18,6 +18,17 @@ static Status launchAll(const std::vector<Session::BoundStep> &launches) {
   return {};
 }
 
+std::vector<int64_t> Frame::getWords(const Step &step) const {
+  std::vector<int64_t> words;
+  words.reserve(step.arguments.size());
+  for (const Argument &argument : step.arguments)
+    words.push_back(
+        argument.kind == Argument::Kind::Scalar
+            ? sizes.values[argument.scalar]
+            : reinterpret_cast<intptr_t>(addresses[argument.buffer]));
+  return words;
+}
+
 Result<std::unique_ptr<Session>> Session::create(Device &device,
                                                  const Program &program,
                                                  const Loader &loadMLIR) {

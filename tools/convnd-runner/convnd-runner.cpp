@@ -87,7 +87,7 @@ int main(int argc, char **argv) {
   flags.add("print-ir", options.printIR, "Print the module that is compiled");
 
   flags.add("target", options.target.target, "name",
-            "cpu (the default), cuda or interpreter");
+            "cpu (the default), cuda, hip, simulator or interpreter");
   flags.add("chip", options.target.chip, "name",
             "The processor to compile for, such as znver4 or sm_90a");
   flags.add("fast-math", options.target.fastMath,
@@ -139,6 +139,7 @@ int main(int argc, char **argv) {
       cl::values(
           clEnumValN(Format::Object, "object", "An object file and a C header"),
           clEnumValN(Format::PTX, "ptx", "PTX"),
+          clEnumValN(Format::HSACO, "hsaco", "An AMD code object"),
           clEnumValN(Format::Cubin, "cubin", "A cubin, made by ptxas")));
 
   // LLVM's own flags stay usable, but only MLIR's are listed beside ours.

@@ -20,6 +20,9 @@ using Launch = std::function<Status()>;
 
 /// The numbers and addresses of one call.
 struct Frame {
+  /// The arguments of a step without tensor maps, as 64-bit words.
+  std::vector<int64_t> getWords(const Step &step) const;
+
   const Sizes &sizes;
   /// By buffer.
   std::vector<void *> addresses;
@@ -90,7 +93,8 @@ protected:
   DeviceInfo info;
 };
 
-/// A CPU kernel takes its arguments as an array of 64-bit words.
+/// A CPU kernel takes its arguments as an array of 64-bit words. For a
+/// simulated GPU kernel, its grid, block and shared bytes follow them.
 using CPUKernel = void (*)(const int64_t *arguments);
 /// Finds a kernel by name, and keeps its code alive.
 using KernelTable = std::function<Result<CPUKernel>(const std::string &name)>;
@@ -108,6 +112,9 @@ Result<Memory> allocateOnHost(int64_t bytes);
 std::unique_ptr<Device> openCPU(CPUOptions options);
 /// Opens libcuda.so.1, and uses the thread's context or else the first device.
 Result<std::unique_ptr<Device>> openCUDA();
+
+/// Opens libamdhip64, and uses the thread's current device.
+Result<std::unique_ptr<Device>> openHIP();
 
 } // namespace mlir::convnd::runtime
 

@@ -147,6 +147,8 @@ struct Binary {
     MLIR,
     /// LLVM IR, on its way into an object that is compiled ahead of time.
     Bitcode,
+    /// A code object for AMD's GPUs.
+    HSACO,
   };
 
   Format format = Format::Object;

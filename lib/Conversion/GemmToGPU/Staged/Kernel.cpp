@@ -14,37 +14,51 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 using namespace mlir::convnd::gpugen::staged;
 
-/// Sums the steps `[begin, end)`, of which there is at least one. While a step
-/// is multiplied, the stage that the last one used is filled again, so one
-/// barrier a step is enough.
+/// Sums the steps `[begin, end)`, of which there is at least one. Nothing
+/// writes the stage that slower warps may still read, so one barrier a step is
+/// enough.
 static Values emitPipeline(Emitter &emitter, int64_t stages,
                            const Loader &input, const Loader &filter,
                            const Multiplier &multiplier, Idx begin, Idx end) {
   bool isAsync = input.isAsync() || filter.isAsync();
   Idx steps = end - begin;
-  auto fill = [&](Idx index, function_ref<void()> meanwhile) {
-    Idx step = begin + index, stage = index % stages;
-    Cond exists = index < steps;
-    auto inputs = input.fetch(step, exists, stage);
-    auto weights = filter.fetch(step, exists, stage);
-    if (isAsync)
-      NVVM::CpAsyncCommitGroupOp::create(emitter);
-    meanwhile();
-    input.deposit(inputs, stage);
-    filter.deposit(weights, stage);
+  auto startCopies = [&](Idx index) {
+    if (!isAsync)
+      return;
+    emitter.when(index < steps, [&] {
+      input.copy(begin + index, index % stages);
+      filter.copy(begin + index, index % stages);
+    });
+    NVVM::CpAsyncCommitGroupOp::create(emitter);
   };
+  emitter.loop(0, stages - 1, 1, startCopies);
 
-  emitter.loop(0, stages - 1, 1, [&](Idx index) { fill(index, [] {}); });
-  return emitter.loop(
-      0, steps, 1, multiplier.getZeros(), [&](Idx index, ValueRange carried) {
+  // The loop carries the next step's vectors, and then the accumulators.
+  Values initial = input.fetch(begin);
+  size_t inputs = initial.size();
+  llvm::append_range(initial, filter.fetch(begin));
+  size_t vectors = initial.size();
+  llvm::append_range(initial, multiplier.getZeros());
+
+  Values last =
+      emitter.loop(0, steps, 1, initial, [&](Idx index, ValueRange carried) {
+        Idx step = begin + index, stage = index % stages;
+        input.deposit(carried.take_front(inputs), step, stage);
+        filter.deposit(carried.slice(inputs, vectors - inputs), step, stage);
+        // Ahead of the barrier, no compiler can put these loads off until their
+        // use.
+        Idx following = minOf(step + 1, end - 1);
+        Values next = input.fetch(following);
+        llvm::append_range(next, filter.fetch(following));
         if (isAsync)
           NVVM::CpAsyncWaitGroupOp::create(emitter, uint32_t(stages - 2));
         gpu::BarrierOp::create(emitter);
-        Values sums;
-        fill(index + (stages - 1),
-             [&] { sums = multiplier.multiply(index % stages, carried); });
-        return sums;
+        startCopies(index + (stages - 1));
+        llvm::append_range(
+            next, multiplier.multiply(stage, carried.drop_front(vectors)));
+        return next;
       });
+  return Values(last.begin() + vectors, last.end());
 }
 
 static void emitTile(Emitter &emitter, const Plan &plan, const Problem &problem,

@@ -96,52 +96,53 @@ void Loader::copyAsync(const Source &source, Idx destination) const {
       bypassesL1 ? emitter.getUnitAttr() : UnitAttr());
 }
 
-SmallVector<Loader::Pending> Loader::fetch(Idx step, Cond exists,
-                                           Idx stage) const {
-  SmallVector<Pending> pending;
-  if (async) {
-    emitter.when(exists && isActive, [&] {
+void Loader::copy(Idx step, Idx stage) const {
+  if (async)
+    emitter.when(isActive, [&] {
       for (const Access &access : accesses)
         copyAsync(locate(access, step), getDestination(access.shift, stage));
     });
-    return pending;
-  }
-  bool fills = tile.isInput && problem.paddingValue;
-  for (const Access &access : accesses) {
+}
+
+Values Loader::fetch(Idx step) const {
+  if (async)
+    return {};
+  double fill = fillsPadding() ? problem.paddingValue.getValueAsDouble() : 0;
+  return llvm::map_to_vector(accesses, [&](const Access &access) {
     Source source = locate(access, step);
-    Cond mask = exists && isActive && source.isTerm && source.isReal;
-    Value vector = load(emitter, {view.buffer, source.offset, 1, width}, mask,
-                        fills ? problem.paddingValue.getValueAsDouble() : 0);
-    Cond counts = fills ? source.isTerm : Cond(true);
-    pending.push_back(
-        {vector, zeroPoint.isZero() ? counts : mask, access.row[Role::k()]});
-  }
-  return pending;
+    return load(emitter, {view.buffer, source.offset, 1, width},
+                isActive && source.isTerm && source.isReal, fill);
+  });
 }
 
 /// The elements as shared memory holds them.
-Values Loader::finish(const Pending &pending) const {
+Values Loader::finish(Value vector, const Access &access, Idx step) const {
+  // Masked loads give zeros, but those change with a fill or a zero point.
+  Cond counts = true;
+  if (fillsPadding() || !zeroPoint.isZero()) {
+    Source source = locate(access, step);
+    counts = source.isTerm && (source.isReal || fillsPadding());
+  }
   Values elements;
   for (int64_t lane = 0; lane < width; ++lane) {
-    Value element = getLane(emitter, pending.vector, lane);
+    Value element = getLane(emitter, vector, lane);
     if (zeroPoint.isZero()) {
       element = convert(emitter, element, tile.type);
     } else {
-      ByRole channel;
-      channel[Role::g()] = group;
-      channel[Role::k()] = pending.channel + (tile.readsAlongDepth ? 0 : lane);
+      ByRole channel = access.row.with(Role::g(), group);
+      channel[Role::k()] += tile.readsAlongDepth ? 0 : lane;
       element = widenOperand(emitter, problem, element, zeroPoint, channel);
     }
-    if (!pending.counts.isTrue())
-      element = arith::SelectOp::create(emitter, pending.counts.get(emitter),
-                                        element, emitter.zero(tile.type));
+    if (!counts.isTrue())
+      element = arith::SelectOp::create(emitter, counts.get(emitter), element,
+                                        emitter.zero(tile.type));
     elements.push_back(element);
   }
   return elements;
 }
 
-void Loader::deposit(ArrayRef<Pending> pending, Idx stage) const {
-  if (pending.empty())
+void Loader::deposit(ValueRange fetched, Idx step, Idx stage) const {
+  if (async)
     return;
   auto write = [&](ValueRange elements, size_t access, int64_t line) {
     Idx offset = getDestination(accesses[access].shift, stage);
@@ -150,8 +151,9 @@ void Loader::deposit(ArrayRef<Pending> pending, Idx stage) const {
            int64_t(elements.size())});
   };
   emitter.when(isActive, [&] {
-    SmallVector<Values> vectors = llvm::map_to_vector(
-        pending, [&](const Pending &one) { return finish(one); });
+    SmallVector<Values> vectors;
+    for (auto [vector, access] : llvm::zip_equal(fetched, accesses))
+      vectors.push_back(finish(vector, access, step));
     if (tile.readsAlongDepth == tile.storesAlongDepth) {
       for (auto [access, vector] : llvm::enumerate(vectors))
         write(vector, access, 0);

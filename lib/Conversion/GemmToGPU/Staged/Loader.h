@@ -16,21 +16,16 @@ public:
   Loader(Emitter &emitter, const Plan &plan, const Problem &problem,
          const SharedTile &shared, Idx group, Idx tile, Idx thread);
 
-  /// Vectors on their way through registers.
-  struct Pending {
-    Value vector;
-    /// Where this is false, they count as zeros.
-    Cond counts;
-    Idx channel;
-  };
-
-  /// Starts reading `step`, if it `exists`, for `stage`.
-  SmallVector<Pending> fetch(Idx step, Cond exists, Idx stage) const;
-  /// Converts what `fetch` left in registers, and stores it.
-  void deposit(ArrayRef<Pending> pending, Idx stage) const;
-
-  /// Whether `fetch` writes shared memory itself, by asynchronous copies.
+  /// Whether the operand goes by `copy`, and not by `fetch` and `deposit`.
   bool isAsync() const { return async; }
+
+  /// Starts the asynchronous copies of `step` into `stage`.
+  void copy(Idx step, Idx stage) const;
+
+  /// Starts reading `step` into registers.
+  Values fetch(Idx step) const;
+  /// Converts the vectors of `step`, and stores them into `stage`.
+  void deposit(ValueRange fetched, Idx step, Idx stage) const;
 
 private:
   /// A vector that the thread reads in every step.
@@ -47,7 +42,8 @@ private:
   Source locate(const Access &access, Idx step) const;
   Idx getDestination(Point shift, Idx stage) const;
   void copyAsync(const Source &source, Idx destination) const;
-  Values finish(const Pending &pending) const;
+  Values finish(Value vector, const Access &access, Idx step) const;
+  bool fillsPadding() const { return tile.isInput && problem.paddingValue; }
 
   Emitter &emitter;
   const Problem &problem;

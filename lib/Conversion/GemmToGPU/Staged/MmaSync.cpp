@@ -3,7 +3,6 @@
 
 #include "Multiplier.h"
 
-#include "ConvNd/Codegen/Elements.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -40,11 +39,8 @@ private:
 
 /// The instruction takes pairs of f16 as they are, and all else as words.
 Value MmaSync::asRegister(Value elements) const {
-  Type element = getElementTypeOrSelf(elements);
-  if (element.isF16())
+  if (getElementTypeOrSelf(elements).isF16())
     return elements;
-  if (element.isUnsignedInteger())
-    elements = convert(emitter, elements, emitter.getI8Type());
   return LLVM::BitcastOp::create(emitter, emitter.getI32Type(), elements);
 }
 
@@ -64,9 +60,11 @@ Values MmaSync::read(const SharedTile &tile, const FragmentLayout &layout,
                              {}};
     PointOf<Idx> line = addresses.locate(lane);
     Idx offset = start + tile.getOffset(line.row, line.column) + shift;
+    Value buffer = tile.getSignlessBuffer(emitter);
     Value matrices = nvgpu::LdMatrixOp::create(
-        emitter, VectorType::get({registers, packed}, tile.plan.type),
-        tile.buffer, offset.get(emitter), transposes, uint32_t(registers));
+        emitter,
+        VectorType::get({registers, packed}, getElementTypeOrSelf(buffer)),
+        buffer, offset.get(emitter), transposes, uint32_t(registers));
     for (int64_t i = 0; i < registers; ++i)
       words.push_back(vector::ExtractOp::create(emitter, matrices, i));
   }

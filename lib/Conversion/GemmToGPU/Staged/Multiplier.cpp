@@ -54,10 +54,11 @@ Values Multiplier::read(const SharedTile &tile, const FragmentLayout &layout,
   start += tile.getOffset(first.row, first.column);
   auto [length, step] = layout.elements.front();
   SmallVector<Point> points = layout.getElements();
+  Value buffer = tile.getSignlessBuffer(emitter);
   Values elements;
   for (size_t i = 0; i < points.size(); i += length) {
     Idx fixed = tile.getOffset(points[i].row, points[i].column) + shift;
-    Value run = load(emitter, {tile.buffer, start + fixed,
+    Value run = load(emitter, {buffer, start + fixed,
                                tile.getOffset(step.row, step.column), length});
     for (int64_t element = 0; element < length; ++element)
       elements.push_back(getLane(emitter, run, element));

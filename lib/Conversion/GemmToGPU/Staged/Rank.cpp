@@ -86,8 +86,9 @@ Loads Search::getLoads(const Plan &plan) const {
         (divides && tile->isInput && !tile->readsAlongDepth ? 16 : 5);
     if (!plan.copiesAsync(*tile, dense)) {
       loads.areAsync = false;
-      loads.instructions +=
-          view.getElementType() == tile->type ? accesses : 2 * each;
+      bool isPlain = view.getElementType() == tile->type &&
+                     tile->readsAlongDepth == tile->storesAlongDepth;
+      loads.instructions += isPlain ? accesses : 3 * each;
       loads.registers +=
           std::max(accesses, each * double(view.getElementBytes()) / 4);
     }
@@ -175,8 +176,7 @@ void Search::trySplits(const Plan &plan, const Loads &loads) {
 }
 
 void Search::tryTile(StagedSchedule schedule) {
-  constexpr double mostStagingRegisters = 32;
-  constexpr int64_t mostPortableSums = 64;
+  constexpr int64_t mostPortableSums = 64, mostUnrolled = 1024;
   bool canPack = problem.k.isConstant() && problem.c.isConstant() &&
                  llvm::all_of(problem.axes, [](const Axis &axis) {
                    return axis.filter.isConstant();
@@ -187,7 +187,10 @@ void Search::tryTile(StagedSchedule schedule) {
         (!target.hasAsyncCopies() && plan.getSumRegisters() > mostPortableSums))
       return;
     Loads loads = getLoads(plan);
-    if (loads.registers > mostStagingRegisters)
+    // Scalar multiplication needs its registers, and its loop must stay cached.
+    bool isScalar = plan.instruction.unit == MatrixUnit::None;
+    if (loads.registers > (isScalar ? 16 : 32) ||
+        (isScalar && plan.getSumRegisters() * schedule.depth > mostUnrolled))
       continue;
     // More stages hide latency only if no load waits in a register.
     for (; plan.schedule.stages <= (loads.areAsync ? 4 : 2);

@@ -43,3 +43,10 @@ std::pair<SharedTile, SharedTile> SharedTile::allocate(Emitter &emitter,
   };
   return {allocateOne(plan.input), allocateOne(plan.filter)};
 }
+
+Value SharedTile::getSignlessBuffer(Emitter &emitter) const {
+  if (!plan.type.isUnsignedInteger())
+    return buffer;
+  Type type = cast<MemRefType>(buffer.getType()).clone(emitter.getI8Type());
+  return UnrealizedConversionCastOp::create(emitter, type, buffer).getResult(0);
+}

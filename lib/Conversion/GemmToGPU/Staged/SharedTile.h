@@ -26,6 +26,9 @@ struct SharedTile {
   }
   Idx getStart(Idx stage) const { return stage * plan.getStageSize(); }
 
+  /// `buffer`, as matrix instructions take it: signedness is theirs to state.
+  Value getSignlessBuffer(Emitter &emitter) const;
+
   const TilePlan &plan;
   /// A `memref<NxT>` in workgroup memory.
   Value buffer;

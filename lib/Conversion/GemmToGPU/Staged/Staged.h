@@ -24,7 +24,7 @@ struct StagedSchedule {
                                      const GPUTarget &target);
 
   /// A block's tile of the output.
-  int64_t pixels = 64, k = 64;
+  int64_t pixels = 64, k = 32;
   /// Terms of the sum, of channels and taps, in one step.
   int64_t depth = 32;
   /// How many warps share the tile's pixels, and its channels.

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The pipeline for AMD's GPUs.
+
+#include "ConvNd/Pipelines/ROCDLPipeline.h"
+
+#include "ConvNd/Conversion/GPUToROCDL/Passes.h"
+#include "ConvNd/Conversion/GemmToGPU/GPUTarget.h"
+#include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Pipelines/FrontPipeline.h"
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+
+void convnd::buildGPUToROCDLPipeline(OpPassManager &pm,
+                                     const GPUPipelineOptions &options) {
+  GpuROCDLAttachTargetOptions target;
+  target.chip = options.chip;
+  target.wave64Flag =
+      GPUTarget::get(target.chip).value_or(GPUTarget()).warpSize == 64;
+  // Older versions of ROCm do not load the default, version 6.
+  target.abiVersion = "500";
+  pm.addPass(createGpuROCDLAttachTarget(target));
+
+  OpPassManager &device = pm.nest<gpu::GPUModuleOp>();
+  device.addPass(createExpandMath());
+  device.addPass(createLowerAffinePass());
+  device.addPass(arith::createArithExpandOpsPass());
+  device.addPass(createPrepareROCDL());
+  device.addPass(createSCFToControlFlowPass());
+  // These go first, or the next pass would turn them into calls of ROCm.
+  device.addPass(createConvertMathToLLVMPass());
+  device.addPass(createArithToLLVMConversionPass());
+  ConvertGpuOpsToROCDLOpsOptions convention;
+  convention.chipset = options.chip;
+  convention.indexBitwidth = 64;
+  convention.useBarePtrCallConv = true;
+  device.addPass(createConvertGpuOpsToROCDLOps(convention));
+  device.addPass(createReconcileUnrealizedCastsPass());
+  pm.addPass(createROCDLToBinary({options.format}));
+}
+
+void convnd::registerROCDLPipeline() {
+  PassPipelineRegistration<GPUPipelineOptions>(
+      "convnd-rocdl-pipeline", "Compiles to launches of an AMD code object",
+      [](OpPassManager &pm, const GPUPipelineOptions &given) {
+        GPUPipelineOptions options;
+        options.copyOptionValuesFrom(given);
+        if (options.chip.empty())
+          options.chip = kDefaultAMDChip.str();
+        if (!given.format.hasValue())
+          options.format = "bin";
+        buildFrontPipeline(pm);
+        buildGPUKernelPipeline(pm, options);
+        buildGPUToROCDLPipeline(pm, options);
+      });
+}

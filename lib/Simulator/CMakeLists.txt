@@ -1,0 +1,9 @@
+add_library(ConvNdSimulator STATIC
+  Fiber.cpp
+  Grid.cpp
+  Intrinsics.cpp
+  Matrix.cpp
+  Retarget.cpp)
+target_link_libraries(ConvNdSimulator PUBLIC ConvNdMLIR)
+# A fortified longjmp refuses to switch stacks.
+target_compile_options(ConvNdSimulator PRIVATE -U_FORTIFY_SOURCE)

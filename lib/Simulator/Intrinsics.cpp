@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Identifiers, barriers, shuffles and memory instructions.
+
+#include "Intrinsic.h"
+
+#include <set>
+
+using namespace mlir::convnd;
+using namespace mlir::convnd::simulator;
+
+static void checkAlignment(const void *address, int64_t bytes) {
+  if (reinterpret_cast<uintptr_t>(address) % bytes)
+    fault("an access of " + std::to_string(bytes) + " bytes is misaligned");
+}
+
+/// `@p ld.global`, whose results keep their old values where `p` is false.
+static void loadIf(Call &call, int64_t bytes) {
+  if (!call.get<int64_t>(1)) {
+    for (unsigned word = 0; word * 4 < bytes; ++word)
+      call.set(call.get<uint32_t>(2 + word), word);
+    return;
+  }
+  checkAlignment(call.get<char *>(0), bytes);
+  call.result = {};
+  std::memcpy(call.result.data(), call.get<char *>(0), bytes);
+}
+
+/// The destination holds rubbish until the copy is waited for, so that a kernel
+/// which reads it too early, or is still reading it, goes wrong.
+template <int64_t Bytes, bool HasSize>
+static void copyAsync(Lane *lane) {
+  const Call &call = *lane->call;
+  Lane::Copy copy{call.get<char *>(0), call.get<char *>(1), Bytes,
+                  HasSize ? call.get<int64_t>(2) : Bytes};
+  checkAlignment(copy.to, Bytes);
+  checkAlignment(copy.from, Bytes);
+  std::memset(copy.to, 0xFF, Bytes);
+  lane->copies.back().push_back(copy);
+}
+
+static void awaitCopies(Lane *lane) {
+  for (; lane->copies.size() > lane->call->get<size_t>(0) + 1;
+       lane->copies.pop_front()) {
+    for (const Lane::Copy &copy : lane->copies.front()) {
+      std::memset(copy.to, 0, copy.bytes);
+      std::memcpy(copy.to, copy.from, copy.bytesRead);
+    }
+  }
+}
+
+/// `ldmatrix.x4`: lanes 8i to 8i + 7 point at the rows of matrix i, and each
+/// lane gets two neighbouring 16-bit elements of every matrix.
+template <bool Transposes>
+static void loadMatrices(Lane *lanes) {
+  for (unsigned lane = 0; lane < 32; ++lane) {
+    checkAlignment(lanes[lane].call->get<char *>(0), 16);
+    for (unsigned element = 0; element < 8; ++element) {
+      unsigned row = lane / 4, column = lane % 4 * 2 + element % 2;
+      if (Transposes)
+        std::swap(row, column);
+      const Call &pointer = *lanes[element / 2 * 8 + row].call;
+      lanes[lane].call->set(pointer.get<uint16_t *>(0)[column], element);
+    }
+  }
+}
+
+/// AMD's buffer descriptor: a base address and a size in bytes.
+using Descriptor = std::pair<const char *, uint32_t>;
+
+static void makeDescriptor(Lane *lane) {
+  static thread_local std::set<Descriptor> known;
+  Call &call = *lane->call;
+  call.set(&*known.emplace(call.get<char *>(0), call.get<uint32_t>(2)).first);
+}
+
+/// Only the lane's own offset is checked against the size, not the scalar one.
+static void loadFromBuffer(Lane *lane) {
+  Call &call = *lane->call;
+  auto [base, size] = *call.get<const Descriptor *>(0);
+  uint64_t offset = call.get<uint32_t>(1);
+  call.result = {};
+  if (offset + lane->resultBytes <= size)
+    std::memcpy(call.result.data(), base + offset + call.get<uint32_t>(2),
+                lane->resultBytes);
+}
+
+static std::vector<Intrinsic> listIntrinsics() {
+  constexpr auto lane = Intrinsic::Scope::Lane, warp = Intrinsic::Scope::Warp,
+                 block = Intrinsic::Scope::Block;
+  auto thread = [](Lane *self) { self->call->set(self->thread); };
+  auto group = [](Lane *self) { self->call->set(self->block); };
+  std::vector<Intrinsic> all = {
+      {kSharedMemoryName, lane,
+       [](Lane *self) { self->call->set(self->shared); }},
+      {"llvm.amdgcn.workitem.id.x", lane, thread},
+      {"llvm.amdgcn.workgroup.id.x", lane, group},
+      {"llvm.amdgcn.s.barrier", block, nullptr},
+      {"llvm.amdgcn.make.buffer.rsrc", lane, makeDescriptor},
+      {"llvm.amdgcn.raw.ptr.buffer.load", lane, loadFromBuffer},
+      {"llvm.nvvm.read.ptx.sreg.tid.x", lane, thread},
+      {"llvm.nvvm.read.ptx.sreg.ctaid.x", lane, group},
+      {"llvm.nvvm.barrier.cta.sync.aligned.all", block, nullptr},
+      // Launches never overlap here.
+      {"llvm.nvvm.griddepcontrol", lane, [](Lane *) {}},
+      {"ld.global.b8", lane, [](Lane *self) { loadIf(*self->call, 1); }},
+      {"ld.global", lane,
+       [](Lane *self) { loadIf(*self->call, self->resultBytes); }},
+      {"llvm.nvvm.cp.async.ca.shared.global.4.s", lane, copyAsync<4, true>},
+      {"llvm.nvvm.cp.async.ca.shared.global.4", lane, copyAsync<4, false>},
+      {"llvm.nvvm.cp.async.ca.shared.global.8.s", lane, copyAsync<8, true>},
+      {"llvm.nvvm.cp.async.ca.shared.global.8", lane, copyAsync<8, false>},
+      {"llvm.nvvm.cp.async.cg.shared.global.16.s", lane, copyAsync<16, true>},
+      {"llvm.nvvm.cp.async.cg.shared.global.16", lane, copyAsync<16, false>},
+      {"llvm.nvvm.cp.async.commit.group", lane,
+       [](Lane *self) { self->copies.emplace_back(); }},
+      {"llvm.nvvm.cp.async.wait.group", lane, awaitCopies},
+      {"llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.b16", warp,
+       loadMatrices<false>},
+      {"llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.trans.b16", warp,
+       loadMatrices<true>}};
+  for (const Intrinsic &intrinsic : getMatrixIntrinsics())
+    all.push_back(intrinsic);
+  return all;
+}
+
+const std::vector<Intrinsic> &simulator::getIntrinsics() {
+  static const std::vector<Intrinsic> all = listIntrinsics();
+  return all;
+}

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Runs each path of the staged family, with each instruction, and compares with NumPy."""
+
+# RUN: %python %s --target=simulator
+# RUN: %if cuda %{ %python %s --target=cuda --chips=sm_80 %}
+
+from functools import partial
+
+import harness
+import numpy as np
+from program import Program
+from reference import Axis, is_float, layer
+
+
+def window(size, taps=3, **clauses):
+    axis = Axis(size, taps, **clauses)
+    axis.lo = axis.hi = taps // 2
+    return axis
+
+
+def case(chip, types, schedule, direction="forward", last=True, axes=None, c=32, k=40, **more):
+    conv = layer(direction, last, 2, c, k, more.pop("groups", 1), axes or [window(6), window(8)])
+    x, _, w = types.partition(" ")
+    conv.types = (x, w or x, "i32" if not is_float(x) else "f32" if "f8" in x else x)
+    conv.bias = True
+    program = Program(conv, more.pop("dynamic", set()), more.pop("epilogue", ()))
+    program.flags = [f"--chip={chip}", f"--schedule=staged({schedule})"]
+    for name, value in more.items():
+        setattr(conv, name, value)
+    return chip, program
+
+
+POINTS = [3, np.arange(40) - 20]
+CASES = [
+    # Every instruction.
+    *(case("sm_80", types, "stages = 3") for types in ["f16", "bf16", "i8", "ui8 i8"]),
+    *(case("gfx90a", types, "pack = 0") for types in ["bf16", "i8", "f64"]),
+    *(case("gfx942", types, "pack = 0") for types in ["f16", "i8", "f32", "f8E4M3FN f8E5M2"]),
+    *(case("gfx1100", types, "pack = 0") for types in ["f16", "bf16", "i8 ui8"]),
+    case("sm_80", "f32", "pixels = 128, k = 128, depth = 8, pack = 0"),
+    # Operands that are contiguous along their rows, with and without a transposition.
+    case("sm_80", "f16", "split = 1", "filter gradient"),
+    case("sm_80", "f16", "pack = 0", last=False, axes=[window(16, 1)]),
+    case("sm_80", "i8", "pack = 1", last=False),
+    case("sm_80", "f32", "pack = 1, stages = 4", last=False, axes=[window(16, 1)]),
+    case("gfx942", "f16", "split = 3", "filter gradient", last=False),
+    # Phases, of which some have no taps, and more parts than steps.
+    case("gfx1100", "f16", "split = 2", "transposed", axes=[window(5, 2, stride=3)]),
+    case("sm_80", "bf16", "pack = 1", "input gradient", axes=[window(7, stride=2)] * 2),
+    # What the loader does besides copying.
+    case("gfx942", "ui8 i8", "pack = 0", c=5, zero_points=POINTS),
+    case("sm_80", "i8", "pack = 1", zero_points=POINTS),
+    case("sm_80", "f16", "pack = 0", c=3, padding_value=2.0),
+    case("sm_80", "f16", "pack = 0", axes=[window(9, 5, mode="reflect")], groups=2),
+    case("gfx90a", "f16", "pack = 0", dynamic={(0, "n"), (0, 0), (0, 1)}, epilogue=("residual",)),
+]
+
+parser = harness.make_parser(__doc__)
+parser.add_argument("--chips", type=lambda text: text.split(","), help="run only their cases")
+options = parser.parse_args()
+harness.run_cases(
+    options,
+    {
+        number: partial(harness.check_program, options, program, number)
+        for number, (chip, program) in enumerate(CASES)
+        if chip in (options.chips or [chip])
+    },
+)
