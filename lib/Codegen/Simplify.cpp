@@ -75,6 +75,40 @@ static bool mergeInto(Problem &problem, Role outer, Idx count,
   return true;
 }
 
+/// Whether an axis only sums, as `c` does: one window over all of the input.
+static bool isPlainSum(const Axis &axis) {
+  return axis.isPlain() && isStatic(axis) && axis.output.is(1) &&
+         axis.padLow.is(0) && axis.dilation == 1 &&
+         axis.filter.is(axis.input.getMin());
+}
+
+/// Moves axis `outer` into axis `number` if both are plain sums that the input
+/// and the filter store as one.
+static bool mergeSums(Problem &problem, unsigned outer, unsigned number) {
+  Axis &axis = problem.axes[number];
+  if (!isPlainSum(problem.axes[outer]) || !isPlainSum(axis))
+    return false;
+  for (const View *view : {&problem.input, &problem.filter})
+    if (!isNested(view->strides[Role::axis(outer)],
+                  view->strides[Role::axis(number)], axis.filter))
+      return false;
+  axis.input = axis.filter = axis.filter * problem.axes[outer].filter;
+  return true;
+}
+
+/// Calls the contiguous sum `c`, as it is in a channels-first filter gradient.
+static void preferContiguousChannels(Problem &problem) {
+  Axis &axis = problem.axes.back();
+  Role role = Role::axis(problem.getNumAxes() - 1);
+  if (!isPlainSum(axis) || !problem.c.isConstant() ||
+      !problem.input.strides[role].is(1) || !problem.filter.strides[role].is(1))
+    return;
+  for (View *view : {&problem.input, &problem.filter})
+    std::swap(view->strides[role], view->strides[Role::c()]);
+  std::swap(problem.c, axis.filter);
+  axis.input = axis.filter;
+}
+
 Problem convnd::simplify(Problem problem) {
   SmallVector<unsigned> order;
   for (unsigned number = 0; number < problem.getNumAxes(); ++number) {
@@ -83,12 +117,9 @@ Problem convnd::simplify(Problem problem) {
     if (!axis.isPointwise() || !axis.output.is(1))
       order.push_back(number);
   }
-  auto getSpacing = [&](unsigned number) {
-    Idx stride = problem.input.strides[Role::axis(number)];
-    return stride.is(0) ? Idx::kLimit : stride.getOr(Idx::kLimit);
-  };
   llvm::stable_sort(order, [&](unsigned a, unsigned b) {
-    return getSpacing(a) > getSpacing(b);
+    return problem.input.getSpacing(Role::axis(a)) >
+           problem.input.getSpacing(Role::axis(b));
   });
   selectAxes(problem, order);
   if (problem.axes.empty())
@@ -97,11 +128,15 @@ Problem convnd::simplify(Problem problem) {
   order = {problem.getNumAxes() - 1};
   for (unsigned number = order.front(); number-- > 0;) {
     const Axis &axis = problem.axes[number];
-    if (!axis.isPointwise() ||
-        !mergeInto(problem, Role::axis(number), axis.output, order.front()))
+    bool merged =
+        axis.isPointwise()
+            ? mergeInto(problem, Role::axis(number), axis.output, order.front())
+            : mergeSums(problem, number, order.front());
+    if (!merged)
       order.insert(order.begin(), number);
   }
   selectAxes(problem, order);
+  preferContiguousChannels(problem);
   if (mergeInto(problem, Role::n(), problem.n, 0))
     problem.n = 1;
   return problem;

@@ -59,6 +59,13 @@ struct View {
 
   Type getElementType() const;
   int64_t getElementBytes() const;
+  /// A key that orders roles from the innermost outwards: the stride, but
+  /// larger
+  /// if it is dynamic, and largest for a role that the view does not run along.
+  int64_t getSpacing(Role role) const {
+    return strides[role].is(0) ? Idx::kLimit
+                               : std::abs(strides[role].getOr(Idx::kLimit - 1));
+  }
   Idx offsetOf(const ByRole &coordinates) const {
     return offset + dot(coordinates, strides);
   }

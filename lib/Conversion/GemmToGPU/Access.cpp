@@ -146,12 +146,9 @@ void OutputRun::store(Emitter &emitter, const Problem &problem,
 
 SmallVector<Role> gpugen::getRolesByStride(const Problem &problem) {
   SmallVector<Role> roles = problem.getOutputRoles();
-  auto getSpacing = [&](Role role) {
-    Idx stride = problem.output.strides[role];
-    return stride.is(0) ? Idx::kLimit : stride.getOr(Idx::kLimit - 1);
-  };
-  llvm::stable_sort(
-      roles, [&](Role a, Role b) { return getSpacing(a) > getSpacing(b); });
+  llvm::stable_sort(roles, [&](Role a, Role b) {
+    return problem.output.getSpacing(a) > problem.output.getSpacing(b);
+  });
   return roles;
 }
 

@@ -7,6 +7,8 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Direct/Schedule.cpp
   Direct/TileReader.cpp
   Folding.cpp
+  FoldingCopies.cpp
+  FoldingSearch.cpp
   GemmToGPU.cpp
   GPUTarget.cpp
   Hopper/Box.cpp
@@ -14,6 +16,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Hopper/Kernel.cpp
   Hopper/Loader.cpp
   Hopper/Mma.cpp
+  Hopper/OutputMap.cpp
   Hopper/Plan.cpp
   Hopper/Rank.cpp
   Hopper/Ring.cpp
@@ -33,4 +36,5 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Staged/Rank.cpp
   Staged/SharedTile.cpp
   Staged/Space.cpp
+  Unfolding.cpp
   LINKS ConvNdCodegen ConvNdGPUDialect)

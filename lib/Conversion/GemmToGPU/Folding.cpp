@@ -16,8 +16,75 @@ static bool storesGroupsWithK(const View &view, Idx k) {
          isNested(view.strides[Role::g()], view.strides[Role::k()], k);
 }
 
+/// Whether all but `strides`' zeros keep 16-byte alignment.
+static bool isAligned(const View &view, const ByRole &strides) {
+  int64_t alignment = kVectorBytes / view.getElementBytes();
+  return view.offset.isMultipleOf(alignment) &&
+         llvm::all_of(strides, [&](Idx stride) {
+           return stride.isMultipleOf(alignment);
+         });
+}
+
+static bool canTranspose(const View &view, Role role) {
+  return view.strides[role].is(1) &&
+         isAligned(view, view.strides.with(role, 0));
+}
+
+/// Whether the taps that `folded` leaves are evenly spaced, with no gaps.
+static bool hasDenseTaps(const Problem &problem, const PerAxis &folded) {
+  int64_t unit = 0, span = 0, taps = 1;
+  for (auto [number, axis] : llvm::enumerate(problem.axes)) {
+    int64_t count = axis.filter.getMin();
+    if (folded[number] == count)
+      continue;
+    if (folded[number] > 1 ||
+        !problem.filter.strides[Role::axis(number)].isConstant())
+      return false;
+    int64_t distance = problem.filter.getSpacing(Role::axis(number));
+    unit = std::gcd(unit, distance);
+    span += (count - 1) * distance;
+    taps *= count;
+  }
+  return span == (taps - 1) * unit;
+}
+
+static llvm::Error checkTransposes(const Problem &source,
+                                   const Folding &folding) {
+  constexpr unsigned maxDims = 5;
+  if ((folding.transposeInput || folding.transposeFilter) &&
+      (folding.groups > 1 || folding.taps != PerAxis() ||
+       folding.outputs != PerAxis()))
+    return illegal("an operand that is read transposed cannot be folded");
+  if ((folding.transposeInput || folding.transposeFilter) &&
+      source.input.getElementBytes() != 2)
+    return illegal("only 16-bit operands can be read transposed");
+  if (!folding.transposeInput)
+    return llvm::Error::success();
+
+  Role role = getTransposedRole(source);
+  bool isPlain =
+      source.padsWithZeros() && llvm::all_of(source.axes, [](const Axis &axis) {
+        return axis.isPlain() && axis.input.getMin() > 0;
+      });
+  if (!isPlain ||
+      source.getNumAxes() + 1 + !source.n.is(1) + !source.g.is(1) > maxDims)
+    return illegal("a transposed input needs zero padding, no input dilation "
+                   "and at most {0} dimensions",
+                   maxDims);
+  if (role.isAxis() ? !canTranspose(source.input, role) : source.n.getOr(0) < 2)
+    return illegal("a transposed input needs a static batch, or a pointwise "
+                   "axis that is contiguous and aligned");
+  return llvm::Error::success();
+}
+
 llvm::Error FoldedProblem::check(const Problem &source,
                                  const Folding &folding) {
+  if (llvm::Error error = checkTransposes(source, folding))
+    return error;
+  if (llvm::Error error = Unfolding::check(source, folding.outputs))
+    return error;
+  if (folding.groups > 1 && folding.outputs != PerAxis())
+    return illegal("groups cannot merge while outputs unfold");
   if (!source.g.isMultipleOf(folding.groups))
     return illegal("'merge' is {0}; expected a divisor of the {1} groups",
                    folding.groups, source.g.getMin());
@@ -28,7 +95,8 @@ llvm::Error FoldedProblem::check(const Problem &source,
       !(canMerge(source.output) && llvm::all_of(source.extras, canMerge)))
     return illegal("groups merge only if the output stores them as (g, k)");
 
-  for (auto [number, axis] : llvm::enumerate(source.axes)) {
+  Unfolding unfolding(source, folding.outputs);
+  for (auto [number, axis] : llvm::enumerate(unfolding.problem.axes)) {
     int64_t most = axis.inputDilation > 1 ? 1 : axis.filter.getMin();
     if (folding.taps[number] > most)
       return illegal("'fold{0}' is {1}; the limit is {2}", number,
@@ -43,22 +111,15 @@ static Type getMatrixType(Type type) {
   return isF8 ? Float16Type::get(type.getContext()) : type;
 }
 
-/// The distance between neighbours along a role; dynamic ones count as far.
-static int64_t getSpacing(const View &view, Role role) {
-  return std::abs(view.strides[role].getOr(Idx::kLimit));
-}
-
-FoldedProblem::FoldedProblem(const Problem &source, const Folding &folding)
-    : shape(source), inputType(getMatrixType(source.input.getElementType())),
-      filterType(getMatrixType(source.filter.getElementType())), source(source),
-      folding(folding), spacing(source.getNumAxes()) {
+FoldedProblem::FoldedProblem(const Problem &given, const Folding &folding)
+    : unfolding(given, folding.outputs), shape(unfolding.problem),
+      inputType(getMatrixType(given.input.getElementType())),
+      filterType(getMatrixType(given.filter.getElementType())), source(shape),
+      folding(folding), spacing(given.getNumAxes()) {
   for (unsigned number = 0; number < source.getNumAxes(); ++number)
     digits.push_back({Role::axis(number), folding.taps[number]});
   digits.append({{Role::g(), folding.groups}, {Role::c(), source.c.getMin()}});
-  llvm::erase_if(digits, [](Digit digit) { return digit.extent == 1; });
-  llvm::stable_sort(digits, [&](Digit a, Digit b) {
-    return getSpacing(source.input, a.role) > getSpacing(source.input, b.role);
-  });
+  digits = sortDigits(digits, source.input);
   for (Digit digit : digits)
     usedChannels *= digit.extent;
 
@@ -72,12 +133,17 @@ FoldedProblem::FoldedProblem(const Problem &source, const Folding &folding)
     view->strides[Role::g()] *= shape.g.is(1) ? 0 : folding.groups;
   }
 
-  copiesInput = !canReadInput();
-  copiesFilter = !canReadFilter();
+  copiesInput = folding.transposeInput
+                    ? !canTranspose(source.input, getTransposedRole(source))
+                    : !canReadInput();
+  copiesFilter = folding.transposeFilter
+                     ? !canTranspose(source.filter, Role::k()) ||
+                           !hasDenseTaps(source, folding.taps)
+                     : !canReadFilter();
   for (auto [number, axis] : llvm::enumerate(source.axes)) {
     // Once there is a copy, it may as well leave out what a stride skips.
     bool skips = axis.filter.is(1) && axis.stride > 1 && axis.isPlain();
-    if (copiesInput && (skips || mustExpand(number)))
+    if (copiesInput && !folding.transposeInput && (skips || mustExpand(number)))
       expandAxis(number);
   }
   shape.paddingValue = nullptr;
@@ -112,16 +178,6 @@ void FoldedProblem::expandAxis(unsigned number) {
   axis = expanded;
 }
 
-ByRole FoldedProblem::splitChannel(Idx channel) const {
-  ByRole parts;
-  SmallVector<Idx> extents = llvm::map_to_vector(
-      digits, [](Digit digit) { return Idx(digit.extent); });
-  for (auto [digit, part] :
-       llvm::zip_equal(digits, delinearize(channel, extents)))
-    parts[digit.role] = part;
-  return parts;
-}
-
 /// Whether folded channels are consecutive elements, in aligned rows.
 bool FoldedProblem::storesChannelsAsOne(const View &view) const {
   ByRole others = view.strides;
@@ -132,11 +188,7 @@ bool FoldedProblem::storesChannelsAsOne(const View &view) const {
       return false;
     stride = 0;
   }
-  int64_t alignment = kVectorBytes / view.getElementBytes();
-  return shape.c.is(usedChannels) && view.offset.isMultipleOf(alignment) &&
-         llvm::all_of(others, [&](Idx stride) {
-           return stride.isMultipleOf(alignment);
-         });
+  return shape.c.is(usedChannels) && isAligned(view, others);
 }
 
 bool FoldedProblem::canReadInput() const {
@@ -162,147 +214,7 @@ bool FoldedProblem::canReadInput() const {
 }
 
 bool FoldedProblem::canReadFilter() const {
-  const View &filter = source.filter;
-  if (filter.getElementType() != filterType || folding.groups > 1 ||
-      !storesChannelsAsOne(filter))
-    return false;
-  int64_t unit = 0, span = 0, taps = 1;
-  for (auto [number, axis] : llvm::enumerate(source.axes)) {
-    int64_t count = axis.filter.getMin();
-    if (folding.taps[number] == count)
-      continue;
-    if (folding.taps[number] > 1 ||
-        !filter.strides[Role::axis(number)].isConstant())
-      return false;
-    int64_t distance = getSpacing(filter, Role::axis(number));
-    unit = std::gcd(unit, distance);
-    span += (count - 1) * distance;
-    taps *= count;
-  }
-  return span == (taps - 1) * unit;
-}
-
-/// How many channels a thread of a copy writes. With few channels it takes them
-/// all, so that splitting a channel into its digits costs nothing at run time.
-static int64_t getCopyWidth(const Problem &shape, Type type, bool hasDigits) {
-  int64_t channels = shape.c.getMin();
-  if (hasDigits && channels <= 32)
-    return channels;
-  return 8 * kVectorBytes / type.getIntOrFloatBitWidth();
-}
-
-Copy FoldedProblem::getInputCopy(Value destination) const {
-  const ByRole &strides = source.input.strides;
-  Copy copy{source.input, destination, {{source.n, strides[Role::n()]}}};
-  for (auto [number, axis] : llvm::enumerate(shape.axes)) {
-    copy.dims.push_back({axis.input});
-    if (!spacing[number])
-      copy.dims.back().stride = strides[Role::axis(number)];
-  }
-  copy.dims.push_back({shape.g, strides[Role::g()] * folding.groups});
-  copy.dims.push_back({shape.c});
-
-  copy.gather = [this](ArrayRef<Idx> indices) {
-    ByRole at = splitChannel(indices.back());
-    Cond isReal = indices.back() < usedChannels;
-    for (auto [number, axis] : llvm::enumerate(source.axes)) {
-      if (!spacing[number])
-        continue;
-      Idx &index = at[Role::axis(number)];
-      Axis::Source found =
-          axis.locate(indices.consume_front() * *spacing[number] +
-                      axis.getPosition(0, index));
-      index = found.index;
-      isReal = isReal && found.isReal;
-    }
-    return Axis::Source{dot(at, source.input.strides), isReal};
-  };
-  if (source.paddingValue)
-    copy.fill = source.paddingValue.getValueAsDouble();
-  copy.width = getCopyWidth(shape, inputType, digits.size() > 1);
-
-  if (digits.empty() || !strides[digits.back().role].is(1))
-    return copy;
-  Digit last = digits.back();
-  if (last.role.isAxis()) {
-    const Axis &axis = source.axes[last.role.getAxis()];
-    if (!axis.isPlain() || axis.dilation > 1 || !axis.padLow.is(0) ||
-        axis.maxOverhang > 0 || !axis.filter.isMultipleOf(last.extent))
-      return copy;
-  }
-  copy.adjacent =
-      getPowerOfTwoFactor(last.extent, getPowerOfTwoFactor(copy.width, 8));
-  return copy;
-}
-
-Copy FoldedProblem::getFilterCopy(Value destination) const {
-  const ByRole &strides = source.filter.strides;
-  Copy copy{source.filter,
-            destination,
-            {{shape.g, strides[Role::g()] * folding.groups},
-             {folding.groups},
-             {source.k, strides[Role::k()]}}};
-  for (auto [number, axis] : llvm::enumerate(shape.axes)) {
-    copy.dims.push_back({axis.filter});
-    if (folding.taps[number] == 1)
-      copy.dims.back().stride = strides[Role::axis(number)];
-  }
-  copy.dims.push_back({shape.c});
-
-  copy.gather = [this](ArrayRef<Idx> indices) {
-    ByRole at = splitChannel(indices.back());
-    Cond isReal = indices.back() < usedChannels &&
-                  indices.consume_front() == at[Role::g()];
-    for (auto [number, axis] : llvm::enumerate(source.axes)) {
-      if (folding.taps[number] == 1)
-        continue;
-      Idx &tap = at[Role::axis(number)];
-      tap += indices.consume_front() * folding.taps[number];
-      isReal = isReal && tap < axis.filter;
-    }
-    return Axis::Source{dot(at, source.filter.strides), isReal};
-  };
-  copy.width = getCopyWidth(shape, filterType, /*hasDigits=*/false);
-  if (!digits.empty() && digits.back().role == Role::c() &&
-      strides[Role::c()].is(1))
-    copy.adjacent =
-        getPowerOfTwoFactor(source.c, std::min<int64_t>(copy.width, 8));
-  return copy;
-}
-
-Problem FoldedProblem::pack(GPUEmitter &emitter) const {
-  Problem packed = shape;
-  SmallVector<Copy, 2> copies;
-  SmallVector<std::pair<Role, Idx>> inputDims = {{Role::n(), shape.n}};
-  SmallVector<std::pair<Role, Idx>> filterDims = {{Role::g(), shape.g},
-                                                  {Role::k(), shape.k}};
-  for (auto [number, axis] : llvm::enumerate(shape.axes)) {
-    inputDims.emplace_back(Role::axis(number), axis.input);
-    filterDims.emplace_back(Role::axis(number), axis.filter);
-    if (axis.filter.is(1))
-      packed.filter.strides[Role::axis(number)] = 0;
-  }
-  inputDims.append({{Role::g(), shape.g}, {Role::c(), shape.c}});
-  filterDims.emplace_back(Role::c(), shape.c);
-
-  if (copiesFilter) {
-    packed.filter = View::allocate(emitter, filterType, filterDims);
-    copies.push_back(getFilterCopy(packed.filter.buffer));
-  }
-  if (copiesInput) {
-    packed.input = View::allocate(emitter, inputType, inputDims);
-    copies.push_back(getInputCopy(packed.input.buffer));
-  }
-  // A launch of its own lets a constant filter be packed once.
-  size_t alone = copiesFilter && source.isFilterConstant ? 1 : 0;
-  emitCopies(emitter, ArrayRef(copies).take_front(alone));
-  emitCopies(emitter, ArrayRef(copies).drop_front(alone));
-  return packed;
-}
-
-void FoldedProblem::release(GPUEmitter &emitter, const Problem &packed) const {
-  if (copiesInput)
-    packed.input.release(emitter);
-  if (copiesFilter)
-    packed.filter.release(emitter);
+  return source.filter.getElementType() == filterType && folding.groups == 1 &&
+         unfolding.isIdentity() && storesChannelsAsOne(source.filter) &&
+         hasDenseTaps(source, folding.taps);
 }

@@ -6,7 +6,7 @@
 #define CONVND_LIB_CONVERSION_GEMMTOGPU_FOLDING_H
 
 #include "Copy.h"
-#include "Schedule.h"
+#include "Unfolding.h"
 
 namespace mlir::convnd::gpugen {
 
@@ -16,6 +16,11 @@ struct Folding {
   /// This many taps of each axis become channels. For the stride, that is
   /// space-to-depth, and the input does not grow.
   PerAxis taps;
+  /// This many outputs of each axis become columns. It happens first.
+  PerAxis outputs;
+  /// Whether an operand is read contiguously along its rows or columns, not its
+  /// channels. A filter gradient's operands usually lie that way already.
+  int64_t transposeInput = 0, transposeFilter = 0;
 };
 
 class FoldedProblem {
@@ -27,11 +32,18 @@ public:
   static llvm::Error check(const Problem &source, const Folding &folding);
   FoldedProblem(const Problem &source, const Folding &folding);
 
-  /// Launches the copies, if any, and returns the folded problem. In its input
-  /// `(g, c)` is contiguous. In its filter `c` is, and the taps are dense.
+  /// Launches the copies, if any, and returns the folded problem. Unless they
+  /// are transposed, `(g, c)` is contiguous in its input and `c` in its filter.
+  /// The filter's taps are dense.
   Problem pack(GPUEmitter &emitter) const;
   void release(GPUEmitter &emitter, const Problem &packed) const;
 
+  /// The problem whose output the results go to, by way of `unfolding`.
+  const Problem &getTarget() const {
+    return unfolding.isIdentity() ? shape : unfolding.target;
+  }
+
+  Unfolding unfolding;
   /// The folded problem, without the input's and filter's views.
   Problem shape;
   Type inputType, filterType;
@@ -40,29 +52,35 @@ public:
   int64_t usedChannels = 1;
 
 private:
-  /// A folded channel is a number in these digits: `c`, `g` and axes.
-  struct Digit {
-    Role role;
-    int64_t extent;
-  };
-
-  ByRole splitChannel(Idx channel) const;
   bool storesChannelsAsOne(const View &view) const;
   bool canReadInput() const;
   bool canReadFilter() const;
   bool mustExpand(unsigned number) const;
   void expandAxis(unsigned number);
-  Copy getInputCopy(Value destination) const;
-  Copy getFilterCopy(Value destination) const;
+  int64_t countAdjacentChannels(int64_t width) const;
+  /// These also give the copy's view.
+  Copy copyInput(Emitter &emitter, View &packed) const;
+  Copy copyFilter(Emitter &emitter, View &packed) const;
 
   Problem source;
   Folding folding;
-  /// Outermost first, as the input stores them.
+  /// The digits of a folded channel, as the input stores them.
   SmallVector<Digit> digits;
   /// For an axis whose padding is copied too: the positions from one element of
   /// the copy to the next.
   SmallVector<std::optional<int64_t>> spacing;
 };
+
+/// The legal foldings that may pay.
+SmallVector<Folding, 0> listFoldings(const Problem &problem);
+
+/// The role that a transposed input is contiguous along: `n` or the last axis.
+inline Role getTransposedRole(const Problem &problem) {
+  Role last = Role::axis(problem.getNumAxes() - 1);
+  return problem.input.strides[last].is(1) && problem.axes.back().isPointwise()
+             ? last
+             : Role::n();
+}
 
 } // namespace mlir::convnd::gpugen
 

@@ -68,9 +68,8 @@ SmallVector<Role> gpugen::getThreadOrder(const Problem &problem) {
     return roles;
   // A long reduction reads far more than it writes, so the reads set the order.
   auto getSpacing = [&](Role role) {
-    const View &view = role == Role::k() ? problem.filter : problem.input;
-    Idx stride = view.strides[role];
-    return stride.is(0) ? Idx::kLimit : stride.getOr(Idx::kLimit - 1);
+    return (role == Role::k() ? problem.filter : problem.input)
+        .getSpacing(role);
   };
   llvm::stable_sort(
       roles, [&](Role a, Role b) { return getSpacing(a) > getSpacing(b); });

@@ -25,6 +25,12 @@ int64_t Box::getNumGrids() const {
   return grids;
 }
 
+int64_t Box::getRun(int64_t blocks) const {
+  bool isFlat = digits[1].dim == digits[0].dim;
+  return std::min(dims.back().outputs,
+                  blocks * (isFlat ? kBlockRows : kGroupRows));
+}
+
 /// Takes whole axes from the innermost outwards, and a divisor of the next.
 std::optional<PerAxis> Planner::spreadTaps(int64_t taps) const {
   PerAxis spread;
@@ -95,17 +101,21 @@ std::optional<Box> Planner::makeBox(ArrayRef<int64_t> blocks, unsigned second,
   return box;
 }
 
-const std::optional<Box> &Planner::chooseBox(int64_t blocks, int64_t taps) {
-  auto [entry, isNew] = boxes.try_emplace({blocks, taps});
+const std::optional<Box> &Planner::chooseBox(int64_t consumers, int64_t blocks,
+                                             int64_t taps) {
+  auto [entry, isNew] = boxes.try_emplace({consumers, blocks, taps});
   std::optional<Box> &best = entry->second;
   std::optional<PerAxis> spread = spreadTaps(taps);
   if (!isNew || !spread)
     return best;
 
   // Rows that are multiplied count for each tap; rows that are loaded, once.
+  // Stores of under a sector are slow, so such a box must save a lot.
   auto getCost = [&](const Box &box) {
-    return box.count * double(blocks * kBlockRows * taps +
-                              box.getRows() * box.getNumGrids());
+    bool isNarrow = storesRows && box.getRun(blocks) < 16;
+    return box.count * (isNarrow ? 1.6 : 1) *
+           double(consumers * blocks * kBlockRows * taps +
+                  box.getRows() * box.getNumGrids());
   };
   unsigned numDims = sizes.axes.size() + 1;
   unsigned first = numOuterAxes ? numOuterAxes + 1 : 0;
@@ -123,6 +133,6 @@ const std::optional<Box> &Planner::chooseBox(int64_t blocks, int64_t taps) {
         if (!best || getCost(*box) < getCost(*best))
           best = std::move(box);
   };
-  search(search, first, blocks);
+  search(search, first, consumers * blocks);
   return best;
 }

@@ -60,7 +60,8 @@ void BlockProgram::produce() {
       Idx position = ring.getPosition(carried.front());
       Step step = tile.getStep(index);
       Value barrier = ring.beginFill(position);
-      loader.loadStage(shared, ring.getOffset(position), barrier, tile, step);
+      loader.loadStage(shared, ring.getOffset(position), barrier, tiles, tile,
+                       step);
       return Values{ring.getNext(position)};
     };
     return emitter.loop(tile.begin, tile.end, 1, start, fill).front();
@@ -107,9 +108,11 @@ void BlockProgram::consume(Idx consumer, Idx thread) {
     ring.awaitResident();
   forEachTile([&](const Tile &tile, Value start) {
     Values state = multiplyTile(mma, tile, start, thread % 32 == 0);
-    Epilogue epilogue(emitter, plan, shared, tiles, tile, consumer, thread);
+    SmallVector<Values> sums;
     for (int64_t index = 0; index < plan.blocks; ++index)
-      epilogue.store(index, mma.getSums(state, index));
+      sums.push_back(mma.getSums(state, index));
+    Epilogue(emitter, planner, plan, shared, tiles, tile, consumer, thread)
+        .store(sums);
     return state.back();
   });
 }
@@ -187,7 +190,7 @@ void WgmmaSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
   Problem packed = planner.folded.pack(emitter), problem = packed;
   boundSizes(emitter, problem);
   Loader loader(emitter, planner, plan, problem);
-  SplitReduction reduction(emitter, problem, split);
+  SplitReduction reduction(emitter, planner.folded.getTarget(), split);
   Tiles tiles(plan, planner.numOuterAxes, problem, reduction);
 
   // With a resident filter, all of a block's tiles must share it.

@@ -46,7 +46,10 @@ struct TensorMap {
 Loader::Loader(Emitter &emitter, const Planner &planner, const Plan &plan,
                Problem &problem)
     : emitter(emitter), planner(planner), plan(plan) {
-  mapInput(selectPhase(problem, 0));
+  if (plan.transposesInput)
+    mapTransposedInput(problem);
+  else
+    mapInput(selectPhase(problem, 0));
   mapFilter(problem);
 }
 
@@ -81,6 +84,30 @@ void Loader::mapInput(const Problem &problem) {
   inputMap = map.emit(emitter, plan.inputRowBytes);
 }
 
+void Loader::mapTransposedInput(const Problem &problem) {
+  Role rows = getTransposedRole(problem);
+  TensorMap map{problem.input};
+  auto addDim = [&](Role role, Idx extent, int64_t count = 1,
+                    int64_t step = 1) {
+    if (llvm::is_contained(inputRoles, role))
+      return;
+    inputRoles.push_back(role);
+    map.addDim(extent, problem.input.strides[role], (count - 1) * step + 1,
+               step);
+  };
+  addDim(rows, problem.getOutputExtent(rows), kBlockRows);
+  addDim(Role::c(), planner.folded.usedChannels, plan.schedule.c);
+  if (plan.schedule.taps > 1)
+    addDim(Role::axis(problem.getNumAxes() - 1), problem.axes.back().input,
+           plan.schedule.taps, problem.axes.back().dilation);
+  for (unsigned number = problem.getNumAxes(); number-- > 0;)
+    addDim(Role::axis(number), problem.axes[number].input);
+  for (Role role : {Role::n(), Role::g()})
+    if (Idx extent = problem.getOutputExtent(role); !extent.is(1))
+      addDim(role, extent);
+  inputMap = map.emit(emitter, kTransposedRowBytes);
+}
+
 void Loader::mapFilter(Problem &problem) {
   int64_t unit = 0;
   for (unsigned number = 0; number < problem.getNumAxes(); ++number)
@@ -99,11 +126,19 @@ void Loader::mapFilter(Problem &problem) {
   map.view.offset = map.view.offset - taps.offset * unit;
 
   const ByRole &strides = problem.filter.strides;
-  map.addDim(problem.c, 1, plan.schedule.c);
-  map.addDim(problem.getNumTaps(), unit);
-  map.addDim(problem.k, strides[Role::k()], plan.schedule.k);
+  if (plan.transposesFilter) {
+    map.addDim(problem.k, 1, kBlockRows);
+    map.addDim(planner.folded.usedChannels, strides[Role::c()],
+               plan.schedule.c);
+    map.addDim(problem.getNumTaps(), unit, plan.depth / plan.schedule.c);
+  } else {
+    map.addDim(problem.c, 1, plan.schedule.c);
+    map.addDim(problem.getNumTaps(), unit);
+    map.addDim(problem.k, strides[Role::k()], plan.schedule.k);
+  }
   map.addDim(problem.g, strides[Role::g()], plan.schedule.g);
-  filterMap = map.emit(emitter, plan.filterRowBytes);
+  filterMap = map.emit(emitter, plan.transposesFilter ? kTransposedRowBytes
+                                                      : plan.filterRowBytes);
   problem.filter = taps;
 }
 
@@ -127,18 +162,22 @@ void Loader::copy(Value map, Value destination, Value barrier,
       /*isCTAOnly=*/true, nullptr, Value());
 }
 
-void Loader::loadFilter(Value destination, Value barrier, const Tile &tile,
-                        Idx tap, Idx chunk) const {
-  copy(filterMap, destination, barrier,
-       {chunk * plan.schedule.c, tap, tile.firstColumn, tile.firstGroup});
+void Loader::loadFilter(const SharedMemory &shared, Idx offset, Value barrier,
+                        const Tile &tile, Idx tap, Idx chunk) const {
+  Idx channel = chunk * plan.schedule.c;
+  if (!plan.transposesFilter)
+    return copy(filterMap, shared.getPointer(offset), barrier,
+                {channel, tap, tile.firstColumn, tile.firstGroup});
+  for (int64_t column = 0; column < plan.schedule.k; column += kBlockRows)
+    copy(filterMap, shared.getPointer(offset + column * plan.filterRowBytes),
+         barrier, {tile.firstColumn + column, channel, tap, tile.firstGroup});
 }
 
 void Loader::loadResidentFilter(const SharedMemory &shared, Value barrier,
                                 const Tile &tile) const {
   emitter.loop(0, plan.residentBytes / plan.filterTileBytes, 1, [&](Idx index) {
-    loadFilter(
-        shared.getPointer(index * plan.filterTileBytes + plan.residentOffset),
-        barrier, tile, index / plan.chunks, index % plan.chunks);
+    loadFilter(shared, index * plan.filterTileBytes + plan.residentOffset,
+               barrier, tile, index / plan.chunks, index % plan.chunks);
   });
 }
 
@@ -198,10 +237,31 @@ void Loader::loadBox(const SharedMemory &shared, Idx offset, Value barrier,
          load.coordinates);
 }
 
+void Loader::loadTransposed(const SharedMemory &shared, Idx offset,
+                            Value barrier, const Tiles &tiles, const Tile &tile,
+                            const Step &step) const {
+  for (int64_t row = 0; row < plan.getRows(); row += kBlockRows) {
+    ByRole at;
+    at[Role::g()] = tile.firstGroup;
+    at[Role::c()] = step.chunk * plan.schedule.c;
+    for (auto [role, index] : llvm::zip_equal(
+             tiles.rowRoles, delinearize(tile.firstPixel + row, tiles.pixels)))
+      at[role] = role.isAxis() ? tile.problem.axes[role.getAxis()].getPosition(
+                                     index, step.tap[role])
+                               : index;
+    copy(inputMap, shared.getPointer(offset + row * plan.inputRowBytes),
+         barrier,
+         llvm::map_to_vector(inputRoles, [&](Role role) { return at[role]; }));
+  }
+}
+
 void Loader::loadStage(const SharedMemory &shared, Idx offset, Value barrier,
-                       const Tile &tile, const Step &step) const {
+                       const Tiles &tiles, const Tile &tile,
+                       const Step &step) const {
   Idx channel = tile.firstGroup * tile.problem.c + step.chunk * plan.schedule.c;
-  if (plan.box)
+  if (plan.transposesInput)
+    loadTransposed(shared, offset, barrier, tiles, tile, step);
+  else if (plan.box)
     loadBox(shared, offset, barrier, tile, step, channel);
   else
     loadPixels(shared.getPointer(offset), barrier, tile, step, channel);
@@ -209,14 +269,14 @@ void Loader::loadStage(const SharedMemory &shared, Idx offset, Value barrier,
     return;
   int64_t place = plan.inputBytes;
   for (const ByRole &tap : getStageTaps(plan)) {
-    loadFilter(shared.getPointer(offset + place), barrier, tile,
+    loadFilter(shared, offset + place, barrier, tile,
                getTapIndex(tile, step, tap), step.chunk);
     place += plan.filterTileBytes;
   }
 }
 
 SmallVector<ByRole, 1> gpugen::getStageTaps(const Plan &plan) {
-  SmallVector<ByRole, 1> taps(plan.schedule.taps);
+  SmallVector<ByRole, 1> taps(plan.getSlidingTaps());
   if (!plan.box)
     return taps;
   for (auto [number, tap] : llvm::enumerate(taps)) {

@@ -20,24 +20,31 @@ public:
   void loadResidentFilter(const SharedMemory &shared, Value barrier,
                           const Tile &tile) const;
   void loadStage(const SharedMemory &shared, Idx offset, Value barrier,
-                 const Tile &tile, const Step &step) const;
+                 const Tiles &tiles, const Tile &tile, const Step &step) const;
 
 private:
   void mapInput(const Problem &problem);
+  void mapTransposedInput(const Problem &problem);
   void mapFilter(Problem &problem);
   void copy(Value map, Value destination, Value barrier,
             ArrayRef<Idx> coordinates, ArrayRef<Idx> tapOffsets = {}) const;
-  void loadFilter(Value destination, Value barrier, const Tile &tile, Idx tap,
-                  Idx chunk) const;
+  void loadFilter(const SharedMemory &shared, Idx offset, Value barrier,
+                  const Tile &tile, Idx tap, Idx chunk) const;
   void loadPixels(Value destination, Value barrier, const Tile &tile,
                   const Step &step, Idx channel) const;
   void loadBox(const SharedMemory &shared, Idx offset, Value barrier,
                const Tile &tile, const Step &step, Idx channel) const;
 
+  void loadTransposed(const SharedMemory &shared, Idx offset, Value barrier,
+                      const Tiles &tiles, const Tile &tile,
+                      const Step &step) const;
+
   Emitter &emitter;
   const Planner &planner;
   const Plan &plan;
   Value inputMap, filterMap;
+  /// The dimensions of a transposed input's map, innermost first.
+  SmallVector<Role> inputRoles;
 };
 
 /// The taps of one stage, relative to its first; the last axis varies fastest.

@@ -10,6 +10,7 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 
+using NVVM::MMALayout;
 using NVVM::WGMMATypes;
 
 static WGMMATypes getOperandType(Type type) {
@@ -33,7 +34,15 @@ static Idx getRowOffset(const Plan &plan, Idx row) {
 Mma::Mma(Emitter &emitter, const Planner &planner, const Plan &plan,
          const SharedMemory &shared, Idx consumer)
     : emitter(emitter), planner(planner), plan(plan), base(shared.getAddress()),
-      groupBytes(getRowOffset(plan, kGroupRows).getMin()) {
+      input{plan.inputRowBytes, getRowOffset(plan, kGroupRows).getMin()},
+      filter{plan.filterRowBytes, kGroupRows * plan.filterRowBytes} {
+  Matrix transposed{kTransposedRowBytes, kGroupRows * kTransposedRowBytes,
+                    kSliceBytes / plan.elementBytes * kTransposedRowBytes,
+                    plan.depth * kTransposedRowBytes};
+  if (plan.transposesInput)
+    input = transposed;
+  if (plan.transposesFilter)
+    filter = transposed;
   for (int64_t block = 0; block < plan.blocks; ++block)
     blockOffsets.push_back(
         getRowOffset(plan, (consumer * plan.blocks + block) * kBlockRows));
@@ -67,14 +76,15 @@ int64_t Mma::getTapOffset(const ByRole &tap) const {
 
 /// A matrix descriptor. The swizzle is a function of the address, so a matrix
 /// may start at any row, and at any slice of it.
-Value Mma::describe(Idx start, int64_t offset, int64_t rowBytes,
-                    int64_t groupBytes) const {
-  // Both words count 16-byte units. The low one holds the address and an unused
-  // stride; the high one, the stride between groups of rows and the swizzle.
-  constexpr int64_t unit = 16, unusedStride = 1 << 16;
-  uint32_t swizzle = 8 - llvm::Log2_64(rowBytes);
-  Idx low = (base + start) / unit + (offset / unit + unusedStride);
-  auto high = int32_t(swizzle << 30 | uint32_t(groupBytes / unit));
+Value Mma::describe(Idx start, int64_t offset, int64_t slice,
+                    const Matrix &matrix) const {
+  // Both words count 16-byte units. The low one holds the address and the
+  // stride of pieces; the high one, the stride of groups and the swizzle.
+  constexpr int64_t unit = 16;
+  uint32_t swizzle = 8 - llvm::Log2_64(matrix.row);
+  Idx low = (base + start) / unit + ((offset + slice * matrix.slice) / unit +
+                                     (matrix.piece / unit << 16));
+  auto high = int32_t(swizzle << 30 | uint32_t(matrix.group / unit));
   return LLVM::BitcastOp::create(
       emitter, emitter.getI64Type(),
       pack(emitter, {asI32(emitter, low), asI32(emitter, high)}));
@@ -93,32 +103,31 @@ Values Mma::multiply(Idx offset, const Tile &tile, const Step &step,
         getOperandType(folded.inputType), getOperandType(folded.filterType),
         folded.inputType.isInteger() ? WGMMATypes::s32 : WGMMATypes::f32,
         NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
-        NVVM::WGMMAScaleIn::one, NVVM::MMALayout::row, NVVM::MMALayout::col,
-        nullptr);
+        NVVM::WGMMAScaleIn::one,
+        plan.transposesInput ? MMALayout::col : MMALayout::row,
+        plan.transposesFilter ? MMALayout::row : MMALayout::col, nullptr);
   };
 
   NVVM::WgmmaFenceAlignedOp::create(emitter);
   int64_t streamed = plan.inputBytes;
   for (const ByRole &tap : getStageTaps(plan)) {
-    Idx filter = offset;
+    Idx weights = offset;
     int64_t place = std::exchange(streamed, streamed + plan.filterTileBytes);
     if (schedule.resident) {
       int64_t tapBytes = plan.chunks * plan.filterTileBytes;
-      filter = getTapIndex(tile, step, {}) * tapBytes +
-               step.chunk * plan.filterTileBytes + plan.residentOffset;
+      weights = getTapIndex(tile, step, {}) * tapBytes +
+                step.chunk * plan.filterTileBytes + plan.residentOffset;
       place = dot(tap, tile.problem.filter.strides).getMin() * tapBytes;
     }
     for (int64_t slice = 0; slice < plan.slices; ++slice) {
       for (int64_t group = 0; group < schedule.g; ++group) {
-        int64_t start = slice * kSliceBytes, row = plan.filterRowBytes;
+        int64_t groupOffset = group * plan.filterRowBytes;
         Value columns =
-            describe(filter, place + group * schedule.k * row + start, row,
-                     kGroupRows * row);
+            describe(weights, place + groupOffset * schedule.k, slice, filter);
         for (auto [block, blockOffset] : llvm::enumerate(blockOffsets))
           emitWgmma(accumulators[block * schedule.g + group],
                     describe(offset + blockOffset,
-                             getTapOffset(tap) + group * row + start,
-                             plan.inputRowBytes, groupBytes),
+                             getTapOffset(tap) + groupOffset, slice, input),
                     columns);
       }
     }

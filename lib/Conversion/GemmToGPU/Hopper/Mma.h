@@ -30,18 +30,27 @@ public:
   Values getSums(ValueRange accumulators, int64_t block) const;
 
 private:
+  /// How an operand lies in shared memory. All are in bytes.
+  struct Matrix {
+    /// A row, which sets the swizzle, and the distance between groups of 8.
+    int64_t row, group;
+    /// From one wgmma's part of the reduction to the next.
+    int64_t slice = kSliceBytes;
+    /// From one piece of a transposed operand to the next.
+    int64_t piece = 16;
+  };
+
   int64_t getTapOffset(const ByRole &tap) const;
-  Value describe(Idx start, int64_t offset, int64_t rowBytes,
-                 int64_t groupBytes) const;
+  Value describe(Idx start, int64_t offset, int64_t slice,
+                 const Matrix &matrix) const;
 
   Emitter &emitter;
   const Planner &planner;
   const Plan &plan;
   Idx base;
-  /// Where each block's rows start in a stage, and how far apart their groups
-  /// are.
+  /// Where each block's rows start in a stage.
   SmallVector<Idx> blockOffsets;
-  int64_t groupBytes;
+  Matrix input, filter;
 };
 
 } // namespace mlir::convnd::gpugen

@@ -2,6 +2,7 @@
 // The geometry that follows from a wgmma schedule: tiles, stages and limits.
 
 #include "Plan.h"
+#include "../Access.h"
 #include "ConvNd/Codegen/Phase.h"
 
 #include <numeric>
@@ -18,13 +19,16 @@ Parameters WgmmaSchedule::getParameters(unsigned numAxes) {
                            {"blocks", &blocks, 1, 8},
                            {"g", &g, 1, 4},
                            {"k", &k, 8, 256},
-                           {"c", &c, 8, 128},
+                           {"c", &c, 1, 128},
                            {"taps", &taps, 1, 64},
                            {"im2col", &im2col, 0, 1},
                            {"resident", &resident, 0, 1},
                            {"ctas", &ctas, 1, 2},
                            {"split", &split, 1, 512},
-                           {"merge", &folding.groups, 1, 64}};
+                           {"merge", &folding.groups, 1, 64},
+                           {"transpose_x", &folding.transposeInput, 0, 1},
+                           {"transpose_w", &folding.transposeFilter, 0, 1}};
+  addPerAxis(parameters, "unfold", folding.outputs, numAxes, 64);
   addPerAxis(parameters, "fold", folding.taps, numAxes, 64);
   return parameters;
 }
@@ -88,7 +92,14 @@ llvm::Error WgmmaSchedule::check(const Problem &problem,
 Planner::Planner(const Problem &problem, const Folding &folding)
     : folded(problem, folding), sizes(Sizes::estimate(folded.shape)) {
   unsigned numAxes = problem.getNumAxes();
-  numOuterAxes = numAxes - std::min(numAxes, FoldedProblem::kMaxSeparateAxes);
+  numOuterAxes =
+      folding.transposeInput
+          ? 0
+          : numAxes - std::min(numAxes, FoldedProblem::kMaxSeparateAxes);
+  Role contiguous = getContiguousRole(folded.getTarget());
+  storesRows =
+      contiguous == Role::n() ||
+      (contiguous.isAxis() && !folded.unfolding.unfolds(contiguous.getAxis()));
   for (const Axis &axis : folded.shape.axes) {
     Problem alone;
     alone.axes = {axis};
@@ -104,7 +115,7 @@ Planner::Planner(const Problem &problem, const Folding &folding)
     hasFixedTaps.push_back(llvm::all_equal(taps) &&
                            taps.front() == getMaxPhaseTaps(axis).getMin());
   }
-  canGather = fitsIm2col();
+  canGather = !folding.transposeInput && fitsIm2col();
 }
 
 bool Planner::fitsIm2col() const {
@@ -129,10 +140,43 @@ bool Planner::fitsIm2col() const {
   return true;
 }
 
+llvm::Error Planner::checkTransposedTile(const WgmmaSchedule &schedule) const {
+  constexpr int64_t maxPositions = 256;
+  if (schedule.g > 1)
+    return illegal("with a transposed operand a tile has one group");
+  if (!schedule.folding.transposeInput || schedule.taps == 1)
+    return llvm::Error::success();
+  // The filter's map counts all taps along one dimension.
+  const Sizes::Axis &axis = sizes.axes.back();
+  const View &filter = folded.shape.filter;
+  Role last = Role::axis(sizes.axes.size() - 1);
+  bool isInnermost =
+      llvm::all_of(llvm::seq(last.getAxis()), [&](unsigned other) {
+        return filter.getSpacing(Role::axis(other)) > filter.getSpacing(last);
+      });
+  if (!schedule.folding.transposeFilter || schedule.resident ||
+      !(folded.copiesFilter ||
+        (isInnermost && filter.strides[last].getMin() > 0)) ||
+      (sizes.axes.size() > 1 && axis.filter % schedule.taps) ||
+      axis.dilation > FoldedProblem::kMaxStride ||
+      schedule.taps * axis.dilation > maxPositions)
+    return illegal(
+        "a transposed input takes several taps only with a transposed, "
+        "streamed filter whose innermost taps divide by them");
+  return llvm::Error::success();
+}
+
+static int64_t getDepth(const WgmmaSchedule &schedule) {
+  return schedule.c * (schedule.folding.transposeInput ? schedule.taps : 1);
+}
+
 llvm::Error Planner::checkTile(const WgmmaSchedule &schedule) const {
+  if (schedule.folding.transposeInput || schedule.folding.transposeFilter)
+    if (llvm::Error error = checkTransposedTile(schedule))
+      return error;
   int64_t bytes = folded.inputType.getIntOrFloatBitWidth() / 8;
-  int64_t rowBytes = schedule.g * schedule.c * bytes;
-  if (schedule.c * bytes < kSliceBytes || !llvm::isPowerOf2_64(rowBytes) ||
+  int64_t rowBytes = schedule.g * getDepth(schedule) * bytes;
+  if (rowBytes / schedule.g < kSliceBytes || !llvm::isPowerOf2_64(rowBytes) ||
       rowBytes > 128)
     return illegal("a stage's rows are {0} bytes; expected 32, 64 or 128, and "
                    "at least 32 in each group",
@@ -150,7 +194,8 @@ llvm::Error Planner::checkTile(const WgmmaSchedule &schedule) const {
     return illegal("im2col mode takes one tap at a time, at most 3 axes and "
                    "1024 rows, and a window within the copy engine's limits");
   for (auto [number, axis] : llvm::enumerate(sizes.axes))
-    if (axis.stride > FoldedProblem::kMaxStride)
+    if (axis.stride > FoldedProblem::kMaxStride &&
+        !schedule.folding.transposeInput)
       return illegal("the stride of axis {0} is {1}; the limit is {2}", number,
                      axis.stride, FoldedProblem::kMaxStride);
   return llvm::Error::success();
@@ -167,7 +212,8 @@ static llvm::Error planRegisters(Plan &plan) {
 
   // ptxas fits each instruction into the registers that a launch starts with.
   if (schedule.k / 2 + overhead > atLaunch)
-    return illegal("'k' is {0}; with so many threads the limit is {1}", schedule.k, 2 * (atLaunch - overhead));
+    return illegal("'k' is {0}; with so many threads the limit is {1}",
+                   schedule.k, 2 * (atLaunch - overhead));
   int64_t total = atLaunch * warpgroups;
   int64_t each = std::min(most, (total - 32) / schedule.consumers / 8 * 8);
   if (sums + overhead + 8 > each)
@@ -209,9 +255,11 @@ llvm::Expected<Plan> Planner::plan(const WgmmaSchedule &schedule) {
   plan.blocks = schedule.blocks;
   if (llvm::Error error = planRegisters(plan))
     return error;
-  if (!schedule.im2col) {
+  plan.transposesInput = schedule.folding.transposeInput;
+  plan.transposesFilter = schedule.folding.transposeFilter;
+  if (!schedule.im2col && !plan.transposesInput) {
     const std::optional<Box> &box =
-        chooseBox(schedule.consumers * schedule.blocks, schedule.taps);
+        chooseBox(schedule.consumers, schedule.blocks, schedule.taps);
     if (!box)
       return illegal("no box that the copy engine can load has {0} taps",
                      schedule.taps);
@@ -219,12 +267,16 @@ llvm::Expected<Plan> Planner::plan(const WgmmaSchedule &schedule) {
   }
 
   plan.elementBytes = folded.inputType.getIntOrFloatBitWidth() / 8;
-  plan.chunks = llvm::divideCeilSigned(sizes.c, schedule.c);
+  plan.depth = getDepth(schedule);
+  plan.chunks = llvm::divideCeilSigned(folded.usedChannels, schedule.c);
   plan.slices = llvm::divideCeilSigned(
-      std::min(schedule.c, sizes.c) * plan.elementBytes, kSliceBytes);
+      (plan.depth > schedule.c ? plan.depth : std::min(schedule.c, sizes.c)) *
+          plan.elementBytes,
+      kSliceBytes);
   plan.columnTiles = llvm::divideCeilSigned(sizes.k, schedule.k);
   plan.groupTiles = llvm::divideCeilSigned(sizes.g, schedule.g);
-  if (int64_t count = schedule.taps * plan.slices * schedule.g * plan.blocks;
+  if (int64_t count =
+          plan.getSlidingTaps() * plan.slices * schedule.g * plan.blocks;
       count > mostUnrolled)
     return illegal("a step would unroll {0} wgmmas; the limit is {1}", count,
                    mostUnrolled);
@@ -232,15 +284,18 @@ llvm::Expected<Plan> Planner::plan(const WgmmaSchedule &schedule) {
   auto align = [](int64_t bytes) {
     return int64_t(llvm::alignTo(bytes, kSwizzleSpan));
   };
-  plan.filterRowBytes = schedule.c * plan.elementBytes;
+  plan.filterRowBytes = plan.depth * plan.elementBytes;
   plan.inputRowBytes = schedule.g * plan.filterRowBytes;
-  plan.filterTileBytes = schedule.k * plan.inputRowBytes;
+  plan.filterTileBytes =
+      int64_t(
+          llvm::alignTo(schedule.k, plan.transposesFilter ? kBlockRows : 1)) *
+      plan.inputRowBytes;
   int64_t rows = plan.box ? plan.box->getRows() : plan.getRows();
   int64_t grids = plan.box ? plan.box->getNumGrids() : 1;
   plan.gridBytes = align(rows * plan.inputRowBytes);
   plan.inputBytes = grids * plan.gridBytes;
   int64_t streamed =
-      schedule.resident ? 0 : schedule.taps * plan.filterTileBytes;
+      schedule.resident ? 0 : plan.getSlidingTaps() * plan.filterTileBytes;
   plan.stageBytes = plan.inputBytes + align(streamed);
   plan.loadedBytes = grids * rows * plan.inputRowBytes + streamed;
   if (schedule.resident)
@@ -248,7 +303,9 @@ llvm::Expected<Plan> Planner::plan(const WgmmaSchedule &schedule) {
         folded.shape.getNumTaps().getMin() * plan.chunks * plan.filterTileBytes;
   // A chunk of the tile, with 16 bytes of padding on each row or column.
   plan.stagingBytes =
-      kBlockRows * (std::min(kChunkBytes, 4 * schedule.g * schedule.k) + 16);
+      kBlockRows * (std::min(kChunkBytes, 4 * schedule.g * schedule.k *
+                                              (storesRows ? plan.blocks : 1)) +
+                    16);
   if (llvm::Error error = planSharedMemory(plan))
     return error;
   return plan;

@@ -14,8 +14,12 @@ namespace mlir::convnd::gpugen {
 /// channels.
 constexpr int64_t kWarpgroupThreads = 128, kBlockRows = 64, kGroupRows = 8;
 constexpr int64_t kSliceBytes = 32;
+/// A transposed operand comes in pieces of 64 rows or columns, of 16 bits each.
+constexpr int64_t kTransposedRowBytes = 128;
 /// Swizzle patterns repeat within this many bytes.
 constexpr int64_t kSwizzleSpan = 1024;
+/// The most blocks that the epilogue stages together.
+constexpr int64_t kMostStagedBlocks = 4;
 /// The epilogue passes this much of each row through shared memory at a time.
 constexpr int64_t kChunkBytes = 128;
 
@@ -44,6 +48,8 @@ struct Box {
   SmallVector<Idx> locate(Idx row) const;
   int64_t getRows() const { return dims.front().rows * dims.front().pitch; }
   int64_t getNumGrids() const;
+  /// How many pixels along the last axis are adjacent in `blocks` blocks.
+  int64_t getRun(int64_t blocks) const;
 
   SmallVector<Dim, 4> dims;
   SmallVector<Digit, 6> digits;
@@ -53,16 +59,24 @@ struct Box {
 
 struct Plan {
   int64_t getRows() const { return kBlockRows * consumers * blocks; }
+  int64_t getSlidingTaps() const { return box ? schedule.taps : 1; }
 
   WgmmaSchedule schedule;
   int64_t consumers, blocks, elementBytes;
-  /// Null in im2col mode.
+  /// Null if a tile's rows are consecutive pixels.
   const Box *box;
+  /// Whether an operand's rows in shared memory are terms of the reduction,
+  /// each
+  /// with 64 of the tile's rows or columns.
+  bool transposesInput, transposesFilter;
+  /// The terms of the reduction in one stage, for each tap that slides.
+  int64_t depth;
   /// Steps over the channels, and wgmmas over one step's channels.
   int64_t chunks, slices;
   int64_t columnTiles, groupTiles;
 
-  /// The bytes of a row in shared memory, which is also the swizzle.
+  /// The bytes that a stage holds of a tile's row, and of one group's column.
+  /// Unless the operand is transposed, that is also its swizzle.
   int64_t inputRowBytes, filterRowBytes;
   /// The input rows of one grid of taps, and the filter of one tap.
   int64_t gridBytes, filterTileBytes;
@@ -95,18 +109,22 @@ public:
   /// The axes that share the batch's dimension of a tensor map.
   unsigned numOuterAxes;
   bool canGather;
+  /// Whether the output is contiguous along pixels rather than channels.
+  bool storesRows;
 
 private:
   llvm::Error checkTile(const WgmmaSchedule &schedule) const;
+  llvm::Error checkTransposedTile(const WgmmaSchedule &schedule) const;
   bool fitsIm2col() const;
   std::optional<PerAxis> spreadTaps(int64_t taps) const;
   std::optional<Box> makeBox(ArrayRef<int64_t> blocks, unsigned second,
                              const PerAxis &taps) const;
-  const std::optional<Box> &chooseBox(int64_t blocks, int64_t taps);
+  const std::optional<Box> &chooseBox(int64_t consumers, int64_t blocks,
+                                      int64_t taps);
 
   /// Whether every phase has as many taps along each axis.
   SmallVector<bool> hasFixedTaps;
-  std::map<std::pair<int64_t, int64_t>, std::optional<Box>> boxes;
+  std::map<std::array<int64_t, 3>, std::optional<Box>> boxes;
 };
 
 } // namespace mlir::convnd::gpugen

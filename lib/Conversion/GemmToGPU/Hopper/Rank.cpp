@@ -2,6 +2,7 @@
 // Lists the wgmma schedules of a problem, and predicts their times.
 
 #include "../Access.h"
+#include "ConvNd/Codegen/Phase.h"
 #include "Tiles.h"
 
 #include <cmath>
@@ -24,6 +25,7 @@ private:
   void trySplits(WgmmaSchedule schedule);
   double countTiles(const Plan &plan) const;
   double countSteps(const Plan &plan) const;
+  double getPartialStoreTime(const Plan &plan) const;
   double predict(const Plan &plan, int64_t split) const;
 
   Folding folding;
@@ -49,12 +51,20 @@ Search::Search(const Problem &problem, const Folding &folding,
   const FoldedProblem &folded = planner.folded;
   Sizes source = Sizes::estimate(problem);
   double written = 0, read = 0;
+  // A transposed copy pads its rows or columns, not its channels.
+  auto getPadding = [&](bool isTransposed, int64_t extent) {
+    return isTransposed ? double(llvm::alignTo(extent, 8)) / double(extent) *
+                              double(source.c) / double(sizes.c)
+                        : 1;
+  };
   if (folded.copiesInput) {
-    written += sizes.getInputElements();
+    written +=
+        sizes.getInputElements() * getPadding(folding.transposeInput, sizes.n);
     read += source.getInputElements();
   }
   if (folded.copiesFilter) {
-    written += sizes.getFilterElements();
+    written += sizes.getFilterElements() *
+               getPadding(folding.transposeFilter, sizes.k);
     read += source.getFilterElements();
   }
   double moved = (written + read) * double(elementBytes);
@@ -66,10 +76,15 @@ Search::Search(const Problem &problem, const Folding &folding,
 }
 
 double Search::countTiles(const Plan &plan) const {
-  double rows = plan.box
-                    ? plan.box->count
-                    : std::ceil(sizes.getNumPixels() / double(sizes.phases) /
-                                double(plan.getRows()));
+  double pixels = sizes.getNumPixels() / double(sizes.phases);
+  if (plan.transposesInput) {
+    int64_t extent = getTransposedRole(planner.folded.shape).isAxis()
+                         ? sizes.axes.back().output
+                         : sizes.n;
+    pixels *= double(llvm::alignTo(extent, kBlockRows)) / double(extent);
+  }
+  double rows =
+      plan.box ? plan.box->count : std::ceil(pixels / double(plan.getRows()));
   return rows * double(sizes.phases * plan.columnTiles * plan.groupTiles);
 }
 
@@ -95,6 +110,43 @@ double Search::countSteps(const Plan &plan) const {
   return steps;
 }
 
+/// The instructions that the producer issues for a step.
+static double countLoads(const Plan &plan) {
+  int64_t input = plan.box ? plan.box->getNumGrids() : 1;
+  if (plan.transposesInput)
+    input = plan.consumers * plan.blocks;
+  int64_t filter = plan.transposesFilter
+                       ? llvm::divideCeilSigned(plan.schedule.k, kBlockRows)
+                       : 1;
+  return double(input +
+                (plan.schedule.resident ? 0 : filter * plan.getSlidingTaps()));
+}
+
+/// A store that fills only part of a sector makes the cache fetch the rest.
+double Search::getPartialStoreTime(const Plan &plan) const {
+  constexpr int64_t sector = 32;
+  const Problem &target = planner.folded.getTarget();
+  Role role = getContiguousRole(target);
+  if (!role.isAxis())
+    return 0;
+  int64_t unfolded = folding.outputs[role.getAxis()];
+  int64_t blocks =
+      planner.storesRows ? std::min(plan.blocks, kMostStagedBlocks) : 1;
+  int64_t run = unfolded * outputBytes *
+                (plan.box ? plan.box->getRun(blocks) : blocks * kBlockRows);
+  Idx line = plan.box ? target.getOutputExtent(role)
+                      : product(target.along(&Axis::output));
+  double partial = 0;
+  if (run < sector || getNumPhases(target.axes[role.getAxis()]) > 1)
+    partial = 1;
+  else if (!(line * outputBytes).isMultipleOf(sector))
+    partial =
+        std::min(1.0, double(sector) /
+                          double(std::min(run, line.getOr(run) * outputBytes)));
+  double bytes = sizes.getOutputElements() * double(outputBytes);
+  return partial * bytes * std::clamp(sizes.bytes / 40e6, 0.5, 3.0) / 1e6;
+}
+
 double Search::predict(const Plan &plan, int64_t split) const {
   const WgmmaSchedule &schedule = plan.schedule;
   auto k = double(schedule.k), rows = double(plan.getRows());
@@ -103,13 +155,18 @@ double Search::predict(const Plan &plan, int64_t split) const {
 
   // A wgmma takes the longer of its arithmetic and its reads of shared memory,
   // which the copy engine's writes compete with.
-  double count = double(schedule.taps * plan.slices * schedule.g) * rows / 64;
+  double count =
+      double(plan.getSlidingTaps() * plan.slices * schedule.g) * rows / 64;
   auto loaded = double(plan.loadedBytes);
   double multiply =
       steps * std::max(count * k / 2, count * (16 + k / 4) + loaded / 128);
   double load =
       steps *
-      std::max({loaded / 56, 1.5 * loaded / double(plan.inputRowBytes),
+      std::max({loaded / 56,
+                (120 + 30 * countLoads(plan)) / double(schedule.ctas),
+                1.5 * loaded /
+                    double(plan.transposesInput ? kTransposedRowBytes
+                                                : plan.inputRowBytes),
                 900.0 / double(plan.stages - 1) / double(schedule.ctas)});
   double stored = rows * k * double(schedule.g * (split > 1 ? 4 : outputBytes));
   double chunks = std::ceil(stored / rows / kChunkBytes) * double(plan.blocks);
@@ -134,7 +191,7 @@ double Search::predict(const Plan &plan, int64_t split) const {
   double busy = cycles / device::kCyclesPerMicrosecond;
   double stream = device::getStreamingTime(sizes.bytes, sizes.bytes);
   return std::max(busy, stream) + 0.25 * std::min(busy, stream) +
-         device::kLaunchMicroseconds + packTime +
+         device::kLaunchMicroseconds + packTime + getPartialStoreTime(plan) +
          device::getCombineTime(sizes, split);
 }
 
@@ -159,7 +216,19 @@ void Search::trySplits(WgmmaSchedule schedule) {
 }
 
 void Search::tryLoaders(WgmmaSchedule schedule) {
+  if (folding.transposeInput) {
+    // Taps make up the depth that the channels leave.
+    int64_t depth = schedule.c;
+    if (folding.transposeFilter)
+      schedule.c = std::min(
+          depth, int64_t(llvm::PowerOf2Ceil(planner.folded.usedChannels)));
+    schedule.taps = depth / schedule.c;
+  }
   for (schedule.resident = 0; schedule.resident < 2; ++schedule.resident) {
+    if (folding.transposeInput) {
+      trySplits(schedule);
+      continue;
+    }
     schedule.im2col = 0;
     for (int64_t taps : tapCounts) {
       schedule.taps = taps;
@@ -199,7 +268,8 @@ void Search::run() {
   for (int64_t rowBytes : {128, 64, 32}) {
     schedule.c = rowBytes / elementBytes;
     // Narrow rows pay only where they fit the channels better.
-    if ((schedule.c >= 2 * sizes.c && rowBytes > kSliceBytes) ||
+    if ((schedule.c >= 2 * sizes.c && rowBytes > kSliceBytes &&
+         !folding.transposeInput) ||
         (rowBytes == kSliceBytes && sizes.c % (2 * schedule.c) == 0 &&
          sizes.c > 4 * schedule.c))
       continue;
@@ -218,50 +288,14 @@ void Search::run() {
   }
 }
 
-/// No folding, and those that bring few channels up to a wgmma's.
-static SmallVector<Folding> listFoldings(const Problem &problem) {
-  int64_t wanted = kSliceBytes / problem.input.getElementBytes();
-  int64_t c = problem.c.getMin();
-  SmallVector<Folding> foldings(1);
-  if (c >= wanted)
-    return foldings;
-  for (int64_t groups = 2; (groups - 1) * c < 2 * wanted; ++groups)
-    if (groups * c % 8 == 0 && groups * c >= wanted)
-      foldings.push_back({groups, {}});
-
-  // Each axis, from the innermost, folds its stride or all of its taps.
-  SmallVector<std::pair<Folding, int64_t>> partial = {{{}, c}};
-  for (unsigned number = problem.getNumAxes(); number-- > 0;) {
-    const Axis &axis = problem.axes[number];
-    int64_t filter = axis.filter.getMin();
-    bool isPatch = filter <= axis.stride;
-    SmallVector<std::pair<Folding, int64_t>> longer;
-    for (auto [folding, channels] : partial) {
-      for (int64_t taps : {isPatch ? 1 : axis.stride, filter}) {
-        if ((taps == 1 && filter > 1) || taps > 64 ||
-            (channels >= 2 * wanted && !isPatch))
-          continue;
-        folding.taps[number] = taps;
-        longer.emplace_back(folding, channels * taps);
-        if (taps > 1)
-          foldings.push_back(folding);
-        if (filter == 1)
-          break;
-      }
-    }
-    partial = std::move(longer);
-  }
-  return foldings;
-}
-
 std::vector<Ranked<WgmmaSchedule>>
 WgmmaSchedule::rank(const Problem &problem, const GPUTarget &target) {
   std::vector<Ranked<WgmmaSchedule>> ranked;
   if (llvm::errorToBool(checkProblem(problem, target)))
     return ranked;
   for (const Folding &folding : listFoldings(problem))
-    if (!llvm::errorToBool(FoldedProblem::check(problem, folding)))
-      Search(problem, folding, target, ranked).run();
+
+    Search(problem, folding, target, ranked).run();
   llvm::stable_sort(ranked);
   return ranked;
 }

@@ -25,10 +25,19 @@ Step Tile::getStep(Idx index) const {
 
 Tiles::Tiles(const Plan &plan, unsigned numOuterAxes, const Problem &problem,
              const SplitReduction &reduction)
-    : pixels(selectPhase(problem, 0).along(&Axis::output)), plan(plan),
-      numOuterAxes(numOuterAxes), reduction(reduction),
-      phases(getNumPhases(problem)) {
-  pixels.insert(pixels.begin(), problem.n);
+    : plan(plan), numOuterAxes(numOuterAxes), problem(problem),
+      reduction(reduction), phases(getNumPhases(problem)) {
+  Problem largest = selectPhase(problem, 0);
+  rowRoles.push_back(Role::n());
+  for (unsigned axis = 0; axis < problem.getNumAxes(); ++axis)
+    rowRoles.push_back(Role::axis(axis));
+  if (plan.transposesInput && getTransposedRole(problem) == Role::n())
+    std::rotate(rowRoles.begin(), rowRoles.begin() + 1, rowRoles.end());
+  for (Role role : rowRoles)
+    pixels.push_back(largest.getOutputExtent(role));
+  if (plan.transposesInput)
+    pixels.back() = roundUp(pixels.back(), kBlockRows);
+
   if (!plan.box) {
     rowDigits = {ceilDiv(narrow(product(pixels)), plan.getRows())};
     return;
@@ -49,8 +58,9 @@ Tile Tiles::get(Idx index) const {
   Idx part = takeDigit(index, reduction.getNumParts());
   Idx phase = takeDigit(index, phases);
   // Phases differ in length, so no block should always get the same one.
-  tile.problem =
-      selectPhase(reduction.selectPart(part), (phase + index) % phases);
+  phase = (phase + index) % phases;
+  tile.problem = selectPhase(problem, phase);
+  tile.target = selectPhase(reduction.selectPart(part), phase);
 
   if (plan.box) {
     tile.corner = delinearize(index, rowDigits);
@@ -67,6 +77,8 @@ Tile Tiles::get(Idx index) const {
 void Tiles::findSteps(Tile &tile, Idx part) const {
   for (auto [number, axis] : llvm::enumerate(tile.problem.axes)) {
     Box::Dim dim = plan.box ? plan.box->dims[number + 1] : Box::Dim();
+    if (plan.transposesInput && number + 1 == tile.problem.getNumAxes())
+      dim.taps = plan.schedule.taps;
     Idx first = 0, end = axis.filter;
     // The copy engine cannot see the border of an outer axis.
     if (number < numOuterAxes ||
@@ -78,7 +90,7 @@ void Tiles::findSteps(Tile &tile, Idx part) const {
     }
     tile.firstTaps.push_back(first);
     tile.tapsPerStep.push_back(dim.taps);
-    tile.stepDigits.push_back(maxOf(end - first, 0) / dim.taps);
+    tile.stepDigits.push_back(ceilDiv(maxOf(end - first, 0), dim.taps));
   }
   tile.stepDigits.push_back(plan.chunks);
   std::tie(tile.begin, tile.end) =

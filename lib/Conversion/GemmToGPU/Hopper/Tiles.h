@@ -20,12 +20,12 @@ struct Step {
 struct Tile {
   Step getStep(Idx index) const;
 
-  /// The problem of the tile's phase and part.
-  Problem problem;
+  /// The folded problem of the tile's phase, and the one that it stores to.
+  Problem problem, target;
   Idx firstGroup, firstColumn;
-  /// In im2col mode, the index of the first pixel.
+  /// Without a box, the index of the first pixel.
   Idx firstPixel;
-  /// The first pixel: its batch, then its output along each axis.
+  /// The first pixel, along each of the row roles.
   SmallVector<Idx> corner;
   /// The range of steps.
   Idx begin, end;
@@ -49,7 +49,10 @@ public:
     return plan.columnTiles * plan.groupTiles;
   }
 
-  /// The batch, then the outputs of the largest phase along each axis.
+  /// The roles that rows run over: the batch, then the axes. A transposed input
+  /// puts its contiguous role last, and pads it to whole blocks.
+  SmallVector<Role> rowRoles;
+  /// Their extents in the largest phase.
   SmallVector<Idx> pixels;
 
 private:
@@ -57,9 +60,10 @@ private:
 
   const Plan &plan;
   unsigned numOuterAxes;
+  const Problem &problem;
   const SplitReduction &reduction;
   int64_t phases;
-  /// The number of row tiles along each dimension; one digit in im2col mode.
+  /// The number of row tiles along each dimension; one digit without a box.
   SmallVector<Idx> rowDigits;
 };
 

@@ -31,7 +31,9 @@ struct WgmmaSchedule {
   /// It has `k` columns in each of `g` groups.
   int64_t g = 1, k = 64;
   /// A stage holds `c` channels for `taps` taps. With several taps the input is
-  /// loaded once, with its halo, and the taps slide over it.
+  /// loaded once, with its halo, and the taps slide over it. If both operands
+  /// are
+  /// transposed, the taps are just more of the reduction.
   int64_t c = 32, taps = 1;
   /// Whether a tile's rows are consecutive pixels, which the copy engine
   /// gathers in im2col mode, or else a box of pixels.
