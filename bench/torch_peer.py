@@ -76,7 +76,7 @@ def _loop_of_conv3d(case: Case, device: str) -> Call:
     outer, inner = case.axes[0], replace(case, axes=case.axes[1:])
     extents = {"x": outer.input, "w": outer.filter, "y": outer.output}
     tensors = {
-        name: _random(inner, name, device, extent).unflatten(0, (extent, -1))
+        name: torch.unflatten(_random(inner, name, device, extent), 0, (extent, -1))
         for name, extent in extents.items()
     }
 

@@ -202,6 +202,11 @@ double Estimate::getMemory(double tasks, double passes) const {
   cycles += stalls(input, totals.input * inputReads);
   // A halo is read again by the neighbouring tiles, not all of them soon.
   cycles += 0.2 * kLineFromMemory * passes / channelTiles * input.getLines();
-  return cycles +
-         stalls(measureResult(true, plan.channelsInner), totals.result);
+  Footprint result = measureResult(true, plan.channelsInner);
+  // Phases stored one after another leave gaps that only a small tile fills
+  // soon.
+  if (plan.storesFromRegisters && plan.getInnerPhases() > 1 &&
+      result.getBytes() > 2.0 * double(plan.target->l1Bytes))
+    cycles += 0.4 * kLineFromMemory * totals.result / kCacheLineBytes;
+  return cycles + stalls(result, totals.result);
 }
