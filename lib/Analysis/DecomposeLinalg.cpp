@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// The atoms of linalg's structured ops and of softmax.
+// The atoms of linalg's structured ops, softmax, pack and unpack.
 
 #include "Decomposer.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -272,6 +273,48 @@ static LogicalResult decomposeSoftmax(Decomposer &d, linalg::SoftmaxOp op) {
   return success();
 }
 
+/// The dimension of the packed tensor that counts the tiles of each dimension.
+template <typename OpT>
+static SmallVector<int64_t> getOuterDims(OpT op, int64_t rank) {
+  if (op.getOuterDimsPerm().empty())
+    return llvm::to_vector(llvm::seq(rank));
+  return invertPermutationVector(op.getOuterDimsPerm());
+}
+
+static LogicalResult decomposePack(Decomposer &d, linalg::PackOp op) {
+  AtomView source = d.getView(op.getSource());
+  Atoms shape = d.getView(op.getDest()).shape, at = d.positions(shape), inner,
+        conditions;
+  for (int64_t dim : getOuterDims(op, source.shape.size()))
+    inner.push_back(at[dim]);
+  for (auto [tile, dim] : llvm::enumerate(op.getInnerDimsPos())) {
+    size_t own = source.shape.size() + tile;
+    inner[dim] = d.add(d.mul(inner[dim], shape[own]), at[own]);
+    if (op.getPaddingValue())
+      conditions.push_back(d.inside(inner[dim], source.shape[dim]));
+  }
+  const Atom *inside = d.all(conditions), *element = source.read(inner, inside);
+  if (op.getPaddingValue())
+    element = d.select(inside, element, d.getScalar(op.getPaddingValue()));
+  d.bindInit(op.getDestMutable(), d.write(shape, element));
+  return success();
+}
+
+static LogicalResult decomposeUnPack(Decomposer &d, linalg::UnPackOp op) {
+  Atoms packed = d.getView(op.getSource()).shape, inner(packed.size());
+  Atoms shape = d.getView(op.getDest()).shape, at = d.positions(shape);
+  for (auto [tile, dim] : llvm::enumerate(op.getInnerDimsPos())) {
+    size_t own = shape.size() + tile;
+    inner[own] = d.mod(at[dim], packed[own]);
+    at[dim] = d.div(at[dim], packed[own]);
+  }
+  for (auto [dim, index] : llvm::zip(getOuterDims(op, shape.size()), at))
+    inner[dim] = index;
+  d.bindInit(op.getDestMutable(),
+             d.write(shape, d.read(op.getSource(), inner)));
+  return success();
+}
+
 LogicalResult convnd::decomposeLinalgOp(Decomposer &d, Operation *op) {
   if (auto index = dyn_cast<linalg::IndexOp>(op)) {
     if (index.getDim() >= d.loops.size())
@@ -283,6 +326,10 @@ LogicalResult convnd::decomposeLinalgOp(Decomposer &d, Operation *op) {
     return failure();
   if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op))
     return decomposeSoftmax(d, softmax);
+  if (auto pack = dyn_cast<linalg::PackOp>(op))
+    return decomposePack(d, pack);
+  if (auto unpack = dyn_cast<linalg::UnPackOp>(op))
+    return decomposeUnPack(d, unpack);
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
     return decomposeStructured(d, structured);
   return failure();

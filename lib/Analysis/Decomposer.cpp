@@ -4,6 +4,7 @@
 #include "Decomposer.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -225,6 +226,35 @@ LogicalResult Decomposer::decomposeCall(Operation *op) {
   return success();
 }
 
+/// Unrolls a loop on tensors and scalars whose bounds are constants.
+LogicalResult Decomposer::decomposeLoop(Operation *op) {
+  auto loop = llvm::cast<scf::ForOp>(op);
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  std::optional<int64_t> first = getScalar(loop.getLowerBound())->getInteger(),
+                         step = getScalar(loop.getStep())->getInteger();
+  if (!trips || !first || !step || trips->ugt(tripsLeft) ||
+      !isMemoryEffectFree(op) ||
+      llvm::any_of(op->getResultTypes(), llvm::IsaPred<MemRefType>))
+    return failure();
+  tripsLeft -= trips->getZExtValue();
+  auto pass = [&](ValueRange from, ValueRange to) {
+    auto values =
+        llvm::map_to_vector<2>(from, [&](Value v) { return getView(v); });
+    for (auto [value, view] : llvm::zip(to, values))
+      bind(value, view);
+  };
+  Value variable = loop.getInductionVar();
+  pass(loop.getInitArgs(), loop.getRegionIterArgs());
+  for (int64_t trip : llvm::seq<int64_t>(trips->getZExtValue())) {
+    bind(variable, integer(variable.getType(), *first + trip * *step));
+    if (failed(decomposeBody(loop.getRegion())))
+      return failure();
+    pass(loop.getYieldedValues(), loop.getRegionIterArgs());
+  }
+  pass(loop.getRegionIterArgs(), loop.getResults());
+  return success();
+}
+
 LogicalResult Decomposer::dispatch(Operation *op) {
   auto isShaped = llvm::IsaPred<ShapedType>;
   if (!llvm::all_of(op->getResultTypes(), getAtomType) ||
@@ -232,6 +262,8 @@ LogicalResult Decomposer::dispatch(Operation *op) {
     return failure();
   if (isa<func::CallOp>(op))
     return decomposeCall(op);
+  if (isa<scf::ForOp>(op))
+    return decomposeLoop(op);
   auto *rule = llvm::StringSwitch<decltype(&decomposeScalarOp)>(
                    op->getName().getDialectNamespace())
                    .Case("convnd", decomposeConvNdOp)

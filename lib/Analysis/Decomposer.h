@@ -97,6 +97,7 @@ private:
   LogicalResult dispatch(Operation *op);
   LogicalResult decomposeBody(Region &region);
   LogicalResult decomposeCall(Operation *op);
+  LogicalResult decomposeLoop(Operation *op);
   LogicalResult addInput(Value value);
   void addResult(Value value, std::optional<unsigned> destination);
   AtomTensor &addTensor(Type elementType, ArrayRef<const Atom *> shape);
@@ -109,6 +110,8 @@ private:
   SmallVector<Operation *> callStack;
   Operation *current = nullptr, *culprit = nullptr;
   unsigned bodyDepth = 0;
+  /// Bounds the unrolling of all loops together.
+  uint64_t tripsLeft = 1024;
 };
 
 /// The type of the atoms that hold a value's elements: integers lose their

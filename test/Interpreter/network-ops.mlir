@@ -365,6 +365,35 @@ func.func @lora_update(%w: !M, %b: tensor<6x2xf32>, %a: tensor<2x8xf32>) -> !M {
   return %y : !M
 }
 
+// CHECK-LABEL: atoms @pack_and_back
+// CHECK: from linalg.pack
+// CHECK: from linalg.unpack
+func.func @pack_and_back(%x: !M) -> (tensor<3x3x3x2xf32>, !M) {
+  %one = arith.constant 1.0 : f32
+  %empty = tensor.empty() : tensor<3x3x3x2xf32>
+  %tiles = linalg.pack %x padding_value(%one : f32) outer_dims_perm = [1, 0] inner_dims_pos = [1, 0]
+      inner_tiles = [3, 2] into %empty : !M -> tensor<3x3x3x2xf32>
+  %doubled = arith.addf %tiles, %tiles : tensor<3x3x3x2xf32>
+  %y = linalg.unpack %doubled outer_dims_perm = [1, 0] inner_dims_pos = [1, 0] inner_tiles = [3, 2]
+      into %x : tensor<3x3x3x2xf32> -> !M
+  return %tiles, %y : tensor<3x3x3x2xf32>, !M
+}
+
+// CHECK-LABEL: atoms @recurrence
+// CHECK-COUNT-3: Exp tanh
+// CHECK-NOT: Exp tanh
+func.func @recurrence(%w: !S, %start: !M) -> !M {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %y = scf.for %step = %c0 to %c3 step %c1 iter_args(%state = %start) -> !M {
+    %0 = linalg.matmul ins(%w, %state : !S, !M) outs(%start : !M) -> !M
+    %next = math.tanh %0 : !M
+    scf.yield %next : !M
+  }
+  return %y : !M
+}
+
 // The products of rows, and an overlap-add, whose result map is no permutation.
 // CHECK-LABEL: atoms @general_reductions
 // CHECK: Reduce fold0(

@@ -6,7 +6,7 @@
 # RUN: %python %s --target=interpreter --no-verify
 # RUN: %python %s --target=cpu
 
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import harness
@@ -47,6 +47,14 @@ def smooth_activations(x, value):
     return x.sigmoid(), F.silu(x), x.tanh(), F.gelu(x), *gated
 
 
+def pack_and_back(x):
+    return F.pad(x, (0, 1), value=1).reshape(3, 2, 3, 3).permute(2, 0, 3, 1), 2 * x
+
+
+def recurrence(w, start):
+    return reduce(lambda state, _: torch.addmm(start, w, state).tanh(), range(3), start)
+
+
 def general_reductions(x):
     return x.prod(1), F.fold(x.T[None], (1, 18), (1, 8), stride=2).flatten()
 
@@ -77,6 +85,8 @@ NETWORK_OPS = {
     "quantise_and_back": (quantise_and_back, 2 * M),
     "pixel_shuffle": (lambda x: F.pixel_shuffle(x, 2), X),
     "lora_update": (partial(torch.addmm, alpha=0.25), M, randn(6, 2), randn(2, 8)),
+    "pack_and_back": (pack_and_back, M),
+    "recurrence": (recurrence, S, M),
     "general_reductions": (general_reductions, M),
 }
 # fmt: on
