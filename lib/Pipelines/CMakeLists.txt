@@ -18,4 +18,5 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdInterpreter
   ConvNdToLinalg
   ConvNdTransforms
+  ConvNdVjp
 )

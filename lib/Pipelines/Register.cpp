@@ -15,6 +15,7 @@
 #include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Dialect/IR/Bufferization.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Dialect/Vjp/Passes.h"
 #include "ConvNd/Interpreter/Passes.h"
 #include "ConvNd/Pipelines/CPUPipeline.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
@@ -44,6 +45,7 @@ void convnd::registerDialects(DialectRegistry &registry) {
 
 void convnd::registerPassesAndPipelines() {
   registerAnalysisPasses();
+  registerVjpPasses();
   registerCodegenPasses();
   registerConvNdToLinalgPasses();
   registerConvNdTransformsPasses();

@@ -1,0 +1,12 @@
+convnd_passes(Dialect/Vjp Vjp)
+
+convnd_library(ConvNdVjp SOURCES
+  ConvNdRules.cpp
+  GenericRule.cpp
+  ScalarRules.cpp
+  SpatialRules.cpp
+  Tape.cpp
+  TensorRules.cpp
+  Vjp.cpp
+  Windows.cpp
+  LINKS ConvNdImport ConvNdTransforms)
