@@ -4,6 +4,7 @@
 import argparse
 import contextlib
 import os
+import random
 import re
 import shlex
 import shutil
@@ -39,6 +40,7 @@ def make_parser(description):
     add("--only", type=int, metavar="N", help="run case N alone, and keep its files")
     add("--timeout", type=float, default=120, help="seconds for each run")
     add("--time-limit", type=float, help="seconds after which no more cases start")
+    add("--any-schedule", action="store_true", help="draw each schedule from all candidates")
     add("--no-verify", action="store_true", help="do not also pass --verify")
     return parser
 
@@ -71,6 +73,14 @@ def call_runner(options, arguments):
     return done.stdout
 
 
+def draw_schedule(options, path, flags):
+    """The flag for one of the candidates, in a function that has a single convolution."""
+    lines = call_runner(options, [path, "--list-schedules", *flags]).splitlines()
+    if not lines or lines[0].startswith("#"):
+        return []
+    return ["--schedule=" + random.Random(path.read_text()).choice(lines)]
+
+
 def run(options, text, arguments, flags=(), results=1):
     """The results of the function in `text`."""
     with make_folder(options) as folder:
@@ -81,6 +91,8 @@ def run(options, text, arguments, flags=(), results=1):
             np.save(path, np.asarray(array, order="C"))
         files = [f"--input={path}" for path in inputs] + [f"--output={path}" for path in outputs]
         verify = [] if options.no_verify else ["--verify"]
+        if options.any_schedule:
+            flags = [*flags, *draw_schedule(options, folder / "case.mlir", flags)]
         call_runner(options, [folder / "case.mlir", *files, *verify, *flags])
         return [np.load(path) for path in outputs]
 

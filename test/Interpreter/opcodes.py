@@ -21,9 +21,10 @@ SIZE = 256
 SAME_NAME = (
     "exp exp2 expm1 log log2 log10 log1p sqrt cbrt sin cos tan sinh cosh tanh floor ceil trunc"
 )
+INVERTED = "sin cos tan sinh cosh tanh"
 FLOAT_OPS = {
     **{f"math.{name} %a": getattr(np, name) for name in SAME_NAME.split()},
-    **{f"math.a{f} %a": getattr(np, "arc" + f) for f in "sin cos tan sinh cosh tanh".split()},
+    **{f"math.a{f} %a": getattr(np, "arc" + f) for f in INVERTED.split()},
     "math.erf %a": np.vectorize(math.erf),
     "math.erfc %a": np.vectorize(math.erfc),
     "math.rsqrt %a": lambda a: 1 / np.sqrt(a),

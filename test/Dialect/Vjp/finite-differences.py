@@ -46,7 +46,9 @@ def check(text, name, arguments, results=1):
         expected = sum((seed * (high - low)).sum() for seed, high, low in ends) / 2
         actual = (gradient * step).sum()
         if gradient.shape != step.shape or not np.isclose(actual, expected, 1e-5, 1e-12):
-            raise harness.Failure(f"argument {i} of @{name}: {actual}, not {expected}\n{text[:900]}")
+            raise harness.Failure(
+                f"argument {i} of @{name}: {actual}, not {expected}\n{text[:900]}"
+            )
     return module, [*arguments, *seeds]
 
 
