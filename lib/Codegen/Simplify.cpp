@@ -79,7 +79,7 @@ static bool mergeInto(Problem &problem, Role outer, Idx count,
 static bool isPlainSum(const Axis &axis) {
   return axis.isPlain() && isStatic(axis) && axis.output.is(1) &&
          axis.padLow.is(0) && axis.dilation == 1 &&
-         axis.filter.is(axis.input.getMin());
+         axis.filter.is(axis.input.getMin()) && axis.filter.getMin() > 0;
 }
 
 /// Moves axis `outer` into axis `number` if both are plain sums that the input
@@ -96,17 +96,35 @@ static bool mergeSums(Problem &problem, unsigned outer, unsigned number) {
   return true;
 }
 
-/// Calls the contiguous sum `c`, as it is in a channels-first filter gradient.
-static void preferContiguousChannels(Problem &problem) {
+/// Gives `c` the innermost plain sum, as filter gradients have one: merged, if
+/// the two are stored as one, or in exchange, if only that sum is contiguous.
+static void lengthenChannels(Problem &problem) {
   Axis &axis = problem.axes.back();
-  Role role = Role::axis(problem.getNumAxes() - 1);
-  if (!isPlainSum(axis) || !problem.c.isConstant() ||
-      !problem.input.strides[role].is(1) || !problem.filter.strides[role].is(1))
+  Role role = Role::axis(problem.getNumAxes() - 1), c = Role::c();
+  if (!isPlainSum(axis) || !problem.c.isConstant() || axis.filter.is(1))
     return;
-  for (View *view : {&problem.input, &problem.filter})
-    std::swap(view->strides[role], view->strides[Role::c()]);
+  std::array views = {&problem.input, &problem.filter};
+  // A negative stride belongs to a reversed axis, which `c` cannot be.
+  bool merges =
+      problem.filter.strides[role].getMin() > 0 &&
+      llvm::all_of(views, [&](const View *view) {
+        return problem.c.is(1) ||
+               isNested(view->strides[c], view->strides[role], axis.filter);
+      });
+  if (!merges && !llvm::all_of(views, [&](const View *view) {
+        return view->strides[role].is(1);
+      }))
+    return;
+  if (merges)
+    axis.filter *= std::exchange(problem.c, 1);
   std::swap(problem.c, axis.filter);
   axis.input = axis.filter;
+  axis.maxOverhang = 0;
+  for (View *view : views) {
+    std::swap(view->strides[role], view->strides[c]);
+    if (merges)
+      view->strides[role] = 0;
+  }
 }
 
 Problem convnd::simplify(Problem problem) {
@@ -136,7 +154,7 @@ Problem convnd::simplify(Problem problem) {
       order.insert(order.begin(), number);
   }
   selectAxes(problem, order);
-  preferContiguousChannels(problem);
+  lengthenChannels(problem);
   if (mergeInto(problem, Role::n(), problem.n, 0))
     problem.n = 1;
   return problem;

@@ -5,6 +5,7 @@
 #include "ConvNd/Codegen/Phase.h"
 #include "llvm/ADT/StringExtras.h"
 
+#include <cmath>
 #include <numeric>
 
 using namespace mlir;
@@ -54,8 +55,15 @@ bool gpugen::agreesWith(ScheduleAttr attr, ArrayRef<Parameter> parameters) {
 
 Sizes Sizes::estimate(const Problem &problem) {
   constexpr int64_t typicalBatch = 32, typicalChannels = 64, typicalTaps = 3;
-  constexpr int64_t typicalExtents[] = {4096, 56, 24, 12, 8, 6, 4, 4};
-  int64_t typicalExtent = typicalExtents[problem.getNumAxes() - 1];
+  // Networks double their channels as they halve an image's sides. A guess that
+  // is too small costs less than one that is too large.
+  int64_t channels =
+      problem.g.getMin() * std::min(problem.c.getOr(typicalChannels),
+                                    problem.k.getOr(typicalChannels));
+  double pixels =
+      std::clamp(std::pow(3600 / double(channels + 1), 2), 128.0, 16384.0);
+  auto typicalExtent =
+      int64_t(std::ceil(std::pow(pixels, 1.0 / problem.getNumAxes())));
 
   Sizes sizes{problem.n.getOr(typicalBatch),
               problem.g.getMin(),
@@ -68,6 +76,7 @@ Sizes Sizes::estimate(const Problem &problem) {
     int64_t input = axis.input.getOr(typicalExtent);
     int64_t output = axis.output.getOr(
         llvm::divideCeilSigned(input * axis.inputDilation, axis.stride));
+    sizes.hasGuessedAxes |= !axis.output.isConstant();
     axis.filter = axis.filter.getOr(typicalTaps);
     sizes.axes.push_back(
         {input, getMaxPhaseTaps(axis).getMin(),
@@ -75,6 +84,7 @@ Sizes Sizes::estimate(const Problem &problem) {
          axis.stride / std::gcd(axis.stride, axis.inputDilation),
          axis.dilation / std::gcd(axis.dilation, axis.inputDilation)});
   }
+
   sizes.bytes =
       (sizes.getInputElements() + sizes.getFilterElements()) *
           double(problem.input.getElementBytes()) +

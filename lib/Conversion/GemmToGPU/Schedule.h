@@ -70,6 +70,7 @@ struct Sizes {
   SmallVector<Axis, 4> axes;
   /// The size of the input, filter and output together.
   double bytes;
+  bool hasGuessedAxes = false;
 };
 
 /// Figures of a Hopper part. Only their ratios matter to a ranking.

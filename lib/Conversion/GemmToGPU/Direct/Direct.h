@@ -22,8 +22,10 @@ struct DirectSchedule {
 
   /// The tile's extent along a role of the output.
   int64_t getTile(Role role) const;
-  bool unrolls(unsigned axis, unsigned numAxes) const {
-    return axis + unroll >= numAxes;
+  /// How many of an axis's `filter` taps one step takes.
+  int64_t getUnrolledTaps(unsigned axis, unsigned numAxes,
+                          int64_t filter) const {
+    return axis + unroll >= numAxes ? std::clamp<int64_t>(filter, 1, taps) : 1;
   }
 
   int64_t n = 1, g = 1, k = 1;
@@ -33,6 +35,8 @@ struct DirectSchedule {
   /// How many of the innermost axes have their taps unrolled. Only there do a
   /// tile's outputs share the inputs that they load.
   int64_t unroll = 0;
+  /// The most taps of one axis that are unrolled.
+  int64_t taps = 32;
   /// Whether the filter is first copied so that a warp reads it contiguously.
   int64_t pack = 0;
   /// The number of parts that the reduction is split into.

@@ -66,10 +66,8 @@ ThreadTile::ThreadTile(Emitter &emitter, const Problem &problem,
   unrolled[Role::c()] = schedule.c;
   for (auto [number, axis] : llvm::enumerate(problem.axes)) {
     reductionRoles.push_back(Role::axis(number));
-    unrolled[Role::axis(number)] =
-        schedule.unrolls(number, problem.getNumAxes())
-            ? std::max<int64_t>(axis.filter.getMax(), 1)
-            : 1;
+    unrolled[Role::axis(number)] = schedule.getUnrolledTaps(
+        number, problem.getNumAxes(), axis.filter.getMax());
   }
   bool channelsLast = problem.input.strides[Role::c()].is(1);
   reductionRoles.insert(

@@ -21,7 +21,8 @@ Parameters DirectSchedule::getParameters(unsigned numAxes) {
                            {"c", &c, 1, 16},
                            {"pack", &pack, 0, 1},
                            {"split", &split, 1, 4096},
-                           {"unroll", &unroll, 0, numAxes}};
+                           {"unroll", &unroll, 0, numAxes},
+                           {"taps", &taps, 1, 64}};
   addPerAxis(parameters, "o", outputs, numAxes, 64);
   return parameters;
 }
@@ -44,14 +45,9 @@ static double countSums(const DirectSchedule &schedule) {
 llvm::Error DirectSchedule::check(const Problem &problem,
                                   const GPUTarget &) const {
   double sums = countSums(*this), products = sums * double(c);
-  for (auto [number, axis] : llvm::enumerate(problem.axes)) {
-    if (!unrolls(number, problem.getNumAxes()))
-      continue;
-    if (!axis.filter.isConstant())
-      return illegal("the taps of axis {0} are dynamic, so it cannot unroll",
-                     number);
-    products *= double(getMaxPhaseTaps(axis).getMax());
-  }
+  for (auto [number, axis] : llvm::enumerate(problem.axes))
+    products *= double(getUnrolledTaps(number, problem.getNumAxes(),
+                                       getMaxPhaseTaps(axis).getMax()));
   if (sums > kMaxSums)
     return illegal("a thread would keep {0:f0} sums; the limit is {1:f0}", sums,
                    kMaxSums);
@@ -179,17 +175,17 @@ std::optional<double> CostModel::predict(DirectSchedule &schedule) const {
   for (auto [number, axis] : llvm::enumerate(sizes.axes)) {
     Role role = Role::axis(number);
     int64_t taps =
-        schedule.unrolls(number, sizes.axes.size()) ? axis.filter : 1;
+        schedule.getUnrolledTaps(number, sizes.axes.size(), axis.filter);
     int64_t tile = schedule.outputs[number];
     int64_t span = std::min(
         (tile - 1) * axis.stride + (taps - 1) * axis.dilation + 1, tile * taps);
-    if (tile >= axis.output)
+    if (tile >= axis.output && taps == axis.filter)
       span = std::min(span, axis.input);
     inputs.emplace_back(role, span, dense.axes[number].input);
     weights.emplace_back(role, taps, dense.axes[number].filter);
     outputs.emplace_back(role, tile, dense.axes[number].output);
     products *= double(taps);
-    steps *= double(axis.filter) / double(std::max<int64_t>(taps, 1));
+    steps *= double(llvm::divideCeil(axis.filter, taps));
   }
   Traffic x = getTraffic(schedule, dense.input, inputs, true);
   Traffic w = getFilterTraffic(schedule, weights);
@@ -218,7 +214,9 @@ std::optional<double> CostModel::predict(DirectSchedule &schedule) const {
   double perStep = products * words + 3 * x.instructions + w.instructions + 8 +
                    (widens ? x.elements + (schedule.pack ? 0 : w.elements) : 0);
   double issued = 80 + steps * perStep + sums + 4 * y.instructions;
-  double lines = steps * (x.lines + w.lines) + 2 * y.lines;
+  // Past a few lines for each instruction, the first-level cache thrashes.
+  double spread = 1 + x.lines / x.instructions / 12;
+  double lines = steps * (spread * x.lines + w.lines) + 2 * y.lines;
   double waits = steps * 500 * (1 + x.instructions / 24);
   double cycles =
       std::max({warps * issued / 4, warps * lines,
@@ -277,15 +275,26 @@ DirectSchedule::rank(const Problem &problem, const GPUTarget &target) {
     vary(
         all,
         [&](DirectSchedule &one) -> int64_t & { return one.outputs[axis]; },
-        {2, 4, 7, 8, 14, 16},
+        {2, 3, 4, 5, 7, 8, 14, 16},
         [&](int64_t tile) {
-          if (tile > 4 && sizes.c > 4 && axis + 1 < numAxes)
+          if (tile == 3 || tile == 5)
+            return tile == extent;
+          if (tile > 4 && sizes.c > 4 && axis + 1 < numAxes && tile != extent)
             return false;
           return tile % 7 == 0 ? extent % tile == 0 : tile < extent + 2;
         });
   }
-  varyMember(&DirectSchedule::unroll, {1, 2, 3},
-             [&](int64_t count) { return count <= numAxes; });
+  varyMember(&DirectSchedule::unroll, {1, 2, 3}, [&](int64_t count) {
+    return count <= numAxes &&
+           llvm::all_of(
+               ArrayRef(problem.axes).take_back(count),
+               [](const Axis &axis) { return axis.filter.isConstant(); });
+  });
+  // A filter gradient's window is a whole image.
+  varyMember(&DirectSchedule::taps, {4, 7, 8}, [&](int64_t count) {
+    int64_t filter = sizes.axes.back().filter;
+    return filter > 12 && (count != 7 || filter % count == 0);
+  });
   varyMember(&DirectSchedule::pack, 1, [&](int64_t) {
     return !fastest.isAxis() && sizes.getFilterElements() * 8 < sizes.bytes;
   });

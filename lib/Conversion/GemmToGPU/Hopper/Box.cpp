@@ -96,7 +96,11 @@ std::optional<Box> Planner::makeBox(ArrayRef<int64_t> blocks, unsigned second,
       isSplit = true;
     }
     dim.pitch = std::exchange(pitch, pitch * dim.rows);
-    box.count *= double(llvm::divideCeil(axis.output, dim.outputs));
+    // Along an axis of unknown extent, the last box is often part empty.
+    box.count *= number && sizes.hasGuessedAxes
+                     ? (double(axis.output) + double(dim.outputs - 1) / 4) /
+                           double(dim.outputs)
+                     : double(llvm::divideCeil(axis.output, dim.outputs));
   }
   return box;
 }

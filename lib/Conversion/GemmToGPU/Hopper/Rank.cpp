@@ -136,15 +136,18 @@ double Search::getPartialStoreTime(const Plan &plan) const {
                 (plan.box ? plan.box->getRun(blocks) : blocks * kBlockRows);
   Idx line = plan.box ? target.getOutputExtent(role)
                       : product(target.along(&Axis::output));
-  double partial = 0;
-  if (run < sector || getNumPhases(target.axes[role.getAxis()]) > 1)
+  // Even whole sectors are slower in short runs, and more so if misaligned.
+  double share = double(sector) /
+                 double(std::min(run, std::max<int64_t>(line.getOr(run), 1) *
+                                          outputBytes));
+  double partial =
+      share * ((line * outputBytes).isMultipleOf(sector) ? 0.2 : 0.3);
+  if (run < sector)
     partial = 1;
-  else if (!(line * outputBytes).isMultipleOf(sector))
-    partial =
-        std::min(1.0, double(sector) /
-                          double(std::min(run, line.getOr(run) * outputBytes)));
+  if (int64_t phases = getNumPhases(target.axes[role.getAxis()]); phases > 1)
+    partial = double(phases) * 1.5;
   double bytes = sizes.getOutputElements() * double(outputBytes);
-  return partial * bytes * std::clamp(sizes.bytes / 40e6, 0.5, 3.0) / 1e6;
+  return partial * bytes * std::clamp(sizes.bytes / 50e6, 0.5, 3.0) / 1e6;
 }
 
 double Search::predict(const Plan &plan, int64_t split) const {
@@ -181,6 +184,8 @@ double Search::predict(const Plan &plan, int64_t split) const {
                                 period / ctas);
   }
   double each = std::ceil(tiles / chips);
+  if (sizes.hasGuessedAxes)
+    each = tiles / chips + 0.75;
   double alone = multiply + 40 * steps * (plan.consumers == 1) + store;
   double cycles =
       std::max({each * multiply + store, each * (load + stored / 128) + store,
@@ -190,6 +195,12 @@ double Search::predict(const Plan &plan, int64_t split) const {
 
   double busy = cycles / device::kCyclesPerMicrosecond;
   double stream = device::getStreamingTime(sizes.bytes, sizes.bytes);
+  // Taking part of a cache line at a time costs a little more.
+  if (plan.inputRowBytes < 128 && countSteps(plan) > 1 &&
+      (plan.chunks > 1 || plan.transposesInput)) {
+    stream *= 1.15;
+    busy *= 1.05;
+  }
   return std::max(busy, stream) + 0.25 * std::min(busy, stream) +
          device::kLaunchMicroseconds + packTime + getPartialStoreTime(plan) +
          device::getCombineTime(sizes, split);
@@ -202,8 +213,11 @@ void Search::trySplits(WgmmaSchedule schedule) {
   double spare =
       double(target.multiprocessors * schedule.ctas) / countTiles(*plan);
   // A block with one tile reads its filter once either way.
-  if (schedule.resident && spare >= 1)
+  if (schedule.resident && spare >= 1 && !sizes.hasGuessedAxes)
     return;
+  // Partial sums for a guessed size could outgrow the workspace.
+  if (sizes.hasGuessedAxes)
+    spare = 1;
   auto most =
       int64_t(std::min({spare, countSteps(*plan) / 2,
                         workspace / (4 * sizes.getOutputElements()), 512.0}));
@@ -216,13 +230,20 @@ void Search::trySplits(WgmmaSchedule schedule) {
 }
 
 void Search::tryLoaders(WgmmaSchedule schedule) {
-  if (folding.transposeInput) {
-    // Taps make up the depth that the channels leave.
+  if (folding.transposeInput && folding.transposeFilter) {
+    // Taps lie closer together than channels do, and make up for few of those.
     int64_t depth = schedule.c;
-    if (folding.transposeFilter)
-      schedule.c = std::min(
-          depth, int64_t(llvm::PowerOf2Ceil(planner.folded.usedChannels)));
-    schedule.taps = depth / schedule.c;
+    int64_t least = depth / std::min(depth, int64_t(llvm::PowerOf2Ceil(
+                                                planner.folded.usedChannels)));
+    int64_t most = getPowerOfTwoFactor(sizes.axes.back().filter, depth);
+    for (int64_t taps : {most, least}) {
+      schedule.taps = taps;
+      schedule.c = depth / taps;
+      trySplits(schedule);
+      if (most == least)
+        break;
+    }
+    return;
   }
   for (schedule.resident = 0; schedule.resident < 2; ++schedule.resident) {
     if (folding.transposeInput) {
