@@ -61,7 +61,7 @@ class Runner:
         flags += [f"--schedule={schedule}"] if schedule else []
         # A filter gradient has no weights among its operands.
         flags += ["--constant=1"] if constant_filter and case.computes != "w" else []
-        if self.target == "cuda":
+        if self.target != "cpu":
             flags.append(f"--device-lock={self.folder.name}/device.lock")
         try:
             answer = json.loads(self._run(case, flags))

@@ -24,6 +24,8 @@ static constexpr Target kTargets[] = {
     {"hip", createHIPBackend,
      [](const DeviceOptions &) { return runtime::openHIP(); }},
     {"simulator", createSimulatorBackend, openSimulator},
+    {"vulkan", createVulkanBackend,
+     [](const DeviceOptions &) { return runtime::openVulkan(); }},
 };
 
 static Result<const Target *> findTarget(StringRef name) {

@@ -18,8 +18,9 @@ convnd_library(ConvNdCompiler
     PlanBuilder.cpp
     SetupSteps.cpp
     SimulatorBackend.cpp
+    VulkanBackend.cpp
   LINKS ConvNdAnalysis ConvNdGPUDialect ConvNdInterpreter ConvNdPipelines
-        ConvNdRuntime ConvNdSimulator ConvNdTuning)
+        ConvNdRuntime ConvNdSimulator ConvNdTarget ConvNdTuning)
 
 set_property(SOURCE JetCache.cpp PROPERTY
   COMPILE_DEFINITIONS CONVND_VERSION="${PROJECT_VERSION}")

@@ -22,7 +22,8 @@ static_assert(kOpNames.size() == size_t(Expr::Op::Select) + 1);
 static constexpr std::array kBufferKinds = {"input", "result", "constant",
                                             "temporary", "persistent"};
 static constexpr std::array kFormats = {"object", "ptx",     "cubin",
-                                        "mlir",   "bitcode", "hsaco"};
+                                        "mlir",   "bitcode", "hsaco",
+                                        "spirv",  "wgsl",    "msl"};
 
 std::string convnd::toValidUTF8(StringRef name) {
   return json::isUTF8(name) ? name.str() : json::fixUTF8(name);

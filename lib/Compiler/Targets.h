@@ -34,6 +34,10 @@ createSimulatorBackend(const TargetOptions &options,
 runtime::Result<std::unique_ptr<runtime::Device>>
 openSimulator(const DeviceOptions &options);
 
+runtime::Result<std::unique_ptr<Backend>>
+createVulkanBackend(const TargetOptions &options,
+                    const runtime::DeviceInfo *device);
+
 } // namespace mlir::convnd
 
 #endif // CONVND_LIB_COMPILER_TARGETS_H

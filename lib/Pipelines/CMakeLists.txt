@@ -5,6 +5,7 @@ convnd_library(ConvNdPipelines SOURCES
   ImportPipeline.cpp
   Register.cpp
   ROCDLPipeline.cpp
+  SPIRVPipeline.cpp
   LINKS
   ConvNdAnalysis
   ConvNdCodegen
@@ -14,6 +15,7 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdGPUDialect
   ConvNdGPUToNVVM
   ConvNdGPUToROCDL
+  ConvNdGPUToSPIRV
   ConvNdImport
   ConvNdInterpreter
   ConvNdToLinalg

@@ -8,6 +8,7 @@
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
 #include "ConvNd/Conversion/GPUToNVVM/Passes.h"
 #include "ConvNd/Conversion/GPUToROCDL/Passes.h"
+#include "ConvNd/Conversion/GPUToSPIRV/Passes.h"
 #include "ConvNd/Conversion/GemmToAffine/Passes.h"
 #include "ConvNd/Conversion/GemmToGPU/Passes.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
@@ -22,6 +23,7 @@
 #include "ConvNd/Pipelines/GPUPipelines.h"
 #include "ConvNd/Pipelines/ImportPipeline.h"
 #include "ConvNd/Pipelines/ROCDLPipeline.h"
+#include "ConvNd/Pipelines/SPIRVPipeline.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -59,6 +61,8 @@ void convnd::registerPassesAndPipelines() {
   registerGPUToROCDLPasses();
   registerROCDLPipeline();
   registerImportPipeline();
+  registerGPUToSPIRVPasses();
   registerInterpreterPasses();
+  registerSPIRVPipeline();
   registerToConvNdPasses();
 }

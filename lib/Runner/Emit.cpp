@@ -6,6 +6,7 @@
 #include "ConvNd/Compiler/AheadOfTime.h"
 #include "ConvNd/Compiler/LaunchDescription.h"
 #include "Files.h"
+#include "MSL.h"
 #include "llvm/Support/Path.h"
 
 using namespace mlir;
@@ -15,7 +16,19 @@ using namespace mlir::convnd::runtime;
 Status convnd::writeProgram(Program &program, Binary::Format format,
                             const std::string &path,
                             std::vector<std::string> &written) {
-  std::vector<OutputFile> files = {{path, {program.binaries.front().data}}};
+  if (format == Binary::Format::MSL)
+    CONVND_TRY(translateToMSL(program));
+  std::vector<OutputFile> files;
+  std::vector<std::string> names;
+  for (auto [i, binary] : llvm::enumerate(program.binaries)) {
+    std::string file =
+        program.binaries.size() == 1 ? path : path + "." + std::to_string(i);
+    names.push_back(llvm::sys::path::filename(file).str());
+    files.push_back({file, {binary.data}});
+  }
+  if (files.size() > 1 && isStream(path))
+    return error("the ", files.size(),
+                 " kernels need a file each, so -o cannot be a stream");
   Result<Package> package = Package();
   if (format == Binary::Format::Object) {
     package = packageProgram(program, llvm::sys::path::stem(path).str());
@@ -27,7 +40,7 @@ Status convnd::writeProgram(Program &program, Binary::Format format,
   }
   std::string description;
   llvm::raw_string_ostream os(description);
-  printLaunchDescription(program, llvm::sys::path::filename(path).str(), os);
+  printLaunchDescription(program, names, os);
   files.push_back({path + ".json", {description}});
   if (isStream(path))
     files.resize(1);

@@ -9,8 +9,9 @@
 
 namespace mlir::convnd {
 
-/// Writes the single binary of `program` to `path`, the launch description to
-/// PATH.json and an object's header to PATH.h, and lists them in `written`.
+/// Writes the binary of `program` to `path` (several to PATH.0, PATH.1, ...),
+/// the launch description to PATH.json and an object's header to PATH.h, and
+/// lists them in `written`.
 runtime::Status writeProgram(runtime::Program &program,
                              runtime::Binary::Format format,
                              const std::string &path,

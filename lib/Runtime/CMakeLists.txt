@@ -9,6 +9,13 @@ add_library(ConvNdRuntime STATIC
   Serialize.cpp
   Session.cpp
   Sizes.cpp
+  Vulkan/Context.cpp
+  Vulkan/Queue.cpp
+  Vulkan/Shaders.cpp
+  Vulkan/VulkanDevice.cpp
   Workspace.cpp)
 target_include_directories(ConvNdRuntime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ConvNdRuntime PUBLIC ${CMAKE_DL_LIBS})
+
+find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
+target_include_directories(ConvNdRuntime SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})

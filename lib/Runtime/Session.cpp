@@ -110,6 +110,7 @@ Frame Session::getFrame(const std::vector<void *> &inputs,
                                   ? constants[i].get()
                                   : static_cast<char *>(arena.memory.get()) +
                                         sizes.offsets[i]);
+    frame.bytes.push_back(sizes.values[program.buffers[i].bytes]);
   }
   auto assign = [&](const std::vector<Port> &ports,
                     const std::vector<void *> &addresses) {

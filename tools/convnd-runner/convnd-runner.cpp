@@ -87,7 +87,7 @@ int main(int argc, char **argv) {
   flags.add("print-ir", options.printIR, "Print the module that is compiled");
 
   flags.add("target", options.target.target, "name",
-            "cpu (the default), cuda, hip, simulator or interpreter");
+            "cpu (the default), cuda, hip, vulkan, simulator or interpreter");
   flags.add("chip", options.target.chip, "name",
             "The processor to compile for, such as znver4 or sm_90a");
   flags.add("fast-math", options.target.fastMath,
@@ -138,6 +138,9 @@ int main(int argc, char **argv) {
       cl::cat(flags.category),
       cl::values(
           clEnumValN(Format::Object, "object", "An object file and a C header"),
+          clEnumValN(Format::SPIRV, "spirv", "SPIR-V for Vulkan"),
+          clEnumValN(Format::WGSL, "wgsl", "WGSL for WebGPU"),
+          clEnumValN(Format::MSL, "msl", "Metal source, one kernel a file"),
           clEnumValN(Format::PTX, "ptx", "PTX"),
           clEnumValN(Format::HSACO, "hsaco", "An AMD code object"),
           clEnumValN(Format::Cubin, "cubin", "A cubin, made by ptxas")));
@@ -153,6 +156,10 @@ int main(int argc, char **argv) {
 
   if (emit.getNumOccurrences())
     options.target.format = emit;
+  if (llvm::is_contained({Format::SPIRV, Format::WGSL, Format::MSL},
+                         options.target.format) &&
+      !cl::getRegisteredOptions()["target"]->getNumOccurrences())
+    options.target.target = "vulkan";
   options.verify |= !options.reference.empty();
   options.compile.fallBack = !noFallback;
   options.compile.cacheFolder = noCache ? "" : JetCache::getDefaultFolder();

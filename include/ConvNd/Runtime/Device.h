@@ -26,6 +26,7 @@ struct Frame {
   const Sizes &sizes;
   /// By buffer.
   std::vector<void *> addresses;
+  std::vector<int64_t> bytes = {};
 };
 
 struct KernelResources {
@@ -112,6 +113,9 @@ Result<Memory> allocateOnHost(int64_t bytes);
 std::unique_ptr<Device> openCPU(CPUOptions options);
 /// Opens libcuda.so.1, and uses the thread's context or else the first device.
 Result<std::unique_ptr<Device>> openCUDA();
+/// Opens libvulkan.so.1, and uses the first device of the most powerful kind.
+/// Its addresses mean something only to the device itself.
+Result<std::unique_ptr<Device>> openVulkan();
 
 /// Opens libamdhip64, and uses the thread's current device.
 Result<std::unique_ptr<Device>> openHIP();

@@ -149,6 +149,9 @@ struct Binary {
     Bitcode,
     /// A code object for AMD's GPUs.
     HSACO,
+    SPIRV,
+    WGSL,
+    MSL,
   };
 
   Format format = Format::Object;

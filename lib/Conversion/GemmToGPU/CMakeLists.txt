@@ -24,7 +24,9 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Launch.cpp
   LinalgToGPU.cpp
   Schedule.cpp
+  ShaderTarget.cpp
   SplitReduction.cpp
+  Staged/Cooperative.cpp
   Staged/Epilogue.cpp
   Staged/Instruction.cpp
   Staged/Kernel.cpp

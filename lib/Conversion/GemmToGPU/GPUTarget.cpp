@@ -2,6 +2,7 @@
 // What the GPU schedules know about a device.
 
 #include "ConvNd/Conversion/GemmToGPU/GPUTarget.h"
+#include "ConvNd/Conversion/GemmToGPU/ShaderTarget.h"
 #include "llvm/ADT/StringRef.h"
 
 using namespace mlir;
@@ -50,8 +51,13 @@ static std::optional<GPUTarget> getAMD(StringRef chip) {
 std::optional<GPUTarget> GPUTarget::get(StringRef chip, int64_t multiprocessors,
                                         bool fastMath) {
   std::optional<GPUTarget> target = GPUTarget();
-  if (!chip.empty())
+  if (std::optional<ShaderTarget> shader = ShaderTarget::get(chip)) {
+    target->sharedBytes = shader->sharedBytes;
+    if (shader->hasCooperativeMatrix)
+      target->matrixUnit = MatrixUnit::Cooperative;
+  } else if (!chip.empty()) {
     target = chip.starts_with("gfx") ? getAMD(chip) : getNVIDIA(chip);
+  }
   if (!target)
     return std::nullopt;
   target->allowsTF32 = fastMath;

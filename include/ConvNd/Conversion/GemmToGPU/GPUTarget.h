@@ -11,14 +11,15 @@
 namespace mlir::convnd {
 
 /// The matrix instructions that one warp issues.
-enum class MatrixUnit { None, MmaSync, MFMA, WMMA };
+enum class MatrixUnit { None, MmaSync, MFMA, WMMA, Cooperative };
 
 struct GPUTarget {
   /// The AMD chips that `get` takes, for messages.
   static constexpr StringLiteral kAMDChips = "gfx90a, gfx942 or gfx1100";
 
-  /// Takes `sm_70` or later, one of `kAMDChips`, or "" for no vendor in
-  /// particular. With 0 `multiprocessors`, uses the chip's usual count.
+  /// Takes `sm_70` or later, one of `kAMDChips`, a `ShaderTarget`, or "" for no
+  /// vendor in particular. With 0 `multiprocessors`, uses the chip's usual
+  /// count.
   static std::optional<GPUTarget>
   get(StringRef chip, int64_t multiprocessors = 0, bool fastMath = false);
 

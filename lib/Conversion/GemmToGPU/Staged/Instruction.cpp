@@ -77,6 +77,12 @@ static Instruction getWMMA() {
   return {MatrixUnit::WMMA, 32, 16, 16, 16, operand, operand, sums, {}, 256};
 }
 
+/// Operands have no layout here, and sums have that of their way out.
+static Instruction getCooperative() {
+  FragmentLayout sums{{{2, {0, 8}}, {16, {1, 0}}}, {{8, {0, 1}}}};
+  return {MatrixUnit::Cooperative, 32, 16, 16, 16, {}, {}, sums, {}, 1024};
+}
+
 static llvm::Error checkTypes(const Problem &problem, const GPUTarget &target) {
   Type type = problem.input.getElementType();
   MatrixUnit unit = target.matrixUnit;
@@ -88,6 +94,8 @@ static llvm::Error checkTypes(const Problem &problem, const GPUTarget &target) {
     return illegal("the sums are f64");
   if (type.isF32() && unit == MatrixUnit::MmaSync && !target.allowsTF32)
     return illegal("f32 stays f32 unless fast math allows TF32");
+  if (unit == MatrixUnit::Cooperative && !type.isF16() && !type.isFloat(8))
+    return illegal("cooperative matrices hold f16");
   if (type.isF32() && unit == MatrixUnit::WMMA)
     return illegal("WMMA takes no f32");
   if (unit == MatrixUnit::MFMA &&
@@ -110,6 +118,8 @@ llvm::Expected<Instruction> Instruction::getMatrix(const Problem &problem,
     instruction = getMmaSync(bytes);
   else if (target.matrixUnit == MatrixUnit::MFMA)
     instruction = getMFMA(bytes, target);
+  else if (target.matrixUnit == MatrixUnit::Cooperative)
+    instruction = getCooperative();
   if (widens)
     instruction.operandType = Float16Type::get(type.getContext());
   return instruction;

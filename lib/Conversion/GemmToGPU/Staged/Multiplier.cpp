@@ -15,6 +15,8 @@ std::unique_ptr<Multiplier> Multiplier::create(const Context &context) {
   switch (context.instruction.unit) {
   case MatrixUnit::None:
     return std::make_unique<Multiplier>(context);
+  case MatrixUnit::Cooperative:
+    return createCooperative(context);
   case MatrixUnit::MmaSync:
     return createMmaSync(context);
   case MatrixUnit::MFMA:

@@ -59,6 +59,8 @@ protected:
   Point count;
 };
 
+std::unique_ptr<Multiplier>
+createCooperative(const Multiplier::Context &context);
 std::unique_ptr<Multiplier> createMmaSync(const Multiplier::Context &context);
 std::unique_ptr<Multiplier>
 createMatrixCore(const Multiplier::Context &context);

@@ -54,10 +54,12 @@ void Plan::layOut(TilePlan &tile, const Problem &dense) {
   if (!tile.type)
     tile.type = (tile.isInput ? dense.input : dense.filter).getElementType();
   // Whole registers can be read in either direction, and so can the 16-bit
-  // elements that `ldmatrix` transposes.
+  // elements that a matrix load transposes.
   int64_t bytes = tile.getElementBytes();
+  bool transposes = instruction.unit == MatrixUnit::MmaSync ||
+                    instruction.unit == MatrixUnit::Cooperative;
   bool isFree =
-      bytes >= 4 || (instruction.unit == MatrixUnit::MmaSync && bytes == 2 &&
+      bytes >= 4 || (transposes && bytes == 2 &&
                      (!tile.isInput || getReadWidth(tile, dense) > 1));
   tile.storesAlongDepth =
       instruction.unit != MatrixUnit::None && (tile.readsAlongDepth || !isFree);
@@ -85,8 +87,14 @@ Plan::Plan(const StagedSchedule &schedule, const Problem &problem,
 }
 
 int64_t Plan::getSharedBytes() const {
-  return schedule.stages * (input.getStageSize() + filter.getStageSize()) *
-         input.getElementBytes();
+  // Each warp's cooperative matrices leave through a scratch one.
+  int64_t scratch = instruction.unit == MatrixUnit::Cooperative
+                        ? input.warps * filter.warps * instruction.rows *
+                              instruction.columns * 4
+                        : 0;
+  return scratch + schedule.stages *
+                       (input.getStageSize() + filter.getStageSize()) *
+                       input.getElementBytes();
 }
 
 int64_t Plan::getSumRegisters() const {

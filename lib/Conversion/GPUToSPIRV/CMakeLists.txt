@@ -1,0 +1,11 @@
+convnd_passes(Conversion/GPUToSPIRV GPUToSPIRV)
+
+convnd_library(ConvNdGPUToSPIRV
+  SOURCES
+    Buffer.cpp
+    Interface.cpp
+    Legalize.cpp
+    Numbers.cpp
+    ShaderBuilder.cpp
+    ShadersToSPIRV.cpp
+  LINKS ConvNdGemmToGPU ConvNdTransforms)

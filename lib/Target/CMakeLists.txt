@@ -1,0 +1,1 @@
+convnd_library(ConvNdTarget SOURCES WGSL.cpp)
