@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Takes each path of the wgmma and direct families.
+
+On a GPU, and in the simulator, results are compared with NumPy. Without a GPU, the wgmma kernels
+must assemble with no spill and no serialised wgmma.
+"""
+
+# RUN: %python %s --target=simulator --family=direct --flags=--chip=sm_80
+# RUN: %if ptxas %{ %python %s --target=cuda --family=wgmma --assemble %}
+# RUN: %if cuda %{ %python %s --target=cuda %}
+
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import harness
+import numpy as np
+from program import Function, Program
+from reference import Axis, is_float, layer
+
+
+def same(size, taps=3, **clauses):
+    axis = Axis(size, taps, **clauses)
+    axis.lo = axis.hi = (taps - 1) * axis.dilation // 2
+    return axis
+
+
+def case(schedule, axes=None, direction="forward", last=True, n=3, c=64, k=72, **more):
+    conv = layer(direction, last, n, c, k, more.pop("groups", 1), axes or [same(13), same(20)])
+    x, _, w = more.pop("types", "f16").partition(" ")
+    conv.types = (x, w or x, "i32" if not is_float(x) else "f32" if "f8" in x else x)
+    conv.bias = True
+    program = Program(conv, more.pop("dynamic", set()), more.pop("epilogue", ()))
+    program.flags = [f"--schedule={schedule}"]
+    for name, value in more.items():
+        setattr(conv, name, value)
+    return program
+
+
+ANY_SIZE = {(0, "n"), (0, 0), (0, 1)}
+POINTWISE = [Axis(12, 1), Axis(18, 1)]
+DOUBLING = [Axis(9, 2, stride=2), Axis(20, 2, stride=2)]
+CASES = [
+    # The loaders, at each swizzle.
+    case("wgmma(im2col = 1, c = 64)", types="bf16"),
+    case("wgmma(im2col = 1, c = 32)", [same(9, stride=2), same(8), same(7, dilation=2)]),
+    *(case(f"wgmma(taps = 9, c = {c})") for c in (16, 32)),
+    case("wgmma(taps = 3, c = 64, resident = 1, consumers = 3, k = 32)"),
+    case("wgmma(taps = 9, c = 16)", [same(21, stride=2), same(30, stride=3)]),
+    case("wgmma(taps = 5, blocks = 2, consumers = 2, c = 32)", [same(700, 5, stride=4)]),
+    case("wgmma(taps = 9, c = 16)", [same(3), same(4), same(9), same(10)], c=16, k=16),
+    # Transposed operands, in place and copied.
+    case("wgmma(transpose_x = 1)", POINTWISE, last=False),
+    case("wgmma(transpose_w = 1)", direction="input gradient"),
+    case("wgmma(transpose_x = 1, transpose_w = 1)", direction="filter gradient"),
+    case("wgmma(transpose_x = 1, transpose_w = 1)", direction="filter gradient", last=False),
+    # Foldings.
+    case("wgmma(fold0 = 2, fold1 = 2)", [same(30, 7, stride=2)] * 2, c=3),
+    case("wgmma(merge = 4, g = 4, c = 16, k = 16)", c=128, k=128, groups=32),
+    case("wgmma(unfold1 = 4, fold1 = 6)", [same(9), same(50)], last=False, c=1, k=8),
+    case("wgmma(unfold0 = 2, unfold1 = 2)", DOUBLING, "transposed", last=False),
+    case("wgmma(unfold0 = 8)", [Axis(11, 16, stride=8, lo=4, hi=4)], "transposed"),
+    # Phases, of which some have no taps.
+    case("wgmma(im2col = 1)", [Axis(5, 2, stride=2), Axis(6, 1, stride=3)], "transposed"),
+    case("wgmma(im2col = 0, split = 2)", [same(15, stride=2)] * 2, "input gradient"),
+    # Epilogues: late, along rows, misaligned, and after a split.
+    case("wgmma", epilogue=("scale", "residual", "relu"), k=37),
+    case("wgmma(blocks = 4, k = 32)", last=False, epilogue=("residual",)),
+    case("wgmma(blocks = 2)", [same(333)], last=False),
+    case("wgmma(split = 5)", epilogue=("relu",)),
+    # Other types, padding and sizes.
+    case("wgmma", types="ui8 i8", epilogue=("requantise",)),
+    case("wgmma", types="f8E4M3FN f8E5M2"),
+    case("wgmma", [same(13, mode="reflect"), same(20, repeat=2)], padding_value=2.0),
+    *(case(f"wgmma({mode})", dynamic=ANY_SIZE) for mode in ("im2col = 1", "taps = 9")),
+    # The direct family.
+    *(
+        case(f"direct({tile})", c=8, k=8, groups=8, last=last)
+        for tile, last in [("g = 4, o0 = 2, o1 = 3, unroll = 2, pack = 1", True), ("o1 = 8", False)]
+    ),
+    case("direct(n = 2, k = 4, c = 2, unroll = 1)", c=5, k=6, types="i8", zero_points=[3, -2]),
+    case("direct(k = 2, unroll = 2)", [same(7, stride=2)] * 2, "input gradient", c=4, k=3),
+    case("direct(o0 = 3, o1 = 3, unroll = 2, taps = 7, split = 5)", None, "filter gradient", c=2, k=2),
+    case("direct(o1 = 4, unroll = 1)", c=2, k=2, dynamic=ANY_SIZE, epilogue=("residual",)),
+]
+
+
+def assemble(options, program, number):
+    with tempfile.TemporaryDirectory() as folder:
+        source, ptx = Path(folder, "case.mlir"), Path(folder, "case.ptx")
+        source.write_text(Function(program, np.random.default_rng(number)).text)
+        flags = ["--chip=sm_90a", "--emit=ptx", "-o", str(ptx), *program.flags]
+        harness.call_runner(options, [str(source), *flags])
+        command = ["ptxas", "-arch=sm_90a", "--warn-on-spills", str(ptx), "-o", f"{ptx}.cubin"]
+        report = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+        if report or "wgmma.mma_async" not in ptx.read_text():
+            raise harness.Failure(f"{program.flags[0]}: {report or 'no wgmma'}")
+
+
+parser = harness.make_parser(__doc__)
+parser.add_argument("--family", default="", help="run only its cases")
+parser.add_argument("--assemble", action="store_true", help="only check what ptxas says")
+options = parser.parse_args()
+check = assemble if options.assemble else harness.check_program
+harness.run_cases(
+    options,
+    {
+        number: partial(check, options, program, number)
+        for number, program in enumerate(CASES)
+        if program.flags[0].startswith(f"--schedule={options.family}")
+    },
+)
