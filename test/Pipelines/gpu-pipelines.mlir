@@ -29,10 +29,10 @@ func.func @depthwise(%x: tensor<4x30x16xf16>, %w: tensor<3x16xf16>) -> tensor<4x
 // Past 2^31 elements, offsets are 64-bit.
 // CHECK-LABEL: gpu.func @huge_direct
 // CHECK: arith.muli {{.*}} : index
-func.func @huge(%x: tensor<3x1000000000xf16>, %w: tensor<2xf16>) -> tensor<3x999999999xf16> {
+func.func @huge(%x: tensor<5x1000000000xf16>, %w: tensor<2xf16>) -> tensor<5x999999999xf16> {
   %y = convnd.conv %x, %w layout [n, 0] x [0] -> [n, 0] schedule direct
-       : (tensor<3x1000000000xf16>, tensor<2xf16>) -> tensor<3x999999999xf16>
-  return %y : tensor<3x999999999xf16>
+       : (tensor<5x1000000000xf16>, tensor<2xf16>) -> tensor<5x999999999xf16>
+  return %y : tensor<5x999999999xf16>
 }
 
 // -----

@@ -81,7 +81,9 @@ CASES = [
     ),
     case("direct(n = 2, k = 4, c = 2, unroll = 1)", c=5, k=6, types="i8", zero_points=[3, -2]),
     case("direct(k = 2, unroll = 2)", [same(7, stride=2)] * 2, "input gradient", c=4, k=3),
-    case("direct(o0 = 3, o1 = 3, unroll = 2, taps = 7, split = 5)", None, "filter gradient", c=2, k=2),
+    case(
+        "direct(o0 = 3, o1 = 3, unroll = 2, taps = 7, split = 5)", None, "filter gradient", c=2, k=2
+    ),
     case("direct(o1 = 4, unroll = 1)", c=2, k=2, dynamic=ANY_SIZE, epilogue=("residual",)),
 ]
 
