@@ -157,4 +157,4 @@ def cpu_copy_us(total_bytes: int) -> float:
     """The time of a copy that reads and writes this many bytes in all."""
     source = torch.ones(max(1, total_bytes // 8))
     destination = torch.zeros_like(source)
-    return _time_on_cpu(lambda: destination.copy_(source), 0.02)
+    return min(_time_on_cpu(lambda: destination.copy_(source), 0.005) for _ in range(3))

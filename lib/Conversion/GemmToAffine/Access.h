@@ -5,6 +5,7 @@
 #define CONVND_LIB_CONVERSION_GEMMTOAFFINE_ACCESS_H
 
 #include "ConvNd/Codegen/Emitter.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 namespace mlir::convnd::cpu {
 
