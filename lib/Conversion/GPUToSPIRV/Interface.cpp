@@ -49,6 +49,9 @@ static void foldGrid(gpu::LaunchOp launch) {
 
 /// The allocation, global or argument that `value` is a view of.
 static Value getRoot(Value value) {
+  // An op that makes a view may also give its sizes.
+  if (!isa<MemRefType>(value.getType()))
+    return value;
   while (auto view = value.getDefiningOp<ViewLikeOpInterface>())
     value = view.getViewSource();
   return value;

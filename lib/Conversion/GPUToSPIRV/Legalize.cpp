@@ -69,10 +69,14 @@ static LogicalResult expandArithmetic(gpu::GPUFuncOp kernel,
 static bool isSmall(Value value) {
   if (APInt constant; matchPattern(value, m_ConstantInt(&constant)))
     return constant.isSignedIntN(32);
-  return getElementTypeOrSelf(value).isIndex() ||
-         (value.getDefiningOp<arith::IndexCastOp>() &&
-          llvm::all_of(value.getUsers(),
-                       llvm::IsaPred<arith::SIToFPOp, arith::UIToFPOp>));
+  if (getElementTypeOrSelf(value).isIndex())
+    return true;
+  // An index and a float convert to each other by way of i64.
+  if (value.getDefiningOp<arith::FPToSIOp>())
+    return llvm::all_of(value.getUsers(), llvm::IsaPred<arith::IndexCastOp>);
+  return value.getDefiningOp<arith::IndexCastOp>() &&
+         llvm::all_of(value.getUsers(),
+                      llvm::IsaPred<arith::SIToFPOp, arith::UIToFPOp>);
 }
 
 static LogicalResult checkType(Value value, const ShaderTarget &target) {

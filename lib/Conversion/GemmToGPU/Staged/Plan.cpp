@@ -103,9 +103,12 @@ int64_t Plan::getSumRegisters() const {
 
 int64_t Plan::getResidentBlocks() const {
   constexpr int64_t registers = 65536, otherRegisters = 64, mostBlocks = 8;
+  // Vulkan's limit is a workgroup's, and such a GPU has room for several.
+  int64_t room = target.sharedBytes *
+                 (instruction.unit == MatrixUnit::Cooperative ? 3 : 1);
   return std::clamp<int64_t>(
       std::min(registers / getThreads() / (getSumRegisters() + otherRegisters),
-               target.sharedBytes / getSharedBytes()),
+               room / getSharedBytes()),
       1, mostBlocks);
 }
 

@@ -184,7 +184,9 @@ void Search::tryTile(StagedSchedule schedule) {
   for (schedule.pack = 0; schedule.pack <= int64_t(canPack); ++schedule.pack) {
     Plan plan(schedule, problem, target);
     if (llvm::errorToBool(plan.check()) ||
-        (!target.hasAsyncCopies() && plan.getSumRegisters() > mostPortableSums))
+        (!target.hasAsyncCopies() &&
+         plan.instruction.unit != MatrixUnit::Cooperative &&
+         plan.getSumRegisters() > mostPortableSums))
       return;
     Loads loads = getLoads(plan);
     // Scalar multiplication needs its registers, and its loop must stay cached.
