@@ -19,6 +19,10 @@ target_link_libraries(convnd-runtime-test PRIVATE ConvNdRuntime)
 convnd_tool(convnd-gradients-test SOURCES Dialect/Transforms/Inputs/Gradients.cpp
   LINKS ConvNdTransforms)
 
-add_dependencies(check-convnd convnd convnd-opt convnd-runner convnd-runtime
+convnd_tool(convnd-fallback-test SOURCES Compiler/Inputs/Fallback.cpp
+  LINKS ConvNdCompiler)
+
+add_dependencies(check-convnd convnd-fallback-test
+                 convnd convnd-opt convnd-runner convnd-runtime
                  convnd-gradients-test convnd-runtime-test ConvNdMockCUDA
                  ConvNdPlugin)
