@@ -97,6 +97,8 @@ void Compilation::addLayer(Operation *op) {
   layer.key = target.target + " " + target.chip +
               (target.fastMath ? " fast-math " : " ") + getProblemKey(conv) +
               (holdsWeights(conv.getFilter()) ? " constant" : "");
+  if (options.schedule)
+    conv.setScheduleAttr(options.schedule);
   if (conv.getScheduleAttr()) {
     layer.source = ScheduleSource::Program;
     return;

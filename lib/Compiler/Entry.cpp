@@ -16,6 +16,10 @@ using namespace mlir::convnd;
 /// MLIR's parser recurses at each bracket, and would overflow the stack.
 static constexpr int kMaxNesting = 500;
 
+static bool isEscaped(StringRef before) {
+  return (before.size() - before.rtrim('\\').size()) % 2;
+}
+
 static bool nestsTooDeeply(StringRef text) {
   int depth = 0;
   for (size_t at = 0; at < text.size() && depth <= kMaxNesting; ++at) {
@@ -26,8 +30,11 @@ static bool nestsTooDeeply(StringRef text) {
     } else if (rest.starts_with("//")) {
       at = std::min(text.find('\n', at), text.size());
     } else if (rest[0] == '"') {
-      for (++at; at < text.size() && text[at] != '"'; ++at)
-        at += text[at] == '\\';
+      // A string may hold a gigabyte of weights, so it is searched, not
+      // scanned.
+      do
+        at = std::min(text.find('"', at + 1), text.size());
+      while (at < text.size() && isEscaped(text.take_front(at)));
     } else {
       depth += StringRef("([{<").contains(rest[0]) -
                StringRef(")]}>").contains(rest[0]);

@@ -98,6 +98,10 @@ private:
 
   LogicalResult addInput(BlockArgument argument, bool isConstant) {
     auto input = static_cast<int32_t>(argument.getArgNumber());
+    if (isa<FloatType>(argument.getType()))
+      return emitError(argument.getLoc(),
+                       "a function with no tensor in its signature cannot be "
+                       "compiled; pass scalars as tensors of rank 0");
     if (argument.getType().isIntOrIndex()) {
       values.define(argument, plan.symbol(Kind::Scalar, input));
       plan.program.inputs.push_back(describe(argument.getType()));

@@ -49,6 +49,7 @@ void convnd::markSetupSteps(Program &program) {
 
   for (const Step &step : program.steps)
     for (const Argument &argument : getBufferArguments(step))
-      if (step.isSetup && argument.isWritten)
-        program.buffers[argument.buffer].kind = Buffer::Kind::Persistent;
+      if (Buffer::Kind &kind = program.buffers[argument.buffer].kind;
+          step.isSetup && kind == Buffer::Kind::Temporary)
+        kind = Buffer::Kind::Persistent;
 }

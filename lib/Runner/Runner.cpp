@@ -124,6 +124,14 @@ private:
     // The time of the interpreter would say nothing about the target.
     compileOptions.fallBack &= !options.bench && !options.tune;
     compileOptions.tuning = &database;
+    if (!options.schedule.empty()) {
+      entry.getContext()->loadDialect<ConvNdDialect>();
+      compileOptions.schedule =
+          ScheduleAttr::fromString(entry.getContext(), options.schedule);
+      if (!compileOptions.schedule)
+        return error("--schedule: '", options.schedule,
+                     "' is not of the form family(name = 1, ...)");
+    }
     Stopwatch stopwatch;
     FailureOr<std::unique_ptr<Compilation>> begun =
         Compilation::create(entry, *backend, compileOptions);

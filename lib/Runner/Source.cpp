@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// Loads the module that the runner was given, and applies the flags that edit
-// it.
+// Loads the module that the runner was given, and finds its functions.
 
 #include "Source.h"
 
-#include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Runner/Array.h"
 #include "ConvNd/Runner/ProblemLine.h"
 #include "Files.h"
@@ -56,14 +54,5 @@ Result<Source> Source::load(const RunnerOptions &options,
       options.outputs.size() != entry->getNumResults())
     return error("@", entry->getName(), " has ", entry->getNumResults(),
                  " results, but --output names ", options.outputs.size());
-  if (!options.schedule.empty()) {
-    context.loadDialect<ConvNdDialect>();
-    ScheduleAttr schedule =
-        ScheduleAttr::fromString(&context, options.schedule);
-    if (!schedule)
-      return error("--schedule: '", options.schedule,
-                   "' is not of the form family(name = 1, ...)");
-    (*module)->walk([&](ConvOp conv) { conv.setScheduleAttr(schedule); });
-  }
   return Source{std::move(*module), *entry, *reference};
 }

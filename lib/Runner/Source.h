@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// Loads the module that the runner was given, and applies the flags that edit
-// it.
+// Loads the module that the runner was given, and finds its functions.
 
 #ifndef CONVND_LIB_RUNNER_SOURCE_H
 #define CONVND_LIB_RUNNER_SOURCE_H

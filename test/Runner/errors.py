@@ -30,6 +30,12 @@ refuses(good, "--constant=2", says="argument 2 cannot be constant")
 refuses(good, "--bench", "--bench-ms=0", says="--bench-ms")
 refuses(good, "--schedule=a(", says="--schedule")
 refuses(good, "--schedule=abacus(k = 1)", says="abacus", env={"CONVND_RUNNER_FLAGS": ""})
+square = "tensor<8x8xf32>"
+matmul = f"""func.func @main(%a: {square}) -> {square} {{
+  %b = linalg.matmul ins(%a, %a : {square}, {square}) outs(%a : {square}) -> {square}
+  return %b : {square}
+}}"""
+refuses(write("imported.mlir", matmul), "--schedule=abacus(k = 1)", says="abacus")
 refuses(good, "--emit=object", says="--emit and -o go together")
 refuses(good, "--emit=ptx", "-o", "k", says="the cpu target emits only object code")
 refuses(good, "--emit=object", "-o", "k", "--verify", says="--emit runs nothing")
@@ -50,9 +56,13 @@ refuses(function("tensor<*xf32>"), says="an entry takes and gives ranked tensors
 refuses(function("tensor<4xcomplex<f32>>"), says="an entry takes and gives ranked tensors")
 refuses(function("tensor<4294967296x4294967296xf32>"), says="overflows 64 bits")
 refuses(function("tensor<1048576x1048576x1024xf32>"), says="cannot allocate")
+refuses(function("f32"), says="pass scalars as tensors of rank 0")
 recursive = "func.call @main(%x) : (f32) -> ()\n return"
 refuses(function("f32", recursive), says="external or recursive")
 refuses(write("deep.mlir", "module {" * 100000), says="nest")
+
+brackets = "[" * 600
+call(function("tensor<f32>", f'// {brackets}\n return loc("\\"{brackets}\\\\")'))
 
 dynamic = write("dynamic.mlir", conv_chain(1, "?", "?", "?").replace("[[1, 1]]", "[[0, 0]]"))
 refuses(dynamic, says="give --input files, or --shape=0=")

@@ -26,6 +26,8 @@ struct CompileOptions {
   std::string cacheFolder;
   uint64_t cacheBytes = uint64_t(1) << 30;
   const TuningDatabase *tuning = nullptr;
+  /// Replaces the schedule of every convolution, imported ones included.
+  ScheduleAttr schedule;
   /// Is called on each pass manager before it runs.
   std::function<void(PassManager &)> configurePasses;
 };
