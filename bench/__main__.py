@@ -7,6 +7,8 @@ import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from . import report
@@ -35,6 +37,14 @@ def _parse_arguments() -> argparse.Namespace:
     add("--runner-flag", action="append", default=[], metavar="FLAG", help="passed on as it is")
     add("--schedule", action="append", default=[], metavar="TEXT", help="time this one too")
     add("--list-schedules", nargs="?", type=int, const=1000, metavar="N", help="time the first N")
+    variant = partial(
+        parser.add_mutually_exclusive_group().add_argument,
+        dest="variant",
+        action="store_const",
+        default="plain",
+    )
+    variant("--dynamic", const="dynamic", help="dynamic extents, against our static kernel")
+    variant("--fused", const="fused", help="bias, ReLU and residual, against our bare kernel")
     add("--fast-math", action="store_true", help="also lets cuDNN use TF32")
     add("--pack-on-clock", action="store_true", help="cpu: the filter is a plain argument")
     add("--no-verify", action="store_true", help="skip the check of results, while tuning")
@@ -57,7 +67,7 @@ def _select_cases(options: argparse.Namespace) -> list[Case]:
         options.layers, options.target, options.layout, options.dtype, options.direction
     )
     cases = [
-        case
+        replace(case, variant=options.variant)
         for case in every
         if options.name.search(case.name) and (not options.kinds or case.kind in options.kinds)
     ]
@@ -104,10 +114,31 @@ def _compare(case: Case, trials: list[Trial], machine: Machine) -> report.Result
     return result
 
 
+def _compare_all(
+    cases: list[Case], options: argparse.Namespace, machine: Machine
+) -> Iterator[report.Result]:
+    if options.variant == "plain":
+        for case, trials in zip(cases, _measure(cases, options), strict=True):
+            yield _compare(case, trials, machine)
+        return
+    pairs = [each for case in cases for each in (case, replace(case, variant="plain"))]
+    measured = _measure(pairs, options)
+    for case in cases:
+        result = report.Result(case, next(measured), machine.floor_us(case))
+        plain = next(measured)[0]
+        if plain.us:
+            residual = machine.traffic_us(case.result_bytes) if case.variant == "fused" else 0
+            result.peers_us["plain"] = plain.us + residual
+        else:
+            result.peer_errors["plain"] = str(plain.error)
+        yield result
+
+
 def _benchmark(cases: list[Case], options: argparse.Namespace) -> bool:
     if not options.runner.is_file():
         raise ValueError(f"no runner at {options.runner}: run make, or pass --runner")
-    common = (options.peers, options.threads, options.ms / 1e3)
+    peers = [name for name in options.peers if options.variant == "plain" or name == "torch"]
+    common = (peers, options.threads, options.ms / 1e3)
     if options.target == "cpu":
         machine = open_cpu(*common, options.onednn)
     else:
@@ -116,9 +147,9 @@ def _benchmark(cases: list[Case], options: argparse.Namespace) -> bool:
     print(f"{machine.name}; {options.dtype}; results {checked}\n{report.HEADER}", flush=True)
     setup: dict[str, object] = {"machine": machine.name, "arguments": sys.argv[1:]}
     results = []
-    for case, trials in zip(cases, _measure(cases, options), strict=True):
-        results.append(_compare(case, trials, machine))
-        print(report.format_result(results[-1]), flush=True)
+    for result in _compare_all(cases, options, machine):
+        results.append(result)
+        print(report.format_result(result), flush=True)
         if options.json:
             report.write_json(options.json, setup, results)
     print(f"\n{report.format_classes(results)}")

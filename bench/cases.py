@@ -80,6 +80,8 @@ class Case:
     k: int
     groups: int
     axes: tuple[Axis, ...]
+    # "dynamic" leaves batch and spatial extents to run time; "fused" adds an epilogue.
+    variant: str = "plain"
 
     @property
     def computes(self) -> str:
@@ -94,6 +96,10 @@ class Case:
             "w": [self.k, self.c // self.groups, *(axis.filter for axis in self.axes)],
             "y": [self.n, self.k, *(axis.output for axis in self.axes)],
         }[tensor]
+
+    @property
+    def result_bytes(self) -> int:
+        return prod(self.shape(self.computes)) * DTYPES[self.dtype].result_bytes
 
     @property
     def operations(self) -> int:

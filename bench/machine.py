@@ -24,6 +24,8 @@ class Machine:
     name: str
     peers: dict[str, Callable[[Case], float | None]]
     floor_us: Callable[[Case], float]
+    # The least time in which this many bytes move.
+    traffic_us: Callable[[int], float] = lambda _: 0.0
 
 
 def open_cpu(peers: list[str], threads: int, seconds: float, onednn: Path | None) -> Machine:
@@ -41,6 +43,7 @@ def open_cpu(peers: list[str], threads: int, seconds: float, onednn: Path | None
 
         torch_peer.configure(threads, fast_math=False)
         machine.peers["torch"] = lambda case: torch_peer.time_us(case, "cpu", seconds)
+        machine.traffic_us = torch_peer.cpu_copy_us
         machine.floor_us = lambda case: max(arithmetic_us(case), torch_peer.cpu_copy_us(case.bytes))
     return machine
 
@@ -60,7 +63,7 @@ def open_cuda(peers: list[str], threads: int, seconds: float, fast_math: bool) -
             rate = _FMA_RATE
         return max(case.operations / rate, case.bytes / bandwidth, _LAUNCH_US)
 
-    machine = Machine(name, {}, floor_us)
+    machine = Machine(name, {}, floor_us, lambda size: size / bandwidth)
     if "torch" in peers:
         machine.peers["torch"] = lambda case: torch_peer.time_us(case, "cuda", seconds)
     return machine

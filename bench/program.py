@@ -49,6 +49,22 @@ def _clauses(case: Case) -> str:
     return f"groups {case.groups} {window} padding {padding}"
 
 
+def _extents(case: Case, tensor: str) -> str:
+    shape = [str(extent) for extent in case.shape(tensor)]
+    if case.variant == "dynamic" and tensor != "w":
+        shape = ["?", shape[1], *"?" * len(case.axes)]
+    return "x".join(_stored(case, shape))
+
+
+def shape_flags(case: Case) -> list[str]:
+    """What the runner must be told of the extents that the program leaves open."""
+    return [
+        f"--shape={index}=" + "x".join(map(str, _stored(case, case.shape(tensor))))
+        for index, (tensor, *_) in enumerate(_ROLES[case.computes][:2])
+        if "?" in _extents(case, tensor)
+    ]
+
+
 def to_mlir(case: Case) -> str:
     dtype = DTYPES[case.dtype]
     spatial = [str(i) for i in range(len(case.axes))]
@@ -56,14 +72,27 @@ def to_mlir(case: Case) -> str:
     elements = (dtype.input, dtype.filter, dtype.result)
     for (tensor, *roles), element in zip(_ROLES[case.computes], elements, strict=True):
         layouts.append(_list(_stored(case, roles + spatial)))
-        extents = "x".join(map(str, _stored(case, case.shape(tensor))))
-        types.append(f"tensor<{extents}x{element}>")
-    return (
-        f"func.func @main(%a: {types[0]}, %b: {types[1]}) -> {types[2]} {{\n"
-        f"  %r = convnd.conv %a, %b\n"
-        f"    layout {layouts[0]} x {layouts[1]} -> {layouts[2]}\n"
-        f"    {_clauses(case)}\n"
-        f"    : ({types[0]}, {types[1]}) -> {types[2]}\n"
-        f"  return %r : {types[2]}\n"
-        f"}}\n"
-    )
+        types.append(f"tensor<{_extents(case, tensor)}x{element}>")
+    result = types[2]
+    operands = {"%a": types[0], "%b": types[1]}
+    others, ending = {}, [f"return %y : {result}"]
+    if case.variant == "fused":
+        channels = {"y": case.k, "x": case.c, "w": case.k}[case.computes]
+        operands["%bias"] = f"tensor<{channels}x{'f32' if case.dtype == 'f8' else dtype.result}>"
+        others["%residual"] = result
+        add, most, zero = ("addi", "maxsi", "0") if "i32" in result else ("addf", "maximumf", "0.0")
+        ending = [
+            f"%zero = arith.constant dense<{zero}> : {result}",
+            f"%relu = arith.{most} %y, %zero : {result}",
+            f"%sum = arith.{add} %relu, %residual : {result}",
+            f"return %sum : {result}",
+        ]
+    signature = ", ".join(f"{name}: {type_}" for name, type_ in (operands | others).items())
+    body = [
+        f"%y = convnd.conv {', '.join(operands)}",
+        f"  layout {layouts[0]} x {layouts[1]} -> {layouts[2]}",
+        f"  {_clauses(case)}",
+        f"  : ({', '.join(operands.values())}) -> {result}",
+        *ending,
+    ]
+    return f"func.func @main({signature}) -> {result} {{\n  " + "\n  ".join(body) + "\n}\n"

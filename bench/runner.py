@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .cases import Case
-from .program import to_mlir
+from .program import shape_flags, to_mlir
 
 _TIMEOUT_SECONDS = 300
 
@@ -56,7 +56,7 @@ class Runner:
         return [line.strip() for line in lines if line.strip() and line[0] not in "#/"] or [""]
 
     def measure(self, case: Case, schedule: str, verify: bool, constant_filter: bool) -> Trial:
-        flags = ["--bench", "--json"]
+        flags = ["--bench", "--json", *shape_flags(case)]
         flags += ["--verify"] if verify else []
         flags += [f"--schedule={schedule}"] if schedule else []
         # A filter gradient has no weights among its operands.
