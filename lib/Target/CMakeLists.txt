@@ -1,1 +1,1 @@
-convnd_library(ConvNdTarget SOURCES WGSL.cpp)
+convnd_library(ConvNdTarget SOURCES WGSL.cpp WGSLFormulas.cpp)

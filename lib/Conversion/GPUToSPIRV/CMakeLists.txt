@@ -4,6 +4,7 @@ convnd_library(ConvNdGPUToSPIRV
   SOURCES
     Buffer.cpp
     Interface.cpp
+    Lanes.cpp
     Legalize.cpp
     Numbers.cpp
     ShaderBuilder.cpp

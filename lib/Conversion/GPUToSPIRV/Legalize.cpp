@@ -35,6 +35,16 @@ static LogicalResult expandTrunc(math::TruncOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Upstream's expansion goes through i64.
+static LogicalResult expandRound(math::RoundOp op, PatternRewriter &rewriter) {
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  Expr x(b, op.getOperand());
+  Expr size = x.apply<math::AbsFOp>(), whole = size.apply<math::FloorOp>();
+  Expr nearest = select(size - whole >= 0.5, whole + 1, whole);
+  rewriter.replaceOp(op, Value(nearest.apply<math::CopySignOp>(x)));
+  return success();
+}
+
 static LogicalResult expandArithmetic(gpu::GPUFuncOp kernel,
                                       const ShaderTarget &target) {
   MLIRContext *context = kernel.getContext();
@@ -43,8 +53,8 @@ static LogicalResult expandArithmetic(gpu::GPUFuncOp kernel,
   populateExpandMathPatterns(general);
   populateAffineToStdConversionPatterns(general);
   arith::populateArithExpandOpsPatterns(general);
-  math::populateExpansionPatterns(general, {"ctlz", "round"});
-  general.add(expandTrunc);
+  math::populateExpansionPatterns(general, {"ctlz"});
+  general.add(expandTrunc).add(expandRound);
 
   auto config = GreedyRewriteConfig().setStrictness(
       GreedyRewriteStrictness::ExistingAndNewOps);

@@ -4,6 +4,7 @@
 #include "ShaderBuilder.h"
 #include "Buffer.h"
 #include "ConvNd/Conversion/GPUToSPIRV/Passes.h"
+#include "Lanes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -19,11 +20,6 @@
 using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::shader;
-
-static int64_t countLanes(Type type) {
-  auto vector = dyn_cast<VectorType>(type);
-  return vector ? vector.getNumElements() : 1;
-}
 
 namespace {
 /// A memref of the kernel. Its offset and strides are words.
@@ -109,54 +105,6 @@ private:
     }
   }
 
-  /// The registers of `values`, one after another.
-  Values get(ValueRange values) const {
-    Values all;
-    for (Value value : values)
-      llvm::append_range(all, lanes.at(value));
-    return all;
-  }
-  Value getScalar(Value value) const { return lanes.at(value).front(); }
-  Value getWord(OpFoldResult index) {
-    if (std::optional<int64_t> constant = getConstantIntValue(index))
-      return numbers.getWord(*constant);
-    return numbers.resize(getScalar(cast<Value>(index)), b.getI32Type());
-  }
-
-  /// Narrow lanes cross the edge of a region packed, to save registers.
-  Values carry(ValueRange values) {
-    Values all;
-    for (Value value : values) {
-      Type type = getElementTypeOrSelf(value);
-      llvm::append_range(all, isNarrow(type) ? numbers.pack(get(value), type)
-                                             : get(value));
-    }
-    return all;
-  }
-  SmallVector<Type> getCarriedTypes(TypeRange types) const {
-    SmallVector<Type> all;
-    for (Type type : types) {
-      Type element = getElementTypeOrSelf(type);
-      int64_t count = countLanes(type);
-      if (isNarrow(element))
-        count = llvm::divideCeilSigned(count * getStorageBits(element), 32);
-      all.append(count, numbers.getRegisterType(element));
-    }
-    return all;
-  }
-  void receive(ValueRange values, ValueRange carried) {
-    for (Value value : values) {
-      Type type = getElementTypeOrSelf(value);
-      ValueRange own =
-          carried.take_front(getCarriedTypes(value.getType()).size());
-      carried = carried.drop_front(own.size());
-      lanes[value] =
-          isNarrow(type)
-              ? numbers.unpack(own, type, countLanes(value.getType()))
-              : Values(own);
-    }
-  }
-
   void addBlock(Block &block) {
     for (Operation &op : block.without_terminator()) {
       if (unsupported)
@@ -177,11 +125,11 @@ private:
     OpBuilder::InsertionGuard guard(b);
     to.clear();
     b.setInsertionPointToStart(&to);
-    receive(arguments, carried);
+    lanes.receive(arguments, carried);
     addBlock(from.front());
     if (!unsupported)
-      scf::YieldOp::create(b,
-                           carry(from.front().getTerminator()->getOperands()));
+      scf::YieldOp::create(
+          b, lanes.carry(from.front().getTerminator()->getOperands()));
   }
 
   /// Gives the lanes of the op's one result, unless it has recorded its own.
@@ -199,11 +147,12 @@ private:
         })
         .Case<memref::StoreOp, vector::StoreOp>([&](auto store) {
           auto [buffer, index] = locate(op->getOperand(1), store.getIndices());
-          buffer->store(index, get(op->getOperand(0)), getAccessBytes(op));
+          buffer->store(index, lanes.get(op->getOperand(0)),
+                        getAccessBytes(op));
           return Values();
         })
         .Case<vector::FromElementsOp, vector::ShapeCastOp>(
-            [&](auto) { return get(op->getOperands()); })
+            [&](auto) { return lanes.get(op->getOperands()); })
         .Case<gpu::BlockIdOp, gpu::ThreadIdOp, gpu::GridDimOp, gpu::BlockDimOp>(
             [&](auto) {
               Value id = arith::IndexCastOp::create(b, b.getI32Type(),
@@ -214,7 +163,7 @@ private:
         .Case<gpu::BarrierOp, gpu::SubgroupMmaComputeOp,
               gpu::SubgroupMmaConstantMatrixOp>([&](auto) {
           return Values(
-              clone(b, op, op->getResultTypes(), get(op->getOperands()))
+              clone(b, op, op->getResultTypes(), lanes.get(op->getOperands()))
                   ->getResults());
         })
         .Default([&](Operation *) { return addElementwise(op); });
@@ -229,8 +178,7 @@ private:
     for (int64_t lane : llvm::seq(countLanes(op->getResultTypes().front())))
       results.push_back(numbers.apply(
           op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-            const Values &all = lanes.at(operand);
-            return all[lane % all.size()];
+            return lanes.getLane(operand, lane);
           })));
     return results;
   }
@@ -248,54 +196,56 @@ private:
   FailureOr<Values> addOp(vector::BroadcastOp op) {
     if (countLanes(op.getSourceType()) != 1)
       return failure();
-    return Values(countLanes(op.getType()), getScalar(op.getSource()));
+    return Values(countLanes(op.getType()), lanes.getScalar(op.getSource()));
   }
 
   FailureOr<Values> addOp(vector::ExtractOp op) {
     if (op.hasDynamicPosition() || op.getStaticPosition().size() != 1)
       return failure();
     int64_t count = countLanes(op.getType());
-    return Values(ArrayRef(lanes.at(op.getSource()))
+    return Values(ArrayRef(lanes.get(op.getSource()))
                       .slice(op.getStaticPosition().front() * count, count));
   }
 
   FailureOr<Values> addOp(vector::ShuffleOp op) {
     if (op.getType().getRank() != 1)
       return failure();
-    Values all = get(op.getOperands()), picked;
+    Values all = lanes.get(op.getOperands()), picked;
     for (int64_t lane : op.getMask())
       picked.push_back(all[std::max<int64_t>(lane, 0)]);
     return picked;
   }
 
   FailureOr<Values> addOp(scf::ForOp op) {
-    auto loop = scf::ForOp::create(
-        b, getScalar(op.getLowerBound()), getScalar(op.getUpperBound()),
-        getScalar(op.getStep()), carry(op.getInitArgs()));
+    auto loop = scf::ForOp::create(b, lanes.getScalar(op.getLowerBound()),
+                                   lanes.getScalar(op.getUpperBound()),
+                                   lanes.getScalar(op.getStep()),
+                                   lanes.carry(op.getInitArgs()));
     lanes[op.getInductionVar()] = {loop.getInductionVar()};
     addRegion(op.getRegion(), *loop.getBody(), op.getRegionIterArgs(),
               loop.getRegionIterArgs());
-    receive(op.getResults(), loop.getResults());
+    lanes.receive(op.getResults(), loop.getResults());
     return Values();
   }
 
   FailureOr<Values> addOp(scf::IfOp op) {
-    auto branch = scf::IfOp::create(b, getCarriedTypes(op.getResultTypes()),
-                                    getScalar(op.getCondition()),
-                                    /*withElseRegion=*/!!op.elseBlock());
+    auto branch =
+        scf::IfOp::create(b, lanes.getCarriedTypes(op.getResultTypes()),
+                          lanes.getScalar(op.getCondition()),
+                          /*withElseRegion=*/!!op.elseBlock());
     addRegion(op.getThenRegion(), *branch.thenBlock());
     if (op.elseBlock())
       addRegion(op.getElseRegion(), *branch.elseBlock());
-    receive(op.getResults(), branch.getResults());
+    lanes.receive(op.getResults(), branch.getResults());
     return Values();
   }
 
   FailureOr<Values> addOp(memref::ReinterpretCastOp op) {
     Window window{windows.at(op.getSource()).buffer,
-                  getWord(op.getMixedOffsets().front()),
+                  lanes.getWord(op.getMixedOffsets().front()),
                   {}};
     for (OpFoldResult stride : op.getMixedStrides())
-      window.strides.push_back(getWord(stride));
+      window.strides.push_back(lanes.getWord(stride));
     windows[op] = std::move(window);
     return Values();
   }
@@ -305,7 +255,7 @@ private:
     std::optional<int64_t> dim = op.getConstantIndex();
     if (!view || !dim)
       return failure();
-    return Values{numbers.resize(getWord(view.getMixedSizes()[*dim]),
+    return Values{numbers.resize(lanes.getWord(view.getMixedSizes()[*dim]),
                                  numbers.getRegisterType(op.getType()))};
   }
 
@@ -313,16 +263,17 @@ private:
     const Window &window = windows.at(memref);
     Expr position(b, window.offset);
     for (auto [index, stride] : llvm::zip_equal(indices, window.strides))
-      position = position + Expr(b, getWord(index)) * Expr(b, stride);
+      position = position + Expr(b, lanes.getWord(index)) * Expr(b, stride);
     return {window.buffer, position};
   }
 
   FailureOr<Values> addOp(vector::MaskedLoadOp op) {
-    if (!llvm::all_equal(lanes.at(op.getMask())))
+    if (!llvm::all_equal(lanes.get(op.getMask())))
       return failure();
     auto [buffer, index] = locate(op.getBase(), op.getIndices());
     return buffer->load(index, countLanes(op.getType()), getAccessBytes(op),
-                        getScalar(op.getMask()), get(op.getPassThru()));
+                        lanes.getScalar(op.getMask()),
+                        lanes.get(op.getPassThru()));
   }
 
   template <typename OpT>
@@ -341,8 +292,9 @@ private:
   FailureOr<Values> addOp(gpu::SubgroupMmaStoreMatrixOp op) {
     auto [buffer, index] = locate(op.getDstMemref(), op.getIndices());
     gpu::SubgroupMmaStoreMatrixOp::create(
-        b, getScalar(op.getSrc()), buffer->array, buffer->getUnitIndex(index),
-        getRowUnits(op, *buffer), op.getTransposeAttr());
+        b, lanes.getScalar(op.getSrc()), buffer->array,
+        buffer->getUnitIndex(index), getRowUnits(op, *buffer),
+        op.getTransposeAttr());
     return Values();
   }
 
@@ -350,8 +302,7 @@ private:
   Numbers numbers;
   std::deque<Buffer> buffers;
   DenseMap<Value, Window> windows;
-  /// The registers of each of the kernel's values.
-  DenseMap<Value, Values> lanes;
+  Lanes lanes{numbers};
   bool unsupported = false;
 };
 } // namespace
