@@ -66,13 +66,16 @@ cuda_include = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
 if (cuda_include / "cuda.h").exists():
     config.available_features.add("cuda-header")
     config.substitutions.append(("%cuda_include", str(cuda_include)))
-if (
-    subprocess.run(
-        [python, "-c", "import importlib.util as u; exit(not u.find_spec('torch'))"]
-    ).returncode
-    == 0
-):
-    config.available_features.add("torch")
+for module in ("torch", "wgpu"):
+    probe = f"import importlib.util as u; exit(not u.find_spec('{module}'))"
+    if subprocess.run([python, "-c", probe]).returncode == 0:
+        config.available_features.add(module)
+if shutil.which("spirv-val"):
+    config.available_features.add("spirv-val")
+# Mesa's driver for the CPU, and the validation layer.
+vulkan = Path("/usr/share/vulkan")
+if any(vulkan.glob("icd.d/lvp_*")) and any(vulkan.glob("explicit_layer.d/*_validation.json")):
+    config.available_features.add("vulkan")
 if shutil.which("qemu-aarch64"):
     config.available_features.add("qemu-aarch64")
 if platform.machine() == "x86_64":

@@ -5,33 +5,13 @@
 
 import ctypes
 import json
-import operator
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 from cli import conv_chain, report, write
-
-OPERATORS = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "div": lambda a, b: int(a / b),
-    "rem": lambda a, b: a - int(a / b) * b,
-    "floordiv": operator.floordiv,
-    "ceildiv": lambda a, b: -(-a // b),
-    "min": min,
-    "max": max,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "eq": operator.eq,
-    "ne": operator.ne,
-    "lt": operator.lt,
-    "le": operator.le,
-    "select": lambda condition, a, b: a if condition else b,
-}
+from launch import resolve
 
 net = write("net.mlir", conv_chain(2, batch="?", length="?"))
 answer = report(net, "--constant=1", "--emit=object", "-o", "net.o")
@@ -44,18 +24,7 @@ library = ctypes.CDLL("./net.so")
 
 rng = np.random.default_rng(0)
 inputs = [rng.standard_normal(s, np.float32) for s in [(3, 21, 8), (8, 3, 8), (8, 3, 8)]]
-values = []
-
-
-def number(spelled):
-    return values[spelled["expression"]] if isinstance(spelled, dict) else spelled
-
-
-for expression in plan["expressions"]:
-    if expression["op"] == "extent":
-        values.append(inputs[expression["input"]].shape[expression["dimension"]])
-    else:
-        values.append(OPERATORS[expression["op"]](*map(number, expression["operands"])))
+number = resolve(plan, inputs)
 assert plan["checks"] and all(number(check["condition"]) for check in plan["checks"])
 
 

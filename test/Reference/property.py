@@ -18,11 +18,15 @@ from draws import WEIGHTS, draw
 parser = harness.make_parser(__doc__)
 parser.add_argument("--draws", type=int, default=100)
 parser.add_argument("--max-work", type=float, default=4e8, help="multiply-adds in one draw")
+parser.add_argument("--no-f64", action="store_true", help="draw again where a result is f64")
 options = parser.parse_args()
 
 
 def check(number):
-    program = draw(f"{options.seed}/{number}", options.types or list(WEIGHTS), options.max_work)
+    seed, types = f"{options.seed}/{number}", options.types or list(WEIGHTS)
+    program = draw(seed, types, options.max_work)
+    while options.no_f64 and "f64" in program.conv.types:
+        program = draw(seed := seed + "+", types, options.max_work)
     harness.check_program(options, program, number)
 
 

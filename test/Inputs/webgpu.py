@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""A WebGPU host that knows only the launch description.
+
+As a program it stands in for convnd-runner: it emits WGSL, and runs that on --input files.
+"""
+
+import argparse
+import base64
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import wgpu
+from launch import resolve
+
+TYPES = {
+    "f32": np.float32,
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+    "f8E5M2": ml_dtypes.float8_e5m2,
+    "i1": np.bool_,
+    "i8": np.int8,
+    "ui8": np.uint8,
+    "i16": np.int16,
+    "i32": np.int32,
+    "index": np.int64,
+}
+
+# The specification's defaults. Without them, wgpu would grant all that the adapter has.
+LIMITS = {
+    "max-storage-buffers-per-shader-stage": 8,
+    "max-storage-buffer-binding-size": 128 << 20,
+    "max-compute-workgroup-storage-size": 16384,
+    "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroup-size-x": 256,
+    "max-compute-workgroups-per-dimension": 65535,
+}
+
+
+def upload(device, size, data=b""):
+    """Unwritten bytes read as NaN."""
+    padded = data.ljust(max(16, -(-size // 16) * 16), b"\xff")
+    return device.create_buffer_with_data(data=padded, usage="STORAGE|UNIFORM|COPY_SRC")
+
+
+def dispatch(device, module, step, buffers, number):
+    bindings = [
+        (buffers[argument["buffer"]], "storage" if argument["written"] else "read-only-storage")
+        for argument in step["arguments"]
+        if "buffer" in argument
+    ]
+    if scalars := [number(each["scalar"]) for each in step["arguments"] if "scalar" in each]:
+        data = np.array(scalars, "<i8").tobytes()
+        bindings.append((upload(device, len(data), data), "uniform"))
+    layout = device.create_bind_group_layout(
+        entries=[
+            {"binding": i, "visibility": "COMPUTE", "buffer": {"type": kind}}
+            for i, (_, kind) in enumerate(bindings)
+        ]
+    )
+    group = device.create_bind_group(
+        layout=layout,
+        entries=[{"binding": i, "resource": {"buffer": b}} for i, (b, _) in enumerate(bindings)],
+    )
+    pipeline = device.create_compute_pipeline(
+        layout=device.create_pipeline_layout(bind_group_layouts=[layout]),
+        compute={"module": module, "entry_point": step["kernel"]},
+    )
+    encoder = device.create_command_encoder()
+    commands = encoder.begin_compute_pass()
+    commands.set_pipeline(pipeline)
+    commands.set_bind_group(0, group)
+    commands.dispatch_workgroups(*map(number, step["grid"]))
+    commands.end()
+    device.queue.submit([encoder.finish()])
+
+
+def run(description, inputs):
+    """The results of the program that the JSON file `description` describes."""
+    plan = json.loads(Path(description).read_text())
+    number = resolve(plan, inputs)
+    for check in plan["checks"]:
+        if not number(check["condition"]):
+            raise ValueError(check["message"])
+    contents = [base64.b64decode(buffer.get("base64", "")) for buffer in plan["buffers"]]
+    for port, array in zip(plan["inputs"], inputs, strict=True):
+        if port["buffer"] is not None:
+            contents[port["buffer"]] = array.astype(TYPES[port["type"]]).tobytes()
+
+    device = wgpu.gpu.request_adapter_sync().request_device_sync(required_limits=LIMITS)
+    buffers = [
+        upload(device, number(buffer["bytes"]), data)
+        for buffer, data in zip(plan["buffers"], contents, strict=True)
+    ]
+    modules = [
+        device.create_shader_module(code=Path(description).with_name(binary["file"]).read_text())
+        for binary in plan["binaries"]
+    ]
+    for step in sorted(plan["steps"], key=lambda step: not step["setup"]):
+        if all(map(number, step["grid"])):
+            dispatch(device, modules[step["binary"]], step, buffers, number)
+
+    def download(port):
+        shape = [number(extent) for extent in port["shape"]]
+        data = device.queue.read_buffer(buffers[port["buffer"]])
+        return np.frombuffer(data, TYPES[port["type"]], int(np.prod(shape))).reshape(shape)
+
+    return [download(port) for port in plan["results"]]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--input", action="append", default=[])
+    parser.add_argument("--output", action="append", default=[])
+    options, flags = parser.parse_known_args()
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/shaders.wgsl"
+        if status := subprocess.call(["convnd-runner", *flags, "--emit=wgsl", "-o", path]):
+            sys.exit(status)
+        results = run(f"{path}.json", [np.load(file) for file in options.input])
+    for file, result in zip(options.output, results, strict=True):
+        np.save(file, result if result.dtype.isbuiltin == 1 else result.astype(np.float32))
+
+
+if __name__ == "__main__":
+    main()
