@@ -123,7 +123,6 @@ void Block::run(int64_t block) {
     Lane &lane = lanes[i];
     lane.thread = int64_t(i);
     lane.block = block;
-    lane.warpSize = int64_t(warpSize);
     lane.shared = reinterpret_cast<char *>(shared.data());
     lane.copies.assign(1, {});
     threads[i]->hasEnded = false;

@@ -44,7 +44,7 @@ struct Lane {
     int64_t bytes, bytesRead;
   };
 
-  int64_t thread = 0, block = 0, warpSize = 0;
+  int64_t thread = 0, block = 0;
   char *shared = nullptr;
   /// The call that it is in.
   Call *call = nullptr;

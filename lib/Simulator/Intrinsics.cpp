@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// Identifiers, barriers, shuffles and memory instructions.
+// Identifiers, barriers and memory instructions.
 
 #include "Intrinsic.h"
 

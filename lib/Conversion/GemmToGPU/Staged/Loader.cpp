@@ -31,7 +31,7 @@ Loader::Loader(Emitter &emitter, const Plan &plan, const Problem &problem,
   isActive = thread < threadsAlong * threadsAcross;
 
   // To transpose, a thread takes neighbouring lines and stores across them.
-  bool transposes = alongDepth != tile.storesAlongDepth;
+  bool transposes = alongDepth != tile.storesAlongDepth && !async;
   Idx start = takeDigit(thread, threadsAlong) * width;
   Idx firstLine = thread % threadsAcross * (transposes ? lines : 1);
   origin = alongDepth ? PointOf<Idx>{firstLine, start}

@@ -163,10 +163,11 @@ int64_t Plan::getReadWidth(const TilePlan &tile, const Problem &dense) const {
 
 bool Plan::copiesAsync(const TilePlan &tile, const Problem &dense) const {
   const View &view = tile.isInput ? dense.input : dense.filter;
+  int64_t width = getReadWidth(tile, dense);
   return target.hasAsyncCopies() && view.getElementType() == tile.type &&
-         tile.readsAlongDepth == tile.storesAlongDepth &&
+         (tile.readsAlongDepth == tile.storesAlongDepth || width == 1) &&
          !(tile.isInput && dense.paddingValue) &&
-         getReadWidth(tile, dense) * tile.getElementBytes() >= 4;
+         width * tile.getElementBytes() >= 4;
 }
 
 SmallVector<std::pair<Role, Idx>>
