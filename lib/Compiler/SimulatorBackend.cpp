@@ -104,10 +104,10 @@ convnd::createSimulatorBackend(const TargetOptions &given,
   if (options.chip.empty())
     options.chip = kDefaultAMDChip;
   std::optional<GPUTarget> gpu = GPUTarget::get(options.chip);
-  if (!gpu || gpu->hasWarpgroupMMA)
+  if (!gpu)
     return runtime::error("cannot simulate the chip '", options.chip,
                           "'; expected ", GPUTarget::kAMDChips,
-                          ", or NVIDIA's from sm_70 on except sm_90a");
+                          ", or NVIDIA's from sm_70 on");
   llvm::Expected<CPUTarget> host = CPUTarget::get("");
   if (!host)
     return runtime::error(toString(host.takeError()));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Runs kernels on the host, by calling them.
 
+#include "ConvNd/Runtime/BoundTensorMap.h"
 #include "ConvNd/Runtime/Device.h"
 
 #include <algorithm>
@@ -66,6 +67,16 @@ public:
     Result<CPUKernel> found = table(step.kernel);
     CONVND_TRY(found);
     std::vector<int64_t> words = frame.getWords(step);
+    std::vector<std::shared_ptr<BoundTensorMap>> maps;
+    for (size_t i = 0; i < words.size(); ++i) {
+      const Argument &argument = step.arguments[i];
+      if (argument.kind != Argument::Kind::TensorMap)
+        continue;
+      maps.push_back(std::make_shared<BoundTensorMap>(BoundTensorMap{
+          argument.map, frame.sizes,
+          static_cast<char *>(frame.addresses[argument.buffer])}));
+      words[i] = reinterpret_cast<intptr_t>(maps.back().get());
+    }
     if (!step.grid.empty()) {
       for (const auto *extents : {&step.grid, &step.block})
         for (int64_t extent : frame.sizes.get(*extents))
@@ -73,7 +84,7 @@ public:
       words.push_back(step.sharedBytes ? frame.sizes.values[*step.sharedBytes]
                                        : 0);
     }
-    return Launch([kernel = *found, words = std::move(words)] {
+    return Launch([kernel = *found, words = std::move(words), maps] {
       kernel(words.data());
       return Status();
     });

@@ -1,9 +1,10 @@
 add_library(ConvNdSimulator STATIC
   Fiber.cpp
   Grid.cpp
+  Hopper.cpp
   Intrinsics.cpp
   Matrix.cpp
   Retarget.cpp)
-target_link_libraries(ConvNdSimulator PUBLIC ConvNdMLIR)
+target_link_libraries(ConvNdSimulator PUBLIC ConvNdMLIR ConvNdRuntime)
 # A fortified longjmp refuses to switch stacks.
 target_compile_options(ConvNdSimulator PRIVATE -U_FORTIFY_SOURCE)

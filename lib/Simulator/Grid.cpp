@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 
 using namespace mlir::convnd;
 using namespace mlir::convnd::simulator;
@@ -34,18 +35,21 @@ public:
   void configure(ThreadCode code, const int64_t *words, int64_t threads,
                  int64_t sharedBytes, int64_t warpSize);
   void run(int64_t block);
-  void call(const Intrinsic &intrinsic, Call *call, int64_t resultBytes);
+  Lane &getLane() { return lanes[current]; }
+  void call(const Intrinsic &intrinsic);
 
 private:
   struct Thread {
     Fiber fiber{runThreads};
-    /// What it has paused at; null once it has ended.
+    /// What it has paused at; null if it may go on.
     const Intrinsic *awaited = nullptr;
     bool hasEnded = false;
   };
 
   static void runThreads();
+  bool step(size_t index);
   bool runWarp(size_t first);
+  bool openBarriers();
 
   ThreadCode code = nullptr;
   const int64_t *words = nullptr;
@@ -63,7 +67,6 @@ void Block::runThreads() {
   while (true) {
     block.code(block.words);
     thread.hasEnded = true;
-    thread.awaited = nullptr;
     thread.fiber.pause();
   }
 }
@@ -80,40 +83,74 @@ void Block::configure(ThreadCode newCode, const int64_t *newWords,
     threads.push_back(std::make_unique<Thread>());
 }
 
-void Block::call(const Intrinsic &intrinsic, Call *call, int64_t resultBytes) {
-  Lane &lane = lanes[current];
-  lane.call = call;
-  lane.resultBytes = resultBytes;
+void Block::call(const Intrinsic &intrinsic) {
   if (intrinsic.scope == Intrinsic::Scope::Lane)
-    return intrinsic.run(&lane);
+    return intrinsic.run(&getLane());
   Thread &thread = *threads[current];
   thread.awaited = &intrinsic;
   thread.fiber.pause();
 }
 
-/// Runs a warp to its end, or to a barrier, for which it returns true.
+/// Runs a thread until it must wait. Returns false if it still has to.
+bool Block::step(size_t index) {
+  Thread &thread = *threads[index];
+  if (thread.awaited && thread.awaited->scope == Intrinsic::Scope::Poll) {
+    thread.awaited->run(&lanes[index]);
+    if (lanes[index].call->result[0])
+      thread.awaited = nullptr;
+  }
+  if (thread.hasEnded || thread.awaited)
+    return false;
+  current = index;
+  thread.fiber.resume();
+  return true;
+}
+
+/// Runs a warp as far as it can go alone. Returns whether it moved.
 bool Block::runWarp(size_t first) {
   size_t end = std::min(first + warpSize, lanes.size());
-  while (true) {
-    const Intrinsic *awaited = nullptr;
-    size_t arrived = 0;
-    for (current = first; current < end; ++current) {
-      Thread &thread = *threads[current];
-      if (!thread.hasEnded)
-        thread.fiber.resume();
-      if (thread.hasEnded)
-        continue;
-      if (awaited && awaited != thread.awaited)
-        fault("the lanes of a warp wait at different instructions");
-      awaited = thread.awaited;
-      ++arrived;
+  for (bool hasMoved = false;; hasMoved = true) {
+    bool moves = false;
+    size_t together = 0;
+    for (size_t index = first; index < end; ++index) {
+      moves |= step(index);
+      together += threads[index]->awaited == threads[first]->awaited;
     }
-    if (!awaited || awaited->scope == Intrinsic::Scope::Block)
-      return awaited;
-    if (arrived != warpSize)
-      fault(std::string("only part of a warp reaches ") + awaited->name);
+    if (!moves)
+      return hasMoved;
+    const Intrinsic *awaited = threads[first]->awaited;
+    if (together < warpSize || !awaited ||
+        awaited->scope != Intrinsic::Scope::Warp)
+      continue;
     awaited->run(&lanes[first]);
+    for (size_t index = first; index < end; ++index)
+      threads[index]->awaited = nullptr;
   }
+}
+
+/// Frees the threads of each barrier that is complete. Returns whether any is.
+bool Block::openBarriers() {
+  std::map<int64_t, std::vector<size_t>> waiting;
+  size_t running = 0;
+  for (size_t index = 0; index < lanes.size(); ++index) {
+    const Thread &thread = *threads[index];
+    const Lane &lane = lanes[index];
+    running += !thread.hasEnded;
+    if (thread.awaited && thread.awaited->scope == Intrinsic::Scope::Barrier)
+      waiting[lane.numArguments ? lane.call->get<int64_t>(0) : 0].push_back(
+          index);
+  }
+  bool opens = false;
+  for (const auto &[number, arrived] : waiting) {
+    const Lane &lane = lanes[arrived.front()];
+    if (arrived.size() !=
+        (lane.numArguments > 1 ? lane.call->get<size_t>(1) : running))
+      continue;
+    opens = true;
+    for (size_t index : arrived)
+      threads[index]->awaited = nullptr;
+  }
+  return opens;
 }
 
 void Block::run(int64_t block) {
@@ -127,11 +164,15 @@ void Block::run(int64_t block) {
     lane.copies.assign(1, {});
     threads[i]->hasEnded = false;
   }
-  for (bool waits = true; waits;) {
-    waits = false;
+  for (bool moves = true; moves;) {
+    moves = openBarriers();
     for (size_t first = 0; first < lanes.size(); first += warpSize)
-      waits |= runWarp(first);
+      moves |= runWarp(first);
   }
+  for (size_t i = 0; i < lanes.size(); ++i)
+    if (!threads[i]->hasEnded)
+      fault("thread " + std::to_string(i) + " waits forever at " +
+            threads[i]->awaited->name);
 }
 
 void simulator::runGrid(ThreadCode code, const int64_t *words,
@@ -146,6 +187,13 @@ void simulator::runGrid(ThreadCode code, const int64_t *words,
     block.run(index);
 }
 
-void simulator::runIntrinsic(int64_t number, Call *call, int64_t resultBytes) {
-  Block::get().call(getIntrinsics()[number], call, resultBytes);
+void simulator::runIntrinsic(int64_t number, const char *name, Call *call,
+                             int64_t numArguments, int64_t resultBytes) {
+  Block &block = Block::get();
+  Lane &lane = block.getLane();
+  lane.call = call;
+  lane.name = name;
+  lane.numArguments = numArguments;
+  lane.resultBytes = resultBytes;
+  block.call(getIntrinsics()[number]);
 }

@@ -16,7 +16,8 @@ void runGrid(ThreadCode code, const int64_t *words, int64_t numArguments,
              int64_t warpSize);
 
 /// Carries out `getIntrinsics()[number]` for the running thread.
-void runIntrinsic(int64_t number, Call *call, int64_t resultBytes);
+void runIntrinsic(int64_t number, const char *name, Call *call,
+                  int64_t numArguments, int64_t resultBytes);
 
 } // namespace mlir::convnd::simulator
 

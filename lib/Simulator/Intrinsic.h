@@ -15,7 +15,9 @@ namespace mlir::convnd::simulator {
 
 /// One lane's use of an intrinsic: its result, then its arguments.
 struct Call {
-  static constexpr unsigned kSlotBytes = 32, kMaxArguments = 11;
+  static constexpr unsigned kSlotBytes = 32, kMaxArguments = 140;
+  /// The widest wgmma gives 128 words.
+  static constexpr unsigned kResultBytes = 512;
   using Slot = std::array<unsigned char, kSlotBytes>;
 
   /// Element `index` of an argument. Integer scalars are widened to 64 bits.
@@ -32,7 +34,7 @@ struct Call {
                 sizeof(T));
   }
 
-  Slot result;
+  std::array<unsigned char, kResultBytes> result;
   std::array<Slot, kMaxArguments> arguments;
 };
 
@@ -48,16 +50,24 @@ struct Lane {
   char *shared = nullptr;
   /// The call that it is in.
   Call *call = nullptr;
-  unsigned resultBytes = 0;
+  const char *name = nullptr;
+  unsigned numArguments = 0, resultBytes = 0;
   /// Asynchronous copies that have not landed: the open group is the last.
   std::deque<std::vector<Copy>> copies;
 };
 
 struct Intrinsic {
-  /// Who must arrive before it is carried out.
-  enum class Scope : uint8_t { Lane, Warp, Block };
+  enum class Scope : uint8_t {
+    Lane,
+    /// Is carried out again and again, until its result is true.
+    Poll,
+    /// Is carried out once all lanes of the warp have arrived.
+    Warp,
+    /// Its optional arguments are the barrier's number and its threads.
+    Barrier,
+  };
 
-  /// The start of LLVM's name for it.
+  /// The start of LLVM's name for it, or a part of its inline assembly.
   const char *name;
   Scope scope;
   /// Takes the one lane, or the first of the warp's. A barrier has none.
@@ -69,6 +79,13 @@ constexpr const char *kSharedMemoryName = "shared memory";
 
 const std::vector<Intrinsic> &getIntrinsics();
 std::vector<Intrinsic> getMatrixIntrinsics();
+std::vector<Intrinsic> getHopperIntrinsics();
+
+/// Where `ldmatrix` and `stmatrix` keep one of a lane's 16-bit elements. Lanes
+/// 8i to 8i + 7 point at the rows of matrix i, and each lane has two
+/// neighbouring elements of every matrix.
+uint16_t *findInMatrices(const Lane *lanes, unsigned lane, unsigned element,
+                         bool transposes);
 
 /// Ends the process, as a fault of a kernel does.
 [[noreturn]] void fault(const std::string &message);

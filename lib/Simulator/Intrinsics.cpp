@@ -21,7 +21,7 @@ static void loadIf(Call &call, int64_t bytes) {
     return;
   }
   checkAlignment(call.get<char *>(0), bytes);
-  call.result = {};
+  call.set(uint16_t(0));
   std::memcpy(call.result.data(), call.get<char *>(0), bytes);
 }
 
@@ -48,20 +48,22 @@ static void awaitCopies(Lane *lane) {
   }
 }
 
-/// `ldmatrix.x4`: lanes 8i to 8i + 7 point at the rows of matrix i, and each
-/// lane gets two neighbouring 16-bit elements of every matrix.
-template <bool Transposes>
+uint16_t *simulator::findInMatrices(const Lane *lanes, unsigned lane,
+                                    unsigned element, bool transposes) {
+  unsigned row = lane / 4, column = lane % 4 * 2 + element % 2;
+  if (transposes)
+    std::swap(row, column);
+  auto *start = lanes[element / 2 * 8 + row].call->get<uint16_t *>(0);
+  checkAlignment(start, 16);
+  return start + column;
+}
+
 static void loadMatrices(Lane *lanes) {
-  for (unsigned lane = 0; lane < 32; ++lane) {
-    checkAlignment(lanes[lane].call->get<char *>(0), 16);
-    for (unsigned element = 0; element < 8; ++element) {
-      unsigned row = lane / 4, column = lane % 4 * 2 + element % 2;
-      if (Transposes)
-        std::swap(row, column);
-      const Call &pointer = *lanes[element / 2 * 8 + row].call;
-      lanes[lane].call->set(pointer.get<uint16_t *>(0)[column], element);
-    }
-  }
+  bool transposes = std::strstr(lanes->name, ".trans");
+  for (unsigned lane = 0; lane < 32; ++lane)
+    for (unsigned element = 0; element < lanes->resultBytes / 2; ++element)
+      lanes[lane].call->set(*findInMatrices(lanes, lane, element, transposes),
+                            element);
 }
 
 /// AMD's buffer descriptor: a base address and a size in bytes.
@@ -78,7 +80,7 @@ static void loadFromBuffer(Lane *lane) {
   Call &call = *lane->call;
   auto [base, size] = *call.get<const Descriptor *>(0);
   uint64_t offset = call.get<uint32_t>(1);
-  call.result = {};
+  std::memset(call.result.data(), 0, lane->resultBytes);
   if (offset + lane->resultBytes <= size)
     std::memcpy(call.result.data(), base + offset + call.get<uint32_t>(2),
                 lane->resultBytes);
@@ -86,7 +88,7 @@ static void loadFromBuffer(Lane *lane) {
 
 static std::vector<Intrinsic> listIntrinsics() {
   constexpr auto lane = Intrinsic::Scope::Lane, warp = Intrinsic::Scope::Warp,
-                 block = Intrinsic::Scope::Block;
+                 barrier = Intrinsic::Scope::Barrier;
   auto thread = [](Lane *self) { self->call->set(self->thread); };
   auto group = [](Lane *self) { self->call->set(self->block); };
   std::vector<Intrinsic> all = {
@@ -94,14 +96,12 @@ static std::vector<Intrinsic> listIntrinsics() {
        [](Lane *self) { self->call->set(self->shared); }},
       {"llvm.amdgcn.workitem.id.x", lane, thread},
       {"llvm.amdgcn.workgroup.id.x", lane, group},
-      {"llvm.amdgcn.s.barrier", block, nullptr},
+      {"llvm.amdgcn.s.barrier", barrier, nullptr},
       {"llvm.amdgcn.make.buffer.rsrc", lane, makeDescriptor},
       {"llvm.amdgcn.raw.ptr.buffer.load", lane, loadFromBuffer},
       {"llvm.nvvm.read.ptx.sreg.tid.x", lane, thread},
       {"llvm.nvvm.read.ptx.sreg.ctaid.x", lane, group},
-      {"llvm.nvvm.barrier.cta.sync.aligned.all", block, nullptr},
-      // Launches never overlap here.
-      {"llvm.nvvm.griddepcontrol", lane, [](Lane *) {}},
+      {"llvm.nvvm.barrier.cta.sync.aligned", barrier, nullptr},
       {"ld.global.b8", lane, [](Lane *self) { loadIf(*self->call, 1); }},
       {"ld.global", lane,
        [](Lane *self) { loadIf(*self->call, self->resultBytes); }},
@@ -114,12 +114,9 @@ static std::vector<Intrinsic> listIntrinsics() {
       {"llvm.nvvm.cp.async.commit.group", lane,
        [](Lane *self) { self->copies.emplace_back(); }},
       {"llvm.nvvm.cp.async.wait.group", lane, awaitCopies},
-      {"llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.b16", warp,
-       loadMatrices<false>},
-      {"llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.trans.b16", warp,
-       loadMatrices<true>}};
-  for (const Intrinsic &intrinsic : getMatrixIntrinsics())
-    all.push_back(intrinsic);
+      {"llvm.nvvm.ldmatrix.sync.aligned.m8n8", warp, loadMatrices}};
+  for (const auto &more : {getMatrixIntrinsics(), getHopperIntrinsics()})
+    all.insert(all.end(), more.begin(), more.end());
   return all;
 }
 

@@ -2,41 +2,13 @@
 // The matrix instructions. Their layouts are written here from the vendors'
 // manuals, element to register, and share nothing with the compiler's tables.
 
+#include "Formats.h"
 #include "Intrinsic.h"
-
-#include <cmath>
 
 using namespace mlir::convnd;
 using namespace mlir::convnd::simulator;
 
 namespace {
-/// Element types that C++ lacks. Each converts to its value.
-struct Half {
-  operator float() const {
-    int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float size = exponent ? std::ldexp(float(1024 + fraction), exponent - 25)
-                          : std::ldexp(float(fraction), -24);
-    if (exponent == 31)
-      size = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -size : size;
-  }
-  uint16_t bits;
-};
-
-/// The leading bits of an f32.
-template <typename Bits, uint32_t Mask>
-struct ShortFloat {
-  operator float() const {
-    uint32_t word = uint32_t(bits) << (32 - 8 * sizeof(Bits)) & Mask;
-    float value = 0;
-    std::memcpy(&value, &word, sizeof(value));
-    return value;
-  }
-  Bits bits;
-};
-using BFloat = ShortFloat<uint16_t, 0xFFFF0000>;
-using TensorFloat = ShortFloat<uint32_t, 0xFFFFE000>;
-
 /// Where an element of a matrix lives: a lane, an argument, and a place in it.
 struct Home {
   unsigned lane, argument, index;
@@ -134,9 +106,6 @@ static void wmma(Lane *lanes) {
       [](unsigned i, unsigned j) -> Home { return {i % 2 * 16 + j, c, i / 2}; },
       c);
 }
-
-/// Integer sums are unsigned, so that they wrap.
-using Word = uint32_t;
 
 static void wmmaOnBytes(Lane *lanes) {
   static constexpr void (*bySigns[2][2])(Lane *) = {

@@ -34,10 +34,8 @@ static void callSimulator(IRBuilder<> &builder, StringRef symbol,
 
 /// The name under which a call is simulated; empty if the host can do it.
 static StringRef getDeviceName(const CallInst &call) {
-  if (auto *code = dyn_cast<InlineAsm>(call.getCalledOperand())) {
-    StringRef text = code->getAsmString();
-    return text.starts_with("@") ? text.split(' ').second : text;
-  }
+  if (auto *code = dyn_cast<InlineAsm>(call.getCalledOperand()))
+    return code->getAsmString();
   StringRef name = call.getCalledOperand()->getName();
   return name.starts_with("llvm.amdgcn.") || name.starts_with("llvm.nvvm.")
              ? name
@@ -62,12 +60,14 @@ private:
   runtime::Result<Value *> emitIntrinsic(StringRef name, Type *type,
                                          ArrayRef<Value *> arguments);
   void placeSharedMemory(Value *base);
+  void makeAddressesRelative(Value *base);
 
   Function &kernel;
   const DataLayout &layout;
   IRBuilder<> builder;
   /// The `Call` that all intrinsics use.
   Value *record;
+  StringMap<Value *> names;
 };
 } // namespace
 
@@ -76,7 +76,7 @@ KernelRewriter::emitIntrinsic(StringRef name, Type *type,
                               ArrayRef<Value *> arguments) {
   const std::vector<simulator::Intrinsic> &all = simulator::getIntrinsics();
   auto found = find_if(
-      all, [&](const auto &known) { return name.starts_with(known.name); });
+      all, [&](const auto &known) { return name.contains(known.name); });
   if (found == all.end() || arguments.size() > Call::kMaxArguments)
     return runtime::error("the simulator does not know '", name, "'");
   for (auto [index, argument] : enumerate(arguments))
@@ -85,12 +85,16 @@ KernelRewriter::emitIntrinsic(StringRef name, Type *type,
             ? builder.CreateZExt(argument, builder.getInt64Ty())
             : argument,
         builder.CreateConstGEP1_64(builder.getInt8Ty(), record,
-                                   (index + 1) * Call::kSlotBytes));
+                                   offsetof(Call, arguments) +
+                                       index * Call::kSlotBytes));
   uint64_t bytes =
       type->isVoidTy() ? 0 : layout.getTypeStoreSize(type).getFixedValue();
-  callSimulator(
-      builder, kIntrinsicSymbol,
-      {builder.getInt64(found - all.begin()), record, builder.getInt64(bytes)});
+  Value *&text = names[name];
+  if (!text)
+    text = builder.CreateGlobalString(name);
+  callSimulator(builder, kIntrinsicSymbol,
+                {builder.getInt64(found - all.begin()), text, record,
+                 builder.getInt64(arguments.size()), builder.getInt64(bytes)});
   return bytes ? builder.CreateLoad(type, record) : nullptr;
 }
 
@@ -114,6 +118,25 @@ void KernelRewriter::placeSharedMemory(Value *base) {
   }
 }
 
+/// As an integer, an address in shared memory counts from its start.
+void KernelRewriter::makeAddressesRelative(Value *base) {
+  auto isShared = [&](Value *value) {
+    return value->getType() == base->getType();
+  };
+  for (Instruction &cast : make_early_inc_range(instructions(kernel))) {
+    Value *relative = nullptr;
+    builder.SetInsertPoint(&cast);
+    if (isa<PtrToIntInst>(cast) && isShared(cast.getOperand(0)))
+      relative = builder.CreateTrunc(
+          builder.CreatePtrDiff(builder.getInt8Ty(), cast.getOperand(0), base),
+          cast.getType());
+    else if (isa<IntToPtrInst>(cast) && isShared(&cast))
+      relative = builder.CreatePtrAdd(base, cast.getOperand(0));
+    if (relative)
+      cast.replaceAllUsesWith(relative);
+  }
+}
+
 runtime::Status KernelRewriter::run() {
   kernel.setCallingConv(CallingConv::C);
   kernel.setAttributes({});
@@ -124,6 +147,7 @@ runtime::Status KernelRewriter::run() {
   // become.
   builder.SetInsertPoint(builder.CreateFence(AtomicOrdering::Acquire));
   placeSharedMemory(*base);
+  makeAddressesRelative(*base);
 
   for (Instruction &instruction : make_early_inc_range(instructions(kernel))) {
     auto *call = dyn_cast<CallInst>(&instruction);

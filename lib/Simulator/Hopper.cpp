@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Hopper's barriers in memory, its tensor copy engine and wgmma. Copies and
+// products are complete as soon as they are issued.
+
+#include "ConvNd/Runtime/BoundTensorMap.h"
+#include "Formats.h"
+#include "Intrinsic.h"
+
+using namespace mlir::convnd;
+using namespace mlir::convnd::simulator;
+using runtime::BoundTensorMap;
+
+namespace {
+/// An `mbarrier`. A phase ends when all have arrived and all bytes have landed.
+struct MemoryBarrier {
+  void advance(int64_t arrivals, int64_t expectedBytes) {
+    pending = int16_t(pending - arrivals);
+    bytes = int32_t(bytes + expectedBytes);
+    if (pending < 0)
+      fault("too many threads arrive at an mbarrier");
+    if (pending == 0 && bytes == 0) {
+      phase = !phase;
+      pending = int16_t(count);
+    }
+  }
+
+  uint16_t count : 15, phase : 1;
+  int16_t pending;
+  int32_t bytes;
+};
+static_assert(sizeof(MemoryBarrier) == 8);
+} // namespace
+
+static MemoryBarrier &getBarrier(const Lane *lane, unsigned argument = 0) {
+  return *lane->call->get<MemoryBarrier *>(argument);
+}
+
+/// Exchanges the 16-byte units of each `span` by bits 7 and up of the address.
+static int64_t swizzle(int64_t address, int64_t span) {
+  return span ? address ^ (address >> 7 & (span / 16 - 1)) << 4 : address;
+}
+
+namespace {
+/// `cp.async.bulk.tensor`, from global to shared memory.
+class TensorCopy {
+public:
+  explicit TensorCopy(Lane *lane)
+      : lane(lane), bound(*lane->call->get<const BoundTensorMap *>(2)),
+        map(bound.map), extents(get(map.extents)),
+        strides(get(map.strideBytes)), box(get(map.box)),
+        steps(get(map.elementStrides)),
+        address(lane->call->get<char *>(0) - lane->shared) {
+    strides.insert(strides.begin(), map.elementBytes);
+    for (size_t dim = 0; dim < extents.size(); ++dim)
+      start.push_back(lane->call->get<int32_t>(3 + dim));
+  }
+
+  void run() {
+    int64_t first = address;
+    if (address % 128 || start[0] * map.elementBytes % 16)
+      fault("a tensor copy is misaligned");
+    if (map.lowerCorner.empty())
+      copyTile(start, extents.size() - 1);
+    else
+      copyPixels();
+    getBarrier(lane, 1).advance(0, first - address);
+  }
+
+private:
+  using List = std::vector<int64_t>;
+  List get(const std::vector<runtime::ExprId> &ids) const {
+    return bound.sizes.get(ids);
+  }
+
+  /// What lies outside the tensor is filled with zeros.
+  void copyRow(const List &at) {
+    int64_t offset = bound.sizes.values[map.offsetBytes],
+            bytes = map.elementBytes;
+    bool isInside = true;
+    for (size_t dim = 1; dim < at.size(); ++dim) {
+      isInside &= at[dim] >= 0 && at[dim] < extents[dim];
+      offset += at[dim] * strides[dim];
+    }
+    for (int64_t i = at[0], end = i + box[0]; i < end; ++i, address += bytes) {
+      char *to = lane->shared + swizzle(address, map.swizzleBytes);
+      if (isInside && i >= 0 && i < extents[0])
+        std::memcpy(to, bound.buffer + offset + i * bytes, bytes);
+      else
+        std::memset(to, 0, bytes);
+    }
+  }
+
+  void copyTile(List at, size_t dim) {
+    if (dim == 0)
+      return copyRow(at);
+    for (; at[dim] < start[dim] + box[dim]; at[dim] += steps[dim])
+      copyTile(at, dim - 1);
+  }
+
+  /// Walks the windows between the map's corners, and on into the next image.
+  void copyPixels() {
+    List lower = get(map.lowerCorner), upper = get(map.upperCorner),
+         window = start;
+    size_t axes = lower.size();
+    for (int64_t pixel = 0; pixel < box[1]; ++pixel) {
+      List at = window;
+      for (size_t axis = 0; axis < axes; ++axis)
+        at[axis + 1] += lane->call->get<uint16_t>(3 + at.size() + axis);
+      copyRow(at);
+      size_t axis = 0;
+      for (; axis < axes; ++axis) {
+        window[axis + 1] += steps[axis + 1];
+        if (window[axis + 1] < extents[axis + 1] + upper[axis])
+          break;
+        window[axis + 1] = lower[axis];
+      }
+      window.back() += axis == axes;
+    }
+  }
+
+  Lane *lane;
+  const BoundTensorMap &bound;
+  const runtime::TensorMap &map;
+  List extents, strides, box, steps, start;
+  /// The next byte of shared memory, before the swizzle.
+  int64_t address;
+};
+
+/// A matrix in shared memory, as a descriptor gives it.
+struct SharedMatrix {
+  /// The terms of `rows` rows from `first` on, a row after the other.
+  template <typename Sum, typename T>
+  std::vector<Sum> read(int64_t first, int64_t rows) const {
+    constexpr int64_t bytes = sizeof(T), depth = 32 / bytes;
+    auto getField = [&](int bit) {
+      return int64_t(descriptor >> bit & 0x3FFF) * 16;
+    };
+    int64_t start = getField(0), leading = getField(16), stride = getField(32);
+    int64_t span = 256 >> (descriptor >> 62);
+    if (span == 256)
+      fault("wgmma is simulated only with a swizzle");
+    std::vector<Sum> values;
+    values.reserve(rows * depth);
+    for (int64_t row = first; row < first + rows; ++row) {
+      for (int64_t k = 0; k < depth; ++k) {
+        int64_t offset = row / 8 * stride + row % 8 * span + k * bytes;
+        if (isTransposed)
+          offset = k / 8 * stride + k % 8 * span +
+                   row * bytes / span * leading + row * bytes % span;
+        T element;
+        std::memcpy(&element, shared + swizzle(start + offset, span), bytes);
+        values.push_back(Sum(element));
+      }
+    }
+    return values;
+  }
+
+  const char *shared;
+  uint64_t descriptor;
+  bool isTransposed;
+};
+} // namespace
+
+/// One warp's 16 rows. The arguments are a lane's sums, the two descriptors,
+/// whether to keep the sums, and for 16-bit types two signs and two transposes.
+template <typename Sum, typename A, typename B = A>
+static void multiply(Lane *lanes) {
+  constexpr int64_t depth = 32 / sizeof(A);
+  const Call &call = *lanes->call;
+  unsigned count = lanes->resultBytes / sizeof(Sum);
+  auto getMatrix = [&](unsigned side) {
+    return SharedMatrix{lanes->shared, call.get<uint64_t>(count + side),
+                        sizeof(A) == 2 && call.get<int64_t>(count + 5 + side)};
+  };
+  std::vector<Sum> left =
+      getMatrix(0).template read<Sum, A>(lanes->thread % 128 / 2, 16);
+  std::vector<Sum> right = getMatrix(1).template read<Sum, B>(0, 2 * count);
+  bool keeps = call.get<int64_t>(count + 2);
+  for (unsigned lane = 0; lane < 32; ++lane) {
+    for (unsigned i = 0; i < count; ++i) {
+      const Sum *a = &left[(lane / 4 + i / 2 % 2 * 8) * depth];
+      const Sum *b = &right[(i / 4 * 8 + lane % 4 * 2 + i % 2) * depth];
+      Sum sum = keeps ? lanes[lane].call->get<Sum>(i) : 0;
+      for (int64_t k = 0; k < depth; ++k)
+        sum += a[k] * b[k];
+      lanes[lane].call->set(sum, i);
+    }
+  }
+}
+
+static void wgmma(Lane *lanes) {
+  static constexpr std::pair<const char *, void (*)(Lane *)> byTypes[] = {
+      {".f32.f16.f16", multiply<float, Half>},
+      {".f32.bf16.bf16", multiply<float, BFloat>},
+      {".f32.tf32.tf32", multiply<float, TensorFloat>},
+      {".s32.s8.s8", multiply<Word, int8_t>},
+      {".s32.u8.u8", multiply<Word, uint8_t>},
+      {".s32.s8.u8", multiply<Word, int8_t, uint8_t>},
+      {".s32.u8.s8", multiply<Word, uint8_t, int8_t>}};
+  for (auto [types, run] : byTypes)
+    if (std::strstr(lanes->name, types))
+      return run(lanes);
+  fault(std::string("the simulator does not know ") + lanes->name);
+}
+
+/// `stmatrix` undoes `ldmatrix`, for as many matrices as it has registers.
+static void storeMatrices(Lane *lanes) {
+  bool transposes = std::strstr(lanes->name, ".trans");
+  for (unsigned lane = 0; lane < 32; ++lane) {
+    for (unsigned element = 0; element < 2 * (lanes->numArguments - 1);
+         ++element) {
+      *findInMatrices(lanes, lane, element, transposes) =
+          lanes[lane].call->get<uint16_t>(1 + element / 2, element % 2);
+    }
+  }
+}
+
+static void broadcastLane(Lane *lanes) {
+  for (unsigned lane = 0; lane < 32; ++lane) {
+    Call &call = *lanes[lane].call;
+    call.set(lanes[call.get<uint32_t>(2) % 32].call->get<uint32_t>(1));
+  }
+}
+
+std::vector<Intrinsic> simulator::getHopperIntrinsics() {
+  constexpr auto lane = Intrinsic::Scope::Lane, warp = Intrinsic::Scope::Warp;
+  auto ignore = [](Lane *) {};
+  return {
+      {"llvm.nvvm.mbarrier.init", lane,
+       [](Lane *self) {
+         auto count = self->call->get<uint16_t>(1);
+         getBarrier(self) = {count, 0, int16_t(count), 0};
+       }},
+      {"llvm.nvvm.mbarrier.arrive.expect.tx", lane,
+       [](Lane *self) {
+         getBarrier(self).advance(1, self->call->get<int64_t>(1));
+       }},
+      {"llvm.nvvm.mbarrier.arrive.shared", lane,
+       [](Lane *self) { getBarrier(self).advance(1, 0); }},
+      {"mbarrier.try_wait.parity", Intrinsic::Scope::Poll,
+       [](Lane *self) {
+         self->call->set(getBarrier(self).phase != self->call->get<int64_t>(1));
+       }},
+      {"llvm.nvvm.cp.async.bulk.tensor.g2s.cta", lane,
+       [](Lane *self) { TensorCopy(self).run(); }},
+      {"wgmma.mma_async", warp, wgmma},
+      {"llvm.nvvm.stmatrix.sync.aligned.m8n8", warp, storeMatrices},
+      {"llvm.nvvm.shfl.sync.idx", warp, broadcastLane},
+      // These order what is in order here, or only make the hardware faster.
+      {"llvm.nvvm.wgmma.", lane, ignore},
+      {"llvm.nvvm.fence.", lane, ignore},
+      {"llvm.nvvm.griddepcontrol.", lane, ignore},
+      {"llvm.nvvm.prefetch.", lane, ignore},
+      {"llvm.nvvm.setmaxnreg.", lane, ignore}};
+}
