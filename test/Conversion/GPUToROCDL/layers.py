@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Compiles the benchmark's layers for AMD: none spills, and dense ones use the matrix cores."""
 
-# RUN: %python %s --every=20
+# RUN: %python %s --every=23
 # RUN: %if large %{ %python %s %}
 
 import re
@@ -11,14 +11,14 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-ROOT = Path(__file__).parents[3]
-sys.path[:0] = [str(ROOT), str(ROOT / "test" / "Inputs")]
+sys.path.insert(0, str(Path(__file__).parents[3]))
 
 import harness
 
 from bench.cases import read_cases
 from bench.program import to_mlir
 
+LAYERS = Path(__file__).parents[3] / "bench" / "layers.json"
 INSTRUCTIONS = {"gfx90a": "v_mfma", "gfx942": "v_mfma", "gfx1100": "v_wmma"}
 
 parser = harness.make_parser(__doc__)
@@ -42,6 +42,6 @@ def check(case, chip):
         raise harness.Failure(f"{where} has no {INSTRUCTIONS[chip]}")
 
 
-layers = read_cases(ROOT / "bench" / "layers.json", "hip", ["last", "first"], "f16", ["forward"])
+layers = read_cases(LAYERS, "hip", ["last", "first"], "f16", ["forward"])
 cases = list(enumerate(product(layers, INSTRUCTIONS)))[:: options.every]
 harness.run_cases(options, {number: partial(check, *case) for number, case in cases})

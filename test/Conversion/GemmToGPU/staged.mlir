@@ -1,12 +1,13 @@
 // DEFINE: %{lower} = convnd-opt %s --split-input-file --convnd-gpu-pipeline
 // RUN: %{lower} | FileCheck %s --check-prefix=NEUTRAL --implicit-check-not=nvvm --implicit-check-not=nvgpu --implicit-check-not=amdgpu
-// RUN: %{lower}=chip=sm_80 2>&1 | FileCheck %s --check-prefix=AMPERE
+// RUN: %{lower}=chip=sm_80 2> %t | FileCheck %s --check-prefix=AMPERE
+// RUN: FileCheck %s --check-prefix=REMARK < %t
 // RUN: %{lower}=chip=gfx942 | FileCheck %s --check-prefix=MFMA
 // RUN: %{lower}=chip=gfx1100 | FileCheck %s --check-prefix=WMMA
 // RUN: convnd-opt %s --split-input-file --convnd-rocdl-pipeline='chip=gfx90a format=isa' | FileCheck %s --check-prefix=ISA
 // RUN: convnd-opt %s --split-input-file --convnd-rocdl-pipeline | FileCheck %s --check-prefix=OBJECT
 
-// AMPERE: remark: using no matrix instruction: f32 stays f32 unless fast math allows TF32
+// REMARK: remark: using no matrix instruction: f32 stays f32 unless fast math allows TF32
 
 // NEUTRAL: gpu.func @half_staged({{.*}} workgroup({{.*}}xf32, #gpu.address_space<workgroup>>
 // NEUTRAL: gpu.barrier

@@ -194,7 +194,8 @@ std::optional<double> CostModel::predict(DirectSchedule &schedule) const {
   double words = problem.sumType.isF64() ? 2 : 1;
   double registers =
       32 + words * (sums + w.elements + std::min(x.elements / 2, 24.0));
-  if (registers > 250)
+  // For AMD, LLVM starts more of the loads early, and needs room for them.
+  if (registers > (target.isAMD() ? 150 : 250))
     return std::nullopt;
 
   auto threads = double(sizes.phases);
