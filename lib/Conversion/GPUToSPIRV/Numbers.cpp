@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -125,6 +126,15 @@ Value Numbers::narrow(Value number, Type type) {
                 roundOff(x.bits(), 16));
 }
 
+/// Whether `value` is an i64 that only extends the sign of an i32.
+static bool isExtendedWord(Value value) {
+  APInt constant;
+  return value.getType().isInteger(64) &&
+         (value.getDefiningOp<arith::ExtSIOp>() ||
+          (matchPattern(value, m_ConstantInt(&constant)) &&
+           constant.isSignedIntN(32)));
+}
+
 Value Numbers::apply(Operation *op, ValueRange operands) {
   Type type = getElementTypeOrSelf(op->getResult(0));
   Type held = getRegisterType(type);
@@ -147,6 +157,11 @@ Value Numbers::apply(Operation *op, ValueRange operands) {
   if (isa<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp, arith::IndexCastOp,
           arith::IndexCastUIOp>(op))
     return narrow(resize(wide.front(), held, isSigned), type);
+
+  // This is cheaper, and lavapipe 22 gets the wide comparison wrong.
+  if (isa<arith::CmpIOp>(op) && llvm::all_of(wide, isExtendedWord))
+    for (Value &operand : wide)
+      operand = resize(operand, b.getI32Type());
 
   OperationState state(op->getLoc(), isa<vector::FMAOp>(op)
                                          ? math::FmaOp::getOperationName()
