@@ -76,8 +76,8 @@ static bool slides(linalg::LinalgOp op) {
          });
 }
 
-static FailureOr<Value> import(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
-                               bool forKernels) {
+static FailureOr<Value> importLinalg(ImplicitLocOpBuilder &b,
+                                     linalg::LinalgOp op, bool forKernels) {
   // A pool's second input only gives the size of the window.
   bool isPool = op.getNumDpsInputs() == 2 &&
                 !op.payloadUsesValueFromOperand(op.getDpsInputOperand(1));
@@ -107,7 +107,7 @@ struct LinalgToConvNd : convnd::impl::LinalgToConvNdBase<LinalgToConvNd> {
     bool changed = false;
     getOperation()->walk([&](linalg::LinalgOp op) {
       auto build = [&](ImplicitLocOpBuilder &b) {
-        return import(b, op, forKernels);
+        return importLinalg(b, op, forKernels);
       };
       if (isCandidate(op))
         changed |= succeeded(tryImport(op, build, /*isQuiet=*/forKernels));

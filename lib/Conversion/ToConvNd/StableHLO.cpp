@@ -112,7 +112,8 @@ static WindowAttr getWindow(Operation *op, size_t numAxes) {
                                 FloatAttr());
 }
 
-static FailureOr<Value> import(ImplicitLocOpBuilder &b, Operation *op) {
+static FailureOr<Value> importStableHLO(ImplicitLocOpBuilder &b,
+                                        Operation *op) {
   if (op->getNumOperands() != 2 || op->getNumResults() != 1)
     return emitError(op->getLoc(),
                      "it does not have two operands and a result");
@@ -136,8 +137,9 @@ struct StableHLOToConvNd
   void runOnOperation() final {
     getOperation()->walk([](Operation *op) {
       if (op->getName().getStringRef() == "stablehlo.convolution")
-        (void)tryImport(op,
-                        [&](ImplicitLocOpBuilder &b) { return import(b, op); });
+        (void)tryImport(op, [&](ImplicitLocOpBuilder &b) {
+          return importStableHLO(b, op);
+        });
     });
   }
 };

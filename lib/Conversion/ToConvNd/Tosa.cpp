@@ -154,7 +154,7 @@ static FailureOr<Value> importResize(ImplicitLocOpBuilder &b,
                      "asymmetric or align_corners coordinates");
 }
 
-static FailureOr<Value> import(ImplicitLocOpBuilder &b, Operation *op) {
+static FailureOr<Value> importTosa(ImplicitLocOpBuilder &b, Operation *op) {
   if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<UnrankedTensorType>) ||
       llvm::any_of(op->getResultTypes(), llvm::IsaPred<UnrankedTensorType>))
     return b.emitError("a tensor has no rank");
@@ -188,8 +188,8 @@ struct TosaToConvNd : convnd::impl::TosaToConvNdBase<TosaToConvNd> {
       if (isa<tosa::Conv2DOp, tosa::Conv3DOp, tosa::DepthwiseConv2DOp,
               tosa::TransposeConv2DOp, tosa::MaxPool2dOp, tosa::AvgPool2dOp,
               tosa::ResizeOp>(op))
-        (void)tryImport(op,
-                        [&](ImplicitLocOpBuilder &b) { return import(b, op); });
+        (void)tryImport(
+            op, [&](ImplicitLocOpBuilder &b) { return importTosa(b, op); });
     });
   }
 };
