@@ -194,8 +194,10 @@ std::optional<double> CostModel::predict(DirectSchedule &schedule) const {
   double words = problem.sumType.isF64() ? 2 : 1;
   double registers =
       32 + words * (sums + w.elements + std::min(x.elements / 2, 24.0));
-  // For AMD, LLVM starts more of the loads early, and needs room for them.
-  if (registers > (target.isAMD() ? 150 : 250))
+  // For AMD, LLVM starts nearly all of a step's loads before it uses any.
+  if (target.isAMD())
+    registers += std::max(x.instructions, x.elements / 2);
+  if (registers > 250)
     return std::nullopt;
 
   auto threads = double(sizes.phases);
