@@ -52,8 +52,8 @@ static llvm::Error checkTransposes(const Problem &source,
                                    const Folding &folding) {
   constexpr unsigned maxDims = 5;
   if ((folding.transposeInput || folding.transposeFilter) &&
-      (folding.groups > 1 || folding.taps != PerAxis() ||
-       folding.outputs != PerAxis()))
+      (folding.groups > 1 || !isAllOnes(folding.taps) ||
+       !isAllOnes(folding.outputs)))
     return illegal("an operand that is read transposed cannot be folded");
   if ((folding.transposeInput || folding.transposeFilter) &&
       source.input.getElementBytes() != 2)
@@ -83,7 +83,7 @@ llvm::Error FoldedProblem::check(const Problem &source,
     return error;
   if (llvm::Error error = Unfolding::check(source, folding.outputs))
     return error;
-  if (folding.groups > 1 && folding.outputs != PerAxis())
+  if (folding.groups > 1 && !isAllOnes(folding.outputs))
     return illegal("groups cannot merge while outputs unfold");
   if (!source.g.isMultipleOf(folding.groups))
     return illegal("'merge' is {0}; expected a divisor of the {1} groups",

@@ -98,7 +98,8 @@ Foldings gpugen::listFoldings(const Problem &problem) {
     bool liesSo =
         (!input || problem.input.strides[getTransposedRole(problem)].is(1)) &&
         (!filter || problem.filter.strides[Role::k()].is(1));
-    if (!liesSo && !(input && filter && c < 4 * wanted))
+    bool copyPays = input && filter && c < 4 * wanted;
+    if (!liesSo && !copyPays)
       continue;
     foldings.emplace_back().transposeInput = input;
     foldings.back().transposeFilter = filter;

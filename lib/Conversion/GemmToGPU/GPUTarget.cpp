@@ -15,7 +15,7 @@ static std::optional<GPUTarget> getNVIDIA(StringRef chip) {
   unsigned &number = target.computeCapability;
   if (!chip.consume_front("sm_") || chip.consumeInteger(10, number) ||
       !llvm::is_contained(known, number) ||
-      !(chip.empty() || (chip == "a" && number >= 90)))
+      (!chip.empty() && (chip != "a" || number < 90)))
     return std::nullopt;
   target.hasWarpgroupMMA = number == 90 && chip == "a";
   target.matrixUnit = number >= 80 ? MatrixUnit::MmaSync : MatrixUnit::None;

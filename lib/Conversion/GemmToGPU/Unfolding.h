@@ -12,6 +12,10 @@
 
 namespace mlir::convnd::gpugen {
 
+inline bool isAllOnes(const PerAxis &factors) {
+  return llvm::all_of(factors, [](int64_t factor) { return factor == 1; });
+}
+
 /// One digit of a merged index, such as a folded channel.
 struct Digit {
   Role role;
@@ -29,7 +33,7 @@ public:
   Unfolding(const Problem &source, const PerAxis &outputs);
 
   bool unfolds(unsigned axis) const { return outputs[axis] > 1; }
-  bool isIdentity() const { return outputs == PerAxis(); }
+  bool isIdentity() const { return isAllOnes(outputs); }
 
   /// A column as `k` and an output within each unfolded axis's run.
   ByRole splitColumn(Idx column) const { return splitDigits(column, digits); }
