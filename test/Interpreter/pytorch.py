@@ -92,6 +92,11 @@ NETWORK_OPS = {
 # fmt: on
 
 
+if options.target != "interpreter":
+    # A launch plan has no loops.
+    del NETWORK_OPS["recurrence"]
+
+
 def check_network_op(name):
     function, *arguments = NETWORK_OPS[name]
     text = Path(__file__).with_name("network-ops.mlir").read_text()
