@@ -11,6 +11,8 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -fno-exceptions
                     -fno-semantic-interposition -ffunction-sections)
+# libstdc++ 12 warns about its own use of a deprecated function in stable_sort.
+add_compile_options(-Wno-deprecated-declarations)
 if(NOT LLVM_ENABLE_RTTI)
   add_compile_options(-fno-rtti)
 endif()
