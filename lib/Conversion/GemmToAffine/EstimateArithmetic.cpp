@@ -51,7 +51,9 @@ double Estimate::getStep(int64_t rows) const {
     shuffles += inputs * (plan.target->hasMasks ? 1 : 4);
   loads += repeats * double(plan.getFilterOperands());
   // At 512 bits, a broadcast that feeds under three products is not hidden.
-double exposed = plan.lanes == kChannelDim && plan.target->vectorBytes == 64 ? std::max(0.0, inputs - 0.3 * products) : 0;
+  double exposed = plan.lanes == kChannelDim && plan.target->vectorBytes == 64
+                       ? std::max(0.0, inputs - 0.3 * products)
+                       : 0;
   if (geometry.isInteger && plan.dot == 1 && !plan.usesHalfPairs())
     products *= 3;
   else if (geometry.isInteger ? !plan.target->hasVNNI : !plan.target->hasFMA)

@@ -41,12 +41,14 @@ SmallVector<ScheduleAttr> convnd::listCPUSchedules(ImplicitGemmOp op,
   emitter.setInsertionPointToStart(&discarded);
   Geometry geometry = describeGeometry(describeNest(emitter, op), op);
   return llvm::map_to_vector(
-      llvm::cantFail(findPlans(geometry, target, fastMath, {})), [&](const Plan &plan) {
+      llvm::cantFail(findPlans(geometry, target, fastMath, {})),
+      [&](const Plan &plan) {
         return toAttribute(plan, geometry, op.getContext());
       });
 }
 
-static LogicalResult lower(ImplicitGemmOp op, const CPUTarget &target, bool fastMath) {
+static LogicalResult lower(ImplicitGemmOp op, const CPUTarget &target,
+                           bool fastMath) {
   if (hasEmptyResult(op))
     return success();
   Emitter emitter(op);
@@ -63,7 +65,7 @@ static LogicalResult lower(ImplicitGemmOp op, const CPUTarget &target, bool fast
   if (!plans)
     return refuse(plans.takeError());
   const Plan &plan = plans->front();
-(plan.winograd ? emitWinograd : emitDirect)(emitter, plan, nest);
+  (plan.winograd ? emitWinograd : emitDirect)(emitter, plan, nest);
   return success();
 }
 

@@ -11,7 +11,8 @@ namespace mlir::convnd::cpu {
 /// Legal plans that agree with `request`, best first, or why there is none.
 llvm::Expected<SmallVector<Plan, 0>> findPlans(const Geometry &geometry,
                                                const CPUTarget &target,
-                                               bool fastMath, const ScheduleRequest &request);
+                                               bool fastMath,
+                                               const ScheduleRequest &request);
 
 } // namespace mlir::convnd::cpu
 

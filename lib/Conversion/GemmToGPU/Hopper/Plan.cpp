@@ -154,9 +154,9 @@ llvm::Error Planner::checkTransposedTile(const WgmmaSchedule &schedule) const {
       llvm::all_of(llvm::seq(last.getAxis()), [&](unsigned other) {
         return filter.getSpacing(Role::axis(other)) > filter.getSpacing(last);
       });
-  if (!schedule.folding.transposeFilter || schedule.resident ||
-      !(folded.copiesFilter ||
-        (isInnermost && filter.strides[last].getMin() > 0)) ||
+  bool isInOrder =
+      folded.copiesFilter || (isInnermost && filter.strides[last].getMin() > 0);
+  if (!schedule.folding.transposeFilter || schedule.resident || !isInOrder ||
       (sizes.axes.size() > 1 && axis.filter % schedule.taps) ||
       axis.dilation > FoldedProblem::kMaxStride ||
       schedule.taps * axis.dilation > maxPositions)
