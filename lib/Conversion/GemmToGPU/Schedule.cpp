@@ -55,13 +55,13 @@ bool gpugen::agreesWith(ScheduleAttr attr, ArrayRef<Parameter> parameters) {
 
 Sizes Sizes::estimate(const Problem &problem) {
   constexpr int64_t typicalBatch = 32, typicalChannels = 64, typicalTaps = 3;
-  // Networks double their channels as they halve an image's sides. A guess that
-  // is too small costs less than one that is too large.
+  // Networks double their channels as they halve an image's sides. The floor
+  // keeps tiles large enough to do well on big images too.
   int64_t channels =
       problem.g.getMin() * std::min(problem.c.getOr(typicalChannels),
                                     problem.k.getOr(typicalChannels));
   double pixels =
-      std::clamp(std::pow(3600 / double(channels + 1), 2), 128.0, 16384.0);
+      std::clamp(std::pow(7200 / double(channels + 1), 2), 576.0, 16384.0);
   auto typicalExtent =
       int64_t(std::ceil(std::pow(pixels, 1.0 / problem.getNumAxes())));
 

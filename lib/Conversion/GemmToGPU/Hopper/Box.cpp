@@ -122,7 +122,9 @@ const std::optional<Box> &Planner::chooseBox(int64_t consumers, int64_t blocks,
                   box.getRows() * box.getNumGrids());
   };
   unsigned numDims = sizes.axes.size() + 1;
-  unsigned first = numOuterAxes ? numOuterAxes + 1 : 0;
+  // A dynamic batch may be one image, so a box does not span it.
+  bool spansBatch = numOuterAxes == 0 && folded.shape.n.isConstant();
+  unsigned first = spansBatch ? 0 : numOuterAxes + 1;
   SmallVector<int64_t> counts(numDims, 1);
   auto search = [&](auto &self, unsigned dim, int64_t left) -> void {
     if (dim + 1 < numDims) {

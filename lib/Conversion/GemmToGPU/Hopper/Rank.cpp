@@ -210,6 +210,10 @@ void Search::trySplits(WgmmaSchedule schedule) {
   llvm::Expected<Plan> plan = planner.plan(schedule);
   if (!plan)
     return llvm::consumeError(plan.takeError());
+  // A larger tile gains little, and would leave a small input too few tiles.
+  constexpr int64_t mostForAnySize = int64_t(128) * 160;
+  if (sizes.hasGuessedAxes && plan->getRows() * schedule.k > mostForAnySize)
+    return;
   double spare =
       double(target.multiprocessors * schedule.ctas) / countTiles(*plan);
   // A block with one tile reads its filter once either way.
