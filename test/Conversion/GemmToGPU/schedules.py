@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Takes each path of the wgmma and direct families.
 
-On a GPU, and in the simulator, results are compared with NumPy. Without a GPU, the wgmma kernels
+In the simulator, and on a GPU, results are compared with NumPy. The wgmma kernels also
 must assemble with no spill and no serialised wgmma.
 """
 
-# RUN: %python %s --target=simulator --family=direct --flags=--chip=sm_80
+# RUN: %python %s --target=simulator --flags=--chip=sm_90a
 # RUN: %if ptxas %{ %python %s --target=cuda --family=wgmma --assemble %}
 # RUN: %if cuda %{ %python %s --target=cuda %}
 
