@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Builds MLIR text from symbolic tensors, for every front end.
+
+    g = Graph()
+    x = g.input([None, 3, 224, 224], "f32")
+    y = apply(scalar.relu, conv(x, g.constant(weights), padding=[(1, 1)] * 2))
+    module = g.finish([y.permute([0, 2, 3, 1])])
+
+Dimensions are in PyTorch's order. Permuting, broadcasting and adding or dropping a dimension of
+extent 1 give views, which end up in layouts and indexing maps.
+"""
+
+from . import scalar
+from .dims import Dim, Extent, max_extent, min_extent, product
+from .dtypes import DType, GraphError, dtype_of, is_float, numpy_dtype
+from .graph import Graph, Module
+from .lookups import gather, gather_elements, pad, slice_axis
+from .products import conv, conv_transpose, matmul
+from .reductions import batch_norm, group_norm, mean, moments, normalize, reduce, softmax
+from .scalar import Scalar
+from .shapes import concat, reshape
+from .spatial import global_pool, pool, resize
+from .tensor import Tensor, apply, tabulate
+
+__all__ = [
+    "DType",
+    "Dim",
+    "Extent",
+    "Graph",
+    "GraphError",
+    "Module",
+    "Scalar",
+    "Tensor",
+    "apply",
+    "batch_norm",
+    "concat",
+    "conv",
+    "conv_transpose",
+    "dtype_of",
+    "gather",
+    "gather_elements",
+    "global_pool",
+    "group_norm",
+    "is_float",
+    "matmul",
+    "max_extent",
+    "mean",
+    "min_extent",
+    "moments",
+    "normalize",
+    "numpy_dtype",
+    "pad",
+    "pool",
+    "product",
+    "reduce",
+    "reshape",
+    "resize",
+    "scalar",
+    "slice_axis",
+    "softmax",
+    "tabulate",
+]

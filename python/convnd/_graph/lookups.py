@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Slices, padding and gathers: ops that only move elements."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from . import scalar
+from .dims import Extent, max_extent
+from .dtypes import GraphError
+from .scalar import Body, Scalar
+from .tensor import Tensor, tabulate, tensor_type
+
+PADDING_MODES = ("constant", "reflect", "replicate", "circular")
+
+
+@dataclass(frozen=True, eq=False)
+class Padded(Tensor):
+    """Remembers its source, so that a convolution can pad for itself even on dynamic axes."""
+
+    source: Tensor
+    amounts: Sequence[tuple[Extent, Extent]]
+    mode: str
+
+
+def slice_axis(x: Tensor, axis: int, start: Extent, stop: Extent, step: int = 1) -> Tensor:
+    """The elements `range(start, stop, step)`, which must all exist."""
+    graph, axis = x.graph, x.axis(axis)
+    if step == 0:
+        raise GraphError("a slice's step must not be 0")
+    if (start, stop, step) == (0, x.shape[axis], 1):
+        return x
+    shape = list(x.shape)
+    shape[axis] = max_extent(-((start - stop) // step), 0)
+    if shape[axis] == 0:
+        return Tensor.of(graph, graph.empty(shape, x.dtype), shape, x.dtype)
+    if step < 0:
+
+        def element(body: Body, at: list[Scalar]) -> Scalar:
+            return x.at(body, [*at[:axis], at[axis] * step + start, *at[axis + 1 :]])
+
+        return tabulate(graph, shape, element, x.dtype)
+    offsets = graph.mixed([start if i == axis else 0 for i in range(x.rank)])
+    steps = [step if i == axis and shape[i] != 1 else 1 for i in range(x.rank)]
+    op = f"tensor.extract_slice {x.value}{offsets} {graph.mixed(shape)} {steps}"
+    value = graph.emit(f"{op} : {x.type} to {tensor_type(shape, x.dtype)}")
+    return Tensor.of(graph, value, shape, x.dtype)
+
+
+def pad(
+    x: Tensor,
+    amounts: Sequence[tuple[Extent, Extent]],
+    mode: str = "constant",
+    value: float | Tensor = 0,
+) -> Tensor:
+    """`amounts` has a low and a high entry for every dimension. A negative literal crops."""
+    if mode not in PADDING_MODES or len(amounts) != x.rank:
+        raise GraphError(f"cannot pad {x.type} by {list(amounts)} in mode {mode!r}")
+    grown: list[tuple[Extent, Extent]] = []
+    for axis, pair in enumerate(amounts):
+        low, high = (min(e, 0) if isinstance(e, int) else 0 for e in pair)
+        x.graph.require_natural(x.shape[axis] + low + high, "padding crops more than there is")
+        x = slice_axis(x, axis, -low, x.shape[axis] + high)
+        grown.append((pair[0] - low, pair[1] - high))
+        for amount in grown[-1]:
+            x.graph.require_natural(amount, "dynamic padding must not be negative")
+    if all(pair == (0, 0) for pair in grown):
+        return x
+    shape = [e + low + high for e, (low, high) in zip(x.shape, grown, strict=True)]
+    if mode == "constant":
+        return _pad_constant(x, grown, shape, value)
+
+    def locate(index: Scalar, extent: Extent, pair: tuple[Extent, Extent]) -> Scalar:
+        if pair == (0, 0):
+            return index
+        x.graph.require_natural(extent - 1, f"{mode} padding needs an axis that is not empty")
+        if mode == "replicate":
+            return scalar.clamp(index - pair[0], 0, extent - 1)
+        period = extent if mode == "circular" else max_extent(2 * extent - 2, 1)
+        index = (index + -pair[0] % period) % period
+        return index if mode == "circular" else scalar.minimum(index, -index + period)
+
+    def element(body: Body, at: list[Scalar]) -> Scalar:
+        return x.at(body, list(map(locate, at, x.shape, grown)))
+
+    y = tabulate(x.graph, shape, element, x.dtype)
+    return Padded(y.graph, y.shape, y.dtype, y.base, y.base_shape, y.dims, x, grown, mode)
+
+
+def _pad_constant(
+    x: Tensor, amounts: list[tuple[Extent, Extent]], shape: list[Extent], value: float | Tensor
+) -> Tensor:
+    graph, body = x.graph, Body(x.graph)
+    if isinstance(value, Tensor):
+        element = value.squeeze(range(value.rank)).at(body, [])
+    else:
+        element = body.constant(value, x.dtype)
+    stored = body.store(element, x.dtype)
+    low, high = (graph.mixed(side) for side in zip(*amounts, strict=True))
+    indices = ", ".join(f"{graph.fresh()}: index" for _ in shape)
+    lines = "".join(f"  {line}\n" for line in body.lines)
+    result = graph.emit(
+        f"tensor.pad {x.value} low{low} high{high} {{\n^bb0({indices}):\n{lines}"
+        f"  tensor.yield {stored} : {x.dtype}\n}} : {x.type} to {tensor_type(shape, x.dtype)}"
+    )
+    return Tensor.of(graph, result, shape, x.dtype)
+
+
+def _position(index: Scalar, extent: Extent) -> Scalar:
+    index = index.to("index")
+    return scalar.where(index < 0, index + extent, index)
+
+
+def gather(x: Tensor, indices: Tensor, axis: int) -> Tensor:
+    """As `numpy.take`. An index beyond the axis is clamped."""
+    axis = x.axis(axis)
+    end = axis + indices.rank
+
+    def element(body: Body, at: list[Scalar]) -> Scalar:
+        index = _position(indices.at(body, at[axis:end]), x.shape[axis])
+        return x.at(body, [*at[:axis], index, *at[end:]])
+
+    shape = [*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]]
+    return tabulate(x.graph, shape, element, x.dtype)
+
+
+def gather_elements(x: Tensor, indices: Tensor, axis: int) -> Tensor:
+    """As `torch.gather`."""
+    axis = x.axis(axis)
+    if indices.rank != x.rank:
+        raise GraphError(f"the indices {indices.type} must have the rank of {x.type}")
+    for i in set(range(x.rank)) - {axis}:
+        x.graph.require_natural(x.shape[i] - indices.shape[i], "the indices outgrow the data")
+
+    def element(body: Body, at: list[Scalar]) -> Scalar:
+        index = _position(indices.at(body, at), x.shape[axis])
+        return x.at(body, [*at[:axis], index, *at[axis + 1 :]])
+
+    return tabulate(x.graph, indices.shape, element, x.dtype)

@@ -1,0 +1,191 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Convolutions and matrix products, which all become `convnd.conv`."""
+
+from collections.abc import Sequence
+
+from .dims import Dim, Extent, product
+from .dtypes import DType, GraphError, compute_type, is_float
+from .lookups import Padded, pad
+from .reductions import reduce
+from .shapes import reshape
+from .spatial import clause, per_axis, with_layout
+from .tensor import Tensor, apply, broadcast_shapes, tensor_type
+
+ZeroPoints = tuple[Tensor | int, Tensor | int]
+
+
+def _result_type(x: Tensor, dtype: DType) -> DType:
+    return dtype or (x.dtype if is_float(x.dtype) else "i32")
+
+
+def _emit(
+    operands: Sequence[tuple[Tensor, Sequence[str]]],
+    bias: Tensor | None,
+    roles: Sequence[str],
+    shape: Sequence[Extent],
+    dtype: DType,
+    clauses: str = "",
+    order: Sequence[int] | None = None,
+) -> Tensor:
+    graph = operands[0][0].graph
+    values, types, layouts = zip(*(with_layout(*operand) for operand in operands), strict=True)
+    if bias:
+        bias = bias.to("f32" if dtype.startswith("f8") else dtype)
+        values, types = (*values, bias.value), (*types, bias.type)
+    order = list(order or range(len(shape)))
+    stored = [shape[i] for i in order]
+    result = graph.emit(
+        f"convnd.conv {', '.join(values)} layout {' x '.join(layouts)}"
+        f" -> [{', '.join(roles[i] for i in order)}]{clauses}\n"
+        f"    : ({', '.join(types)}) -> {tensor_type(stored, dtype)}"
+    )
+    return Tensor.of(graph, result, stored, dtype).permute([order.index(i) for i in sorted(order)])
+
+
+def _window(
+    x: Tensor,
+    w: Tensor,
+    strides: Sequence[int] | None,
+    padding: Sequence[tuple[Extent, Extent]] | None,
+    dilations: Sequence[int] | None,
+    groups: int,
+) -> tuple[list[int], list[tuple[Extent, Extent]], list[int]]:
+    if x.rank < 2 or x.rank != w.rank:
+        raise GraphError(f"the input {x.type} and the filter {w.type} need one rank, of 2 or more")
+    count = x.rank - 2
+    if padding is not None and len(padding) != count:
+        raise GraphError(f"padding must be {count} pairs, not {list(padding)}")
+    if groups < 1 or isinstance(w.shape[0], int) and w.shape[0] % groups:
+        raise GraphError(f"the filter {w.type} cannot have {groups} groups")
+    pads = list(padding or [(0, 0)] * count)
+    return per_axis("strides", strides, count), pads, per_axis("dilations", dilations, count)
+
+
+def _roles(first: str, second: str, rank: int, groups: int) -> list[str]:
+    roles = [first, second, *map(str, range(rank - 2))]
+    return roles if groups > 1 else [role.strip("(g, )") for role in roles]
+
+
+def _zero_points(zero_points: ZeroPoints) -> str:
+    entries = [f"{z.value} : {z.type}" if isinstance(z, Tensor) else z for z in zero_points]
+    return clause("zero_points", entries, 0)
+
+
+def conv(
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None = None,
+    *,
+    strides: Sequence[int] | None = None,
+    padding: Sequence[tuple[Extent, Extent]] | None = None,
+    dilations: Sequence[int] | None = None,
+    groups: int = 1,
+    padding_mode: str = "constant",
+    zero_points: ZeroPoints = (0, 0),
+    dtype: DType = "",
+    order: Sequence[int] | None = None,
+) -> Tensor:
+    """The result is a view of a tensor whose dimensions are stored in `order`."""
+    strides, pads, dilations = _window(x, w, strides, padding, dilations, groups)
+    x.graph.require_equal(x.shape[1], w.shape[1] * groups, "the input's and the filter's channels")
+    none: list[tuple[Extent, Extent]] = [(0, 0)] * x.rank
+    whole = isinstance(x, Padded) and x.shape == x.base_shape and list(x.dims) == [*range(x.rank)]
+    if isinstance(x, Padded) and whole and [*x.amounts[:2], *pads] == none:
+        pads, padding_mode, x = list(x.amounts[2:]), x.mode, x.source
+    if any(isinstance(amount, Dim) for pair in pads for amount in pair):
+        x, pads = pad(x, none[:2] + pads, padding_mode, zero_points[0]), none[2:]
+
+    shape = [x.shape[0], w.shape[0]]
+    for i, (low, high) in enumerate(pads):
+        room = x.shape[2 + i] + low + high - (w.shape[2 + i] - 1) * dilations[i] - 1
+        if isinstance(room, int) and room < 0:
+            raise GraphError(f"the window must fit in the padded input on axis {i}")
+        shape.append(room // strides[i] + 1)
+    modes = ["constant" if pair == (0, 0) else padding_mode for pair in pads]
+    clauses = (
+        f" groups {groups}" * (groups > 1)
+        + f"{clause('strides', strides, 1)}{clause('dilations', dilations, 1)}"
+        + f"{clause('padding', [list(pair) for pair in pads], [0, 0])}"
+        + f"{clause('padding_modes', modes, 'constant')}{_zero_points(zero_points)}"
+    )
+    operands = [
+        (x, _roles("n", "(g, c)", x.rank, groups)),
+        (w, _roles("(g, k)", "c", x.rank, groups)),
+    ]
+    roles = _roles("n", "(g, k)", x.rank, groups)
+    return _emit(operands, bias, roles, shape, _result_type(x, dtype), clauses, order)
+
+
+def conv_transpose(
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None = None,
+    *,
+    strides: Sequence[int] | None = None,
+    padding: Sequence[tuple[Extent, Extent]] | None = None,
+    output_padding: Sequence[int] | None = None,
+    dilations: Sequence[int] | None = None,
+    groups: int = 1,
+    dtype: DType = "",
+    order: Sequence[int] | None = None,
+) -> Tensor:
+    """As in PyTorch and ONNX, `padding` crops the result."""
+    strides, crops, dilations = _window(x, w, strides, padding, dilations, groups)
+    x.graph.require_equal(x.shape[1], w.shape[0], "the input's and the filter's channels")
+    extra = list(output_padding or [0] * len(crops))
+    if len(extra) != len(crops):
+        raise GraphError(f"output_padding must be {len(crops)} numbers, not {extra}")
+    shape, pads = [x.shape[0], w.shape[1] * groups], []
+    for i, (low, high) in enumerate(crops):
+        span = (w.shape[2 + i] - 1) * dilations[i]
+        pads.append([span - low, span - high + extra[i]])
+        if any(isinstance(amount, Dim) for amount in pads[-1]):
+            raise GraphError("a transposed convolution needs static taps and padding")
+        shape.append((x.shape[2 + i] - 1) * strides[i] + 1 + span - low - high + extra[i])
+        if isinstance(last := shape[-1], int) and last < 1:
+            raise GraphError(f"the padding crops all of axis {i}")
+    clauses = (
+        f" groups {groups}" * (groups > 1)
+        + f"{clause('input_dilations', strides, 1)}{clause('dilations', dilations, 1)}"
+        + f"{clause('padding', pads, [0, 0])}{clause('reverse', range(len(pads)), None)}"
+    )
+    operands = [
+        (x, _roles("n", "(g, c)", x.rank, groups)),
+        (w, _roles("(g, c)", "k", x.rank, groups)),
+    ]
+    roles = _roles("n", "(g, k)", x.rank, groups)
+    return _emit(operands, bias, roles, shape, _result_type(x, dtype), clauses, order)
+
+
+def matmul(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+    """As `numpy.matmul`, plus a bias that is broadcast to the result."""
+    if a.rank == 0 or b.rank == 0:
+        raise GraphError(f"cannot multiply {a.type} by {b.type}")
+    if a.rank == 1 or b.rank == 1:
+        y = matmul(a.unsqueeze([0] * (a.rank == 1)), b.unsqueeze([1] * (b.rank == 1)))
+        y = y.squeeze([-2] * (a.rank == 1) + [-1] * (b.rank == 1))
+        return y + bias if bias else y
+    graph, columns = a.graph, b.shape[-1]
+    graph.require_equal(a.shape[-1], b.shape[-2], "the inner extents of a matrix product")
+    batch = broadcast_shapes(graph, [a.shape[:-2], b.shape[:-2]])
+    shape, groups = [*batch, a.shape[-2], columns], product(batch)
+    fast = is_float(a.dtype) or a.dtype in ("i8", "ui8")
+    dtype = _result_type(a, "") if fast else a.dtype
+
+    if fast and b.rank == 2 and 0 not in shape:
+        # A linear layer is a convolution with one tap, so its input needs no reshape.
+        rows = ["n", *map(str, range(a.rank - 2))]
+        inner = bias if bias and bias.shape == (columns,) else None
+        y = _emit([(a, [*rows, "c"]), (b, ["c", "k"])], inner, [*rows, "k"], shape, dtype)
+        return y + bias if bias and not inner else y
+    a, b = (x.broadcast_to([*batch, *x.shape[-2:]]) for x in (a, b))
+    if fast and isinstance(groups, int) and groups > 0:
+        a, b = (reshape(x, [groups, *x.shape[-2:]]) for x in (a, b))
+        y = _emit([(a, "gnc"), (b, "gck")], None, "gnk", [groups, *shape[-2:]], dtype)
+        y = reshape(y, shape)
+    else:
+        wide = compute_type(dtype)
+        a, b = a.unsqueeze([-1]), b.unsqueeze([-3])
+        terms = apply(lambda u, v: u.to(wide) * v.to(wide), a, b, dtype=wide)
+        y = reduce("sum", terms, [-2]).to(dtype)
+    return y + bias if bias else y

@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Reductions, and the norms and softmax that are made of them."""
+
+from collections.abc import Callable, Iterable
+
+from . import scalar
+from .dims import product
+from .dtypes import DType, compute_type, limits
+from .scalar import Body, Scalar
+from .shapes import reshape
+from .tensor import Tensor, apply, generic
+
+_COMBINE: dict[str, Callable[[Scalar, Scalar], Scalar]] = {
+    "sum": lambda a, b: a + b,
+    "prod": lambda a, b: a * b,
+    "max": scalar.maximum,
+    "min": scalar.minimum,
+}
+
+
+def reduce(
+    kind: str, x: Tensor, axes: Iterable[int], keepdims: bool = False, dtype: DType = ""
+) -> Tensor:
+    """`kind` is sum, prod, max or min. Narrow floats are combined in f32."""
+    graph, axes = x.graph, sorted({x.axis(i) for i in axes})
+    dtype = dtype or x.dtype
+    state = compute_type(dtype)
+    # A broadcast would leave its loop without a bound.
+    if any(x.dims[i] is None and x.shape[i] != 1 for i in axes):
+        x = x.dense()
+    x = x.squeeze(units := [i for i in axes if x.shape[i] == 1])
+    loops = [i - sum(unit < i for unit in units) for i in axes if i not in units]
+    if loops:
+        low, high = limits(state)
+        neutral = {"sum": 0, "prod": 1, "max": low, "min": high}[kind]
+        kept = [e for i, e in enumerate(x.shape) if i not in loops]
+        start = graph.full(kept, neutral, state).dense().unsqueeze(loops)
+        body, names = Body(graph), [graph.fresh(), graph.fresh()]
+        term = body.load(names[0], x.dtype).to(state)
+        combined = _COMBINE[kind](body.load(names[1], state), term)
+        x = generic(body, [x], start, names, combined, loops)
+    x = x.to(dtype)
+    return x.unsqueeze(axes) if keepdims else x
+
+
+def mean(x: Tensor, axes: Iterable[int], keepdims: bool = False, dtype: DType = "") -> Tensor:
+    axes = {x.axis(i) for i in axes}
+    total = reduce("sum", x, axes, dtype=compute_type(x.dtype))
+    count = product(x.shape[i] for i in axes)
+    result = apply(lambda s: s / count, total, dtype=dtype or x.dtype)
+    return result.unsqueeze(axes) if keepdims else result
+
+
+def moments(x: Tensor, axes: Iterable[int]) -> tuple[Tensor, Tensor]:
+    """The mean and the biased variance, in the compute type and without the reduced axes."""
+    axes, wide = {x.axis(i) for i in axes}, compute_type(x.dtype)
+    centre = mean(x, axes, dtype=wide)
+    squares = apply(lambda v, m: (v - m) ** 2, x, centre.unsqueeze(axes), dtype=wide)
+    return centre, mean(squares, axes)
+
+
+def _standardize(
+    x: Tensor, centre: Tensor, factor: Tensor, scale: Tensor | None, bias: Tensor | None
+) -> Tensor:
+    def element(v: Scalar, m: Scalar, f: Scalar, s: Scalar | int, b: Scalar | int) -> Scalar:
+        v = (v - m) * f
+        v = v * s if scale else v
+        return v + b if bias else v
+
+    return apply(element, x, centre, factor, scale or 1, bias or 0, dtype=x.dtype)
+
+
+def normalize(
+    x: Tensor,
+    axes: Iterable[int],
+    epsilon: float,
+    scale: Tensor | None = None,
+    bias: Tensor | None = None,
+) -> Tensor:
+    """A layer or an instance norm. `scale` and `bias` are broadcast to `x`."""
+    axes = {x.axis(i) for i in axes}
+    centre, variance = moments(x, axes)
+    factor = apply(lambda v: scalar.rsqrt(v + epsilon), variance)
+    return _standardize(x, centre.unsqueeze(axes), factor.unsqueeze(axes), scale, bias)
+
+
+def group_norm(
+    x: Tensor, groups: int, epsilon: float, scale: Tensor | None = None, bias: Tensor | None = None
+) -> Tensor:
+    """`scale` and `bias` have an element for each channel."""
+    batch, channels = x.shape[:2]
+    size = channels // groups
+    x.graph.require_equal(size * groups, channels, "the channels and those of all groups")
+
+    # Merging the moments of channels leaves `x` in its shape, and so free to change layout.
+    centre, variance = (reshape(m, [batch, groups, size]) for m in moments(x, range(2, x.rank)))
+    overall = mean(centre, [2], keepdims=True)
+    spread = apply(lambda v, m, c: v + (m - c) ** 2, variance, centre, overall)
+    factor = apply(lambda v: scalar.rsqrt(v + epsilon), mean(spread, [2], keepdims=True))
+    overall, factor = (
+        reshape(m.broadcast_to(centre.shape), [batch, channels]).per_channel(x.rank, 0)
+        for m in (overall, factor)
+    )
+    scale, bias = (m and m.per_channel(x.rank) for m in (scale, bias))
+    return _standardize(x, overall, factor, scale, bias)
+
+
+def batch_norm(
+    x: Tensor,
+    centre: Tensor,
+    variance: Tensor,
+    epsilon: float,
+    scale: Tensor | None = None,
+    bias: Tensor | None = None,
+) -> Tensor:
+    """At inference: one multiplication and one addition for each element."""
+    wide = compute_type(x.dtype)
+    factor = apply(lambda v, s: scalar.rsqrt(v + epsilon) * s, variance, scale or 1, dtype=wide)
+    shift = apply(lambda m, f, b: b - m * f, centre, factor, bias or 0, dtype=wide)
+    factor, shift = factor.per_channel(x.rank), shift.per_channel(x.rank)
+    return apply(lambda v, f, s: v * f + s, x, factor, shift, dtype=x.dtype)
+
+
+def softmax(x: Tensor, axis: int, log: bool = False) -> Tensor:
+    wide = compute_type(x.dtype)
+    peak = reduce("max", x, [axis], keepdims=True, dtype=wide)
+    powers = apply(lambda v, p: scalar.exp(v - p), x, peak, dtype=wide)
+    total = reduce("sum", powers, [axis], keepdims=True)
+    if log:
+        return apply(lambda v, p, t: v - p - scalar.log(t), x, peak, total, dtype=x.dtype)
+    return apply(lambda v, t: v / t, powers, total, dtype=x.dtype)

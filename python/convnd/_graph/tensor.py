@@ -1,0 +1,225 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Symbolic tensors, their views, and the elementwise ops on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
+
+from .dims import Dim, Extent
+from .dtypes import DType, GraphError, bits, compute_type, is_float
+from .scalar import Body, Scalar
+
+if TYPE_CHECKING:
+    from .graph import Graph
+
+Operand: TypeAlias = "Tensor | float | Dim"
+
+
+def tensor_type(shape: Iterable[Extent], dtype: DType) -> str:
+    return f"tensor<{''.join('?x' if isinstance(e, Dim) else f'{e}x' for e in shape)}{dtype}>"
+
+
+def _operator(build: Callable[[Scalar, Scalar], Scalar]) -> Callable[[Tensor, Operand], Tensor]:
+    return lambda self, other: apply(build, self, other)
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """A view of the SSA value `base`.
+
+    `dims` gives, for each of our dimensions, that of `base`, or None for a broadcast. Any
+    dimension of `base` that it leaves out has extent 1.
+    """
+
+    graph: Graph
+    shape: tuple[Extent, ...]
+    dtype: DType
+    base: str
+    base_shape: tuple[Extent, ...]
+    dims: tuple[int | None, ...]
+
+    __add__ = __radd__ = _operator(lambda a, b: a + b)
+    __mul__ = __rmul__ = _operator(lambda a, b: a * b)
+    __sub__ = _operator(lambda a, b: a - b)
+    __rsub__ = _operator(lambda a, b: b - a)
+    __truediv__ = _operator(lambda a, b: a / b)
+    __rtruediv__ = _operator(lambda a, b: b / a)
+
+    @staticmethod
+    def of(graph: Graph, value: str, shape: Iterable[Extent], dtype: DType) -> Tensor:
+        shape = tuple(shape)
+        return Tensor(graph, shape, dtype, value, shape, tuple(range(len(shape))))
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def type(self) -> str:
+        return tensor_type(self.shape, self.dtype)
+
+    @property
+    def base_type(self) -> str:
+        return tensor_type(self.base_shape, self.dtype)
+
+    @cached_property
+    def value(self) -> str:
+        """An SSA value of exactly this shape."""
+        order = [d for d in self.dims if d is not None and self.base_shape[d] != 1]
+        if order != sorted(order) or len(order) != sum(e != 1 for e in self.shape):
+            return apply(lambda x: x, self).base
+        from .shapes import regroup
+
+        return regroup(self.graph, self.base, self.base_shape, self.shape, self.dtype)
+
+    def dense(self) -> Tensor:
+        """The same tensor, as no view."""
+        return Tensor.of(self.graph, self.value, self.shape, self.dtype)
+
+    def axis(self, axis: int) -> int:
+        """Counts a negative axis from the end."""
+        if not -self.rank <= axis < self.rank:
+            raise GraphError(f"a tensor of rank {self.rank} has no axis {axis}")
+        return axis % self.rank
+
+    def permute(self, order: Sequence[int]) -> Tensor:
+        order = [self.axis(i) for i in order]
+        if sorted(order) != list(range(self.rank)):
+            raise GraphError(f"{order} is no permutation of {self.rank} axes")
+        return self._pick(order)
+
+    def transpose(self, a: int, b: int) -> Tensor:
+        order = list(range(self.rank))
+        order[self.axis(a)], order[self.axis(b)] = order[b], order[a]
+        return self._pick(order)
+
+    def squeeze(self, axes: Iterable[int]) -> Tensor:
+        dropped = {self.axis(i) for i in axes}
+        for i in dropped:
+            self.graph.require_equal(self.shape[i], 1, "a squeezed extent and 1")
+        return self._pick([i for i in range(self.rank) if i not in dropped])
+
+    def unsqueeze(self, axes: Iterable[int]) -> Tensor:
+        """`axes` are positions in the result."""
+        axes = list(axes)
+        rank = self.rank + len(axes)
+        added = {i % rank for i in axes if -rank <= i < rank}
+        if len(added) != len(axes):
+            raise GraphError(f"{axes} are not distinct axes of a tensor of rank {rank}")
+        old = iter(range(self.rank))
+        return self._pick([None if i in added else next(old) for i in range(rank)])
+
+    def per_channel(self, rank: int, axis: int = 1) -> Tensor:
+        """Lines this tensor's first dimension up with `axis` of a tensor of `rank`."""
+        return self.unsqueeze(range(self.rank, rank - axis))
+
+    def broadcast_to(self, shape: Sequence[Extent]) -> Tensor:
+        if self.rank > len(shape):
+            raise GraphError(f"{list(self.shape)} cannot be broadcast to {list(shape)}")
+        view = self.unsqueeze(range(len(shape) - self.rank))
+        for have, want in zip(view.shape, shape, strict=True):
+            if have != 1:
+                self.graph.require_equal(have, want, "the extents of a broadcast")
+        dims = (None if e == 1 else d for e, d in zip(view.shape, view.dims, strict=True))
+        return replace(view, shape=tuple(shape), dims=tuple(dims))
+
+    def to(self, dtype: DType) -> Tensor:
+        return self if dtype == self.dtype else apply(lambda x: x, self, dtype=dtype)
+
+    def at(self, body: Body, indices: Sequence[Scalar]) -> Scalar:
+        """Reads one element, inside `tabulate`."""
+        known = dict(zip(self.dims, indices, strict=True))
+        position = ", ".join(
+            known[d].to("index").name if d in known else self.graph.index(0)
+            for d in range(len(self.base_shape))
+        )
+        op = f"tensor.extract {self.base}[{position}] : {self.base_type}"
+        return body.load(body.emit(op, self.dtype).name, self.dtype)
+
+    def _pick(self, order: Sequence[int | None]) -> Tensor:
+        return replace(
+            self,
+            shape=tuple(1 if i is None else self.shape[i] for i in order),
+            dims=tuple(None if i is None else self.dims[i] for i in order),
+        )
+
+
+def broadcast_shapes(graph: Graph, shapes: Sequence[Sequence[Extent]]) -> list[Extent]:
+    """NumPy's rule, except that a dynamic extent never stretches."""
+    result: list[Extent] = [1] * max(map(len, shapes))
+    for shape in shapes:
+        for i, extent in enumerate(shape, len(result) - len(shape)):
+            if result[i] == 1:
+                result[i] = extent
+            elif extent != 1:
+                result[i] = graph.require_equal(result[i], extent, "the extents of a broadcast")
+    return result
+
+
+def generic(
+    body: Body,
+    inputs: Sequence[Tensor],
+    output: Tensor,
+    arguments: Sequence[str],
+    result: Scalar,
+    reduced: Sequence[int] = (),
+) -> Tensor:
+    """Emits a `linalg.generic`, whose loops are the dimensions of each operand's view."""
+    operands = [*inputs, output]
+    loops = ", ".join(f"d{i}" for i in range(output.rank))
+    maps = []
+    for x in operands:
+        indices = (f"d{x.dims.index(d)}" if d in x.dims else "0" for d in range(len(x.base_shape)))
+        maps.append(f"affine_map<({loops}) -> ({', '.join(indices)})>")
+    kinds = ", ".join('"reduction"' if i in reduced else '"parallel"' for i in range(output.rank))
+    ins = f"ins({', '.join(x.base for x in inputs)} : {', '.join(x.base_type for x in inputs)}) "
+    block = ", ".join(f"{name}: {x.dtype}" for name, x in zip(arguments, operands, strict=True))
+    stored = body.store(result, output.dtype)
+    lines = "".join(f"  {line}\n" for line in body.lines)
+    value = body.graph.emit(
+        f"linalg.generic {{indexing_maps = [{', '.join(maps)}], iterator_types = [{kinds}]}}\n"
+        f"    {ins if inputs else ''}outs({output.base} : {output.base_type}) {{\n"
+        f"^bb0({block}):\n{lines}  linalg.yield {stored} : {output.dtype}\n"
+        f"}} -> {output.base_type}"
+    )
+    return Tensor.of(body.graph, value, output.base_shape, output.dtype)
+
+
+def apply(function: Callable[..., Scalar], *operands: Operand, dtype: DType = "") -> Tensor:
+    """Broadcasts the tensors among `operands`, and calls `function` on their elements.
+
+    Narrow floats arrive as f32 and are rounded once. Other operands are passed on as they are.
+    """
+    tensors = [x for x in operands if isinstance(x, Tensor)]
+    graph = tensors[0].graph
+    shape = broadcast_shapes(graph, [x.shape for x in tensors])
+    body, names = Body(graph), [graph.fresh() for _ in range(len(tensors) + 1)]
+    name = iter(names)
+    result = function(
+        *(body.load(next(name), x.dtype) if isinstance(x, Tensor) else x for x in operands)
+    )
+    if not dtype:
+        # As in PyTorch, a tensor of rank 0 does not widen a float result.
+        floats = [x for x in tensors if is_float(x.dtype)]
+        widest = max(floats, key=lambda x: (x.rank > 0, bits(x.dtype)), default=None)
+        keeps = widest and compute_type(widest.dtype) == result.dtype
+        dtype = widest.dtype if widest and keeps else result.dtype
+    output = Tensor.of(graph, graph.empty(shape, dtype), shape, dtype)
+    return generic(body, [x.broadcast_to(shape) for x in tensors], output, names, result)
+
+
+def tabulate(
+    graph: Graph,
+    shape: Sequence[Extent],
+    function: Callable[[Body, list[Scalar]], Scalar],
+    dtype: DType,
+) -> Tensor:
+    """Computes each element from its indices."""
+    body = Body(graph)
+    indices = [body.emit(f"linalg.index {i} : index", "index") for i in range(len(shape))]
+    result = function(body, indices)
+    output = Tensor.of(graph, graph.empty(shape, dtype), shape, dtype)
+    return generic(body, [], output, [graph.fresh()], result)
