@@ -8,6 +8,9 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# Debian keeps libMLIR off the loader's path.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CONVND_HEADERS $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -fno-exceptions
                     -fno-semantic-interposition -ffunction-sections)
@@ -23,9 +26,10 @@ endif()
 
 # What every MLIR-based target compiles and links against.
 add_library(ConvNdMLIR INTERFACE)
-target_include_directories(ConvNdMLIR INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(ConvNdMLIR INTERFACE ${CONVND_HEADERS})
 target_include_directories(ConvNdMLIR SYSTEM INTERFACE
-  ${PROJECT_BINARY_DIR}/include ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+  "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include;${LLVM_INCLUDE_DIRS};${MLIR_INCLUDE_DIRS}>")
+target_compile_features(ConvNdMLIR INTERFACE cxx_std_17)
 target_link_libraries(ConvNdMLIR INTERFACE MLIR LLVM)
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")

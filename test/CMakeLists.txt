@@ -20,7 +20,7 @@ convnd_tool(convnd-gradients-test SOURCES Dialect/Transforms/Inputs/Gradients.cp
   LINKS ConvNdTransforms)
 
 convnd_tool(convnd-fallback-test SOURCES Compiler/Inputs/Fallback.cpp
-  LINKS ConvNdCompiler)
+  LINKS ConvNdRegistration)
 
 add_dependencies(check-convnd convnd-fallback-test
                  convnd convnd-opt convnd-runner convnd-runtime

@@ -7,11 +7,11 @@ target_link_libraries(convnd-runtime PRIVATE ConvNdCAPIRuntime)
 
 # libconvnd holds the compiler too.
 add_library(convnd SHARED Compiler.cpp)
-target_link_libraries(convnd PRIVATE ConvNdCAPIRuntime ConvNdCompiler)
+target_link_libraries(convnd PRIVATE ConvNdCAPIRuntime ConvNdRegistration)
 target_precompile_headers(convnd REUSE_FROM ConvNdPrecompiled)
 
 foreach(library convnd convnd-runtime)
-  target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${library} INTERFACE ${CONVND_HEADERS})
   # Only the C API is exported.
   target_link_options(${library} PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
 endforeach()

@@ -3,7 +3,6 @@ convnd_library(ConvNdPipelines SOURCES
   FrontPipeline.cpp
   GPUPipelines.cpp
   ImportPipeline.cpp
-  Register.cpp
   ROCDLPipeline.cpp
   SPIRVPipeline.cpp
   LINKS
@@ -22,3 +21,5 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdTransforms
   ConvNdVjp
 )
+
+convnd_library(ConvNdRegistration SOURCES Register.cpp LINKS ConvNdCompiler)

@@ -14,7 +14,7 @@ add_library(ConvNdRuntime STATIC
   Vulkan/Shaders.cpp
   Vulkan/VulkanDevice.cpp
   Workspace.cpp)
-target_include_directories(ConvNdRuntime PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(ConvNdRuntime PUBLIC ${CONVND_HEADERS})
 target_link_libraries(ConvNdRuntime PUBLIC ${CMAKE_DL_LIBS})
 
 find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)

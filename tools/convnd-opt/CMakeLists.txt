@@ -1,1 +1,1 @@
-convnd_tool(convnd-opt SOURCES convnd-opt.cpp LINKS ConvNdPipelines)
+convnd_tool(convnd-opt SOURCES convnd-opt.cpp LINKS ConvNdRegistration)

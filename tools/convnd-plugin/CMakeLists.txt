@@ -1,4 +1,4 @@
 add_library(ConvNdPlugin MODULE Plugin.cpp)
 set_target_properties(ConvNdPlugin PROPERTIES PREFIX "")
 target_compile_definitions(ConvNdPlugin PRIVATE CONVND_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ConvNdPlugin PRIVATE ConvNdPipelines)
+target_link_libraries(ConvNdPlugin PRIVATE ConvNdRegistration)

@@ -1,1 +1,1 @@
-convnd_tool(convnd-runner SOURCES convnd-runner.cpp LINKS ConvNdRunner)
+convnd_tool(convnd-runner SOURCES convnd-runner.cpp LINKS ConvNdRegistration ConvNdRunner)
