@@ -1,4 +1,4 @@
-add_library(ConvNdCAPIRuntime OBJECT Runtime.cpp)
+add_library(ConvNdCAPIRuntime OBJECT Lowered.cpp Runtime.cpp)
 target_link_libraries(ConvNdCAPIRuntime PUBLIC ConvNdRuntime)
 
 # libconvnd-runtime runs objects that were compiled ahead of time.

@@ -1,5 +1,7 @@
 add_subdirectory(GPU)
 add_subdirectory(IR)
+add_subdirectory(Models)
+add_subdirectory(TransformOps)
 add_subdirectory(Transforms)
 add_subdirectory(Utils)
 add_subdirectory(Vjp)

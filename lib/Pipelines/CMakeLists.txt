@@ -22,4 +22,5 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdVjp
 )
 
-convnd_library(ConvNdRegistration SOURCES Register.cpp LINKS ConvNdCompiler)
+convnd_library(ConvNdRegistration SOURCES Register.cpp
+  LINKS ConvNdCompiler ConvNdLowerConvs ConvNdModels ConvNdTransformOps)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// The passes that bring TOSA and StableHLO to the front pipeline's input form.
+// The passes that bring TOSA, StableHLO and memrefs to the front pipeline.
 
 #include "ConvNd/Pipelines/ImportPipeline.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
@@ -14,6 +14,9 @@ using namespace mlir;
 
 bool convnd::needsImport(Operation *root) {
   WalkResult walk = root->walk([](Operation *op) {
+    if (auto function = dyn_cast<FunctionOpInterface>(op);
+        function && hasBufferSignature(function))
+      return WalkResult::interrupt();
     StringRef dialect = op->getName().getDialectNamespace();
     return dialect == "tosa" || dialect == "stablehlo" ? WalkResult::interrupt()
                                                        : WalkResult::advance();
@@ -22,6 +25,7 @@ bool convnd::needsImport(Operation *root) {
 }
 
 void convnd::buildImportPipeline(OpPassManager &pm) {
+  pm.addPass(createBuffersToTensors());
   pm.addPass(createStableHLOToConvNd());
   pm.addPass(createTosaToConvNd());
   tosa::addTosaToLinalgPasses(pm, TosaToLinalgOptions(),
@@ -33,7 +37,8 @@ void convnd::buildImportPipeline(OpPassManager &pm) {
 }
 
 void convnd::registerImportPipeline() {
-  PassPipelineRegistration<>("convnd-import-pipeline",
-                             "Turns TOSA and StableHLO into convnd and linalg",
-                             buildImportPipeline);
+  PassPipelineRegistration<>(
+      "convnd-import-pipeline",
+      "Turns TOSA, StableHLO and memrefs into convnd and linalg on tensors",
+      buildImportPipeline);
 }

@@ -11,10 +11,13 @@
 #include "ConvNd/Conversion/GPUToSPIRV/Passes.h"
 #include "ConvNd/Conversion/GemmToAffine/Passes.h"
 #include "ConvNd/Conversion/GemmToGPU/Passes.h"
+#include "ConvNd/Conversion/LowerConvs/Passes.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Dialect/IR/Bufferization.h"
+#include "ConvNd/Dialect/Models/Models.h"
+#include "ConvNd/Dialect/TransformOps/TransformOps.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
 #include "ConvNd/Dialect/Vjp/Passes.h"
 #include "ConvNd/Interpreter/Passes.h"
@@ -36,6 +39,9 @@ using namespace mlir;
 void convnd::registerDialects(DialectRegistry &registry) {
   registry.insert<ConvNdDialect, ConvNdGPUDialect>();
   registerBufferizationModels(registry);
+  registerLoweringBufferizationModels(registry);
+  registerTilingModels(registry);
+  registerTransformDialectExtension(registry);
 
   registerBuiltinDialectTranslation(registry);
   registerGPUDialectTranslation(registry);
@@ -63,6 +69,7 @@ void convnd::registerPassesAndPipelines() {
   registerImportPipeline();
   registerGPUToSPIRVPasses();
   registerInterpreterPasses();
+  registerLowerConvsPasses();
   registerSPIRVPipeline();
   registerToConvNdPasses();
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// The passes that bring TOSA and StableHLO to the front pipeline's input form.
+// The passes that bring TOSA, StableHLO and memrefs to the front pipeline.
 
 #ifndef CONVND_PIPELINES_IMPORTPIPELINE_H
 #define CONVND_PIPELINES_IMPORTPIPELINE_H
@@ -11,11 +11,11 @@ class OpPassManager;
 
 namespace mlir::convnd {
 
-/// Whether `root` holds any TOSA or StableHLO op.
+/// Whether `root` holds any TOSA or StableHLO op, or a function on memrefs.
 bool needsImport(Operation *root);
 
 /// Turns their convolutions, pools and resizes into convnd ops, and the rest of
-/// TOSA into linalg by upstream's passes.
+/// TOSA into linalg by upstream's passes. Memrefs become tensors.
 void buildImportPipeline(OpPassManager &pm);
 
 /// Registers it as `--convnd-import-pipeline`.

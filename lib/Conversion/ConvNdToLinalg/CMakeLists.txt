@@ -5,6 +5,5 @@ convnd_library(ConvNdToLinalg SOURCES
   Gemm.cpp
   Pool.cpp
   Resize.cpp
-  Roles.cpp
   UnfoldGather.cpp
   LINKS ConvNdConvToGemm ConvNdDialect ConvNdDialectUtils)

@@ -3,8 +3,8 @@
 
 #include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Dialect/IR/Ops.h"
+#include "ConvNd/Dialect/Utils/Roles.h"
 #include "ConvNd/Dialect/Utils/Window.h"
-#include "Roles.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

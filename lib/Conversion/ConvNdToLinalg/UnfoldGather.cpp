@@ -3,7 +3,7 @@
 
 #include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Dialect/IR/Ops.h"
-#include "Roles.h"
+#include "ConvNd/Dialect/Utils/Roles.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

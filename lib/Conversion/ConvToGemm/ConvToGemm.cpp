@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Turns each convolution into an im2col gather and a contraction.
 
+#include "ConvNd/Conversion/ConvToGemm/ConvToGemm.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
-#include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Dialect/IR/Shapes.h"
 #include "SizeChecks.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -47,32 +47,41 @@ static WindowAttr getGatherWindow(ConvOp op) {
                          op.getWindow().getPaddingValue());
 }
 
-static LogicalResult lowerConv(ConvOp op, PatternRewriter &rewriter) {
+GemmOp convnd::buildGatherAndGemm(OpBuilder &builder, ConvOp op) {
   Location loc = op.getLoc();
   auto [shape, dynamicSizes] =
-      decomposeMixedValues(getPatchSizes(checkSizes(rewriter, op)));
+      decomposeMixedValues(getPatchSizes(checkSizes(builder, op)));
   bool centred = op.getInputZeroPoint() || op.getStaticInputZeroPoint() != 0;
   auto patchesType = RankedTensorType::get(
-      shape, centred ? rewriter.getI32Type()
+      shape, centred ? builder.getI32Type()
                      : op.getInput().getType().getElementType());
 
   Value patches =
-      Im2colOp::create(rewriter, loc, patchesType, op.getInput(),
-                       asTensor(rewriter, loc, op.getInputZeroPoint()),
+      Im2colOp::create(builder, loc, patchesType, op.getInput(),
+                       asTensor(builder, loc, op.getInputZeroPoint()),
                        dynamicSizes, op.getLayout().getInput(),
                        getGatherWindow(op), op.getStaticInputZeroPoint());
   auto gemm = GemmOp::create(
-      rewriter, loc, op.getType(), patches, op.getFilter(), op.getBias(),
-      asTensor(rewriter, loc, op.getFilterZeroPoint()),
+      builder, loc, op.getType(), patches, op.getFilter(), op.getBias(),
+      asTensor(builder, loc, op.getFilterZeroPoint()),
       op.getLayout().getFilter(), op.getLayout().getResult(),
       op.getStaticFilterZeroPoint(), op.getScheduleAttr());
   gemm->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+  return gemm;
+}
+
+GemmOp convnd::convertToGemm(RewriterBase &rewriter, ConvOp op) {
+  rewriter.setInsertionPoint(op);
+  GemmOp gemm = buildGatherAndGemm(rewriter, op);
   rewriter.replaceOp(op, gemm);
-  return success();
+  return gemm;
 }
 
 void convnd::populateConvToGemmPatterns(RewritePatternSet &patterns) {
-  patterns.add(lowerConv);
+  patterns.add(+[](ConvOp op, PatternRewriter &rewriter) {
+    convertToGemm(rewriter, op);
+    return success();
+  });
 }
 
 namespace {

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Folds each im2col gather into the contractions that read it.
 
+#include "ConvNd/Conversion/ConvToGemm/ConvToGemm.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
-#include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Dialect/IR/Shapes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace mlir::convnd {
 #define GEN_PASS_DEF_FOLDGATHER
@@ -38,7 +38,8 @@ static void buildEpilogue(OpBuilder &builder, Region &epilogue, GemmOp gemm) {
   YieldOp::create(builder, loc, convert(sum, gemm.getType().getElementType()));
 }
 
-static LogicalResult foldGather(GemmOp gemm, PatternRewriter &rewriter) {
+FailureOr<ConvLayoutAttr> convnd::matchGatheredGemm(RewriterBase &rewriter,
+                                                    GemmOp gemm) {
   auto gather = gemm.getPatches().getDefiningOp<Im2colOp>();
   if (!gather)
     return rewriter.notifyMatchFailure(gemm, "the patches are not gathered");
@@ -47,7 +48,36 @@ static LogicalResult foldGather(GemmOp gemm, PatternRewriter &rewriter) {
       gather.getLayout(), gemm.getFilterLayout(), gemm.getResultLayout());
   if (!layout || layout.getNumAxes() != gather.getWindow().getNumAxes())
     return rewriter.notifyMatchFailure(gemm, "no layout names some axis");
+  return layout;
+}
 
+void convnd::replaceGatheredGemm(RewriterBase &rewriter, GemmOp gemm,
+                                 Operation *replacement) {
+  Operation *gather = gemm.getPatches().getDefiningOp();
+  replacement->setDiscardableAttrs(gemm->getDiscardableAttrDictionary());
+  rewriter.replaceOp(gemm, replacement);
+  if (gather->use_empty())
+    rewriter.eraseOp(gather);
+}
+
+LogicalResult convnd::rewriteGemms(Operation *root,
+                                   void (*populate)(RewritePatternSet &)) {
+  SmallVector<Operation *> gemms;
+  root->walk([&](GemmOp gemm) { gemms.push_back(gemm); });
+  RewritePatternSet patterns(root->getContext());
+  populate(patterns);
+  return applyOpPatternsGreedily(gemms, std::move(patterns),
+                                 GreedyRewriteConfig().setStrictness(
+                                     GreedyRewriteStrictness::ExistingOps));
+}
+
+FailureOr<ImplicitGemmOp> convnd::foldGather(RewriterBase &rewriter,
+                                             GemmOp gemm) {
+  FailureOr<ConvLayoutAttr> layout = matchGatheredGemm(rewriter, gemm);
+  if (failed(layout))
+    return failure();
+  auto gather = gemm.getPatches().getDefiningOp<Im2colOp>();
+  rewriter.setInsertionPoint(gemm);
   Location loc = gemm.getLoc();
   ReifiedRankedShapedTypeDims shapes;
   if (failed(gemm.reifyResultShapes(rewriter, shapes)))
@@ -65,30 +95,26 @@ static LogicalResult foldGather(GemmOp gemm, PatternRewriter &rewriter) {
   }
   auto fused = ImplicitGemmOp::create(
       rewriter, loc, gemm.getType(), gather.getInput(), gemm.getFilter(),
-      gather.getZeroPoint(), gemm.getZeroPoint(), extras, output, layout,
+      gather.getZeroPoint(), gemm.getZeroPoint(), extras, output, *layout,
       gather.getWindow(), gather.getType().getDimSize(0),
       gather.getStaticZeroPoint(), gemm.getStaticZeroPoint(),
       rewriter.getArrayAttr(extraLayouts), gemm.getScheduleAttr());
-  fused->setDiscardableAttrs(gemm->getDiscardableAttrDictionary());
   buildEpilogue(rewriter, fused.getEpilogue(), gemm);
-  rewriter.replaceOp(gemm, fused);
-  return success();
+  replaceGatheredGemm(rewriter, gemm, fused);
+  return fused;
 }
 
 void convnd::populateFoldGatherPatterns(RewritePatternSet &patterns) {
-  patterns.add(foldGather);
+  patterns.add(+[](GemmOp gemm, PatternRewriter &rewriter) -> LogicalResult {
+    return foldGather(rewriter, gemm);
+  });
 }
 
 namespace {
 struct FoldGather : convnd::impl::FoldGatherBase<FoldGather> {
   void runOnOperation() final {
-    RewritePatternSet patterns(&getContext());
-    populateFoldGatherPatterns(patterns);
-    walkAndApplyPatterns(getOperation(), std::move(patterns));
-    getOperation()->walk([](Im2colOp gather) {
-      if (gather.use_empty())
-        gather.erase();
-    });
+    if (failed(rewriteGemms(getOperation(), populateFoldGatherPatterns)))
+      signalPassFailure();
   }
 };
 } // namespace

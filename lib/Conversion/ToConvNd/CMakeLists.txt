@@ -1,6 +1,7 @@
 convnd_passes(Conversion/ToConvNd ToConvNd)
 
 convnd_library(ConvNdImport SOURCES
+  BuffersToTensors.cpp
   GemmToConv.cpp
   Import.cpp
   Linalg.cpp
@@ -10,4 +11,4 @@ convnd_library(ConvNdImport SOURCES
   Rounding.cpp
   StableHLO.cpp
   Tosa.cpp
-  LINKS ConvNdDialect ConvNdDialectUtils ConvNdTransforms)
+  LINKS ConvNdConvToGemm ConvNdDialect ConvNdDialectUtils ConvNdTransforms)

@@ -3,8 +3,7 @@
 
 #include "Import.h"
 
-#include "ConvNd/Dialect/IR/Shapes.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "ConvNd/Conversion/ConvToGemm/ConvToGemm.h"
 
 namespace mlir::convnd {
 #define GEN_PASS_DEF_GEMMTOCONV
@@ -15,19 +14,15 @@ using namespace mlir;
 using namespace mlir::convnd;
 
 static LogicalResult raiseGemm(GemmOp gemm, PatternRewriter &rewriter) {
+  FailureOr<ConvLayoutAttr> layout = matchGatheredGemm(rewriter, gemm);
+  if (failed(layout))
+    return failure();
   auto gather = gemm.getPatches().getDefiningOp<Im2colOp>();
-  if (!gather)
-    return rewriter.notifyMatchFailure(gemm, "the patches are not gathered");
-  auto layout = ConvLayoutAttr::getChecked(
-      [&] { return emitNothing(gemm.getContext()); }, gemm.getContext(),
-      gather.getLayout(), gemm.getFilterLayout(), gemm.getResultLayout());
   PatchDims dims = PatchDims::of(gather.getType());
-  if (!layout || layout.getNumAxes() != dims.numAxes)
-    return rewriter.notifyMatchFailure(gemm, "no layout names some axis");
 
   ImplicitLocOpBuilder b(gemm.getLoc(), rewriter);
   ConvOp conv =
-      buildConv(b, gemm.getType(), gather.getInput(), gemm.getFilter(), layout,
+      buildConv(b, gemm.getType(), gather.getInput(), gemm.getFilter(), *layout,
                 gather.getWindow(), gather.getType().getDimSize(dims.g()));
   for (auto [operand, value] :
        {std::pair(&ConvOp::getBiasMutable, gemm.getBias()),
@@ -41,7 +36,7 @@ static LogicalResult raiseGemm(GemmOp gemm, PatternRewriter &rewriter) {
   SmallVector<OpFoldResult> sizes =
       getMixedValues(gather.getType().getShape(), gather.getDynamicSizes(), b);
   fitToExtents(conv, ArrayRef(sizes).slice(dims.output(0), dims.numAxes));
-  rewriter.replaceOp(gemm, conv);
+  replaceGatheredGemm(rewriter, gemm, conv);
   return success();
 }
 
@@ -52,9 +47,7 @@ void convnd::populateGemmToConvPatterns(RewritePatternSet &patterns) {
 namespace {
 struct GemmToConv : convnd::impl::GemmToConvBase<GemmToConv> {
   void runOnOperation() final {
-    RewritePatternSet patterns(&getContext());
-    populateGemmToConvPatterns(patterns);
-    if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
+    if (failed(rewriteGemms(getOperation(), populateGemmToConvPatterns)))
       signalPassFailure();
   }
 };

@@ -9,13 +9,13 @@
 using namespace mlir;
 using namespace mlir::convnd;
 
-LogicalResult convnd::tryImport(Operation *op, ImportFn import, bool isQuiet) {
+static LogicalResult tryImport(const Importer &importer, RewriterBase &rewriter,
+                               Operation *op, std::string &reason) {
   // The new ops' own verifiers decide what can be imported, and say why not.
   Operation *before = op->getPrevNode();
   auto getFirstNew = [&] {
     return before ? before->getNextNode() : &op->getBlock()->front();
   };
-  std::string reason;
   FailureOr<Value> result;
   {
     ScopedDiagnosticHandler listener(
@@ -28,7 +28,7 @@ LogicalResult convnd::tryImport(Operation *op, ImportFn import, bool isQuiet) {
           return success();
         });
     ImplicitLocOpBuilder b(op->getLoc(), op);
-    result = import(b);
+    result = importer.build(b, op);
     for (Operation *added = getFirstNew(); succeeded(result) && added != op;
          added = added->getNextNode())
       if (failed(added->getName().verifyInvariants(added)))
@@ -38,14 +38,57 @@ LogicalResult convnd::tryImport(Operation *op, ImportFn import, bool isQuiet) {
   if (failed(result)) {
     while (op->getPrevNode() != before)
       op->getPrevNode()->erase();
-    if (!isQuiet)
-      emitRemark(op->getLoc()) << "left as it is: " << reason;
     return failure();
   }
-  if (op->getNumResults() != 0)
-    op->getResult(0).replaceAllUsesWith(*result);
-  op->erase();
+  // Only now do the new ops stay, so only now may a driver hear of them.
+  if (OpBuilder::Listener *listener = rewriter.getListener())
+    for (Operation *added = getFirstNew(); added != op;
+         added = added->getNextNode())
+      added->walk([&](Operation *inner) {
+        listener->notifyOperationInserted(inner, {});
+      });
+  rewriter.replaceOp(op,
+                     op->getNumResults() ? ValueRange(*result) : ValueRange());
   return success();
+}
+
+bool Importer::importAll(Operation *root, bool isQuiet) const {
+  IRRewriter rewriter(root->getContext());
+  bool changed = false;
+  root->walk([&](Operation *op) {
+    if (!isCandidate(op))
+      return;
+    std::string reason;
+    if (succeeded(tryImport(*this, rewriter, op, reason)))
+      changed = true;
+    else if (!isQuiet)
+      emitRemark(op->getLoc()) << "left as it is: " << reason;
+  });
+  return changed;
+}
+
+namespace {
+struct ImportPattern : RewritePattern {
+  ImportPattern(MLIRContext *context, Importer importer)
+      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/1, context),
+        importer(importer) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const final {
+    if (!importer.isCandidate(op))
+      return failure();
+    std::string reason;
+    if (failed(tryImport(importer, rewriter, op, reason)))
+      return rewriter.notifyMatchFailure(op, reason);
+    return success();
+  }
+
+  Importer importer;
+};
+} // namespace
+
+void Importer::populate(RewritePatternSet &patterns) const {
+  patterns.add<ImportPattern>(patterns.getContext(), *this);
 }
 
 void convnd::fitToExtents(ConvOp op, ArrayRef<OpFoldResult> outputs) {

@@ -16,13 +16,21 @@
 
 namespace mlir::convnd {
 
-/// Builds what replaces an op's result, at `b`. It may instead report an error,
-/// or build an op that does not verify.
-using ImportFn = function_ref<FailureOr<Value>(ImplicitLocOpBuilder &b)>;
+/// Turns one kind of op into convnd ops. Where that goes wrong, nothing
+/// changes.
+struct Importer {
+  /// Imports the ops under `root`, and says whether there were any. One that
+  /// stays gets a remark with the reason, unless `isQuiet`.
+  bool importAll(Operation *root, bool isQuiet = false) const;
 
-/// Replaces `op` by what `import` builds. If that goes wrong, nothing changes,
-/// and `op` gets a remark with the reason unless `isQuiet`.
-LogicalResult tryImport(Operation *op, ImportFn import, bool isQuiet = false);
+  /// Adds a pattern that does the same for one op.
+  void populate(RewritePatternSet &patterns) const;
+
+  bool (*isCandidate)(Operation *op);
+  /// Builds what replaces the op's result, at `b`. It may instead report an
+  /// error, or build an op that does not verify.
+  FailureOr<Value> (*build)(ImplicitLocOpBuilder &b, Operation *op);
+};
 
 /// Gives `op` the spatial extents `outputs`: by its high padding where they are
 /// static and differ from the formula's, else by an `extents` clause.

@@ -76,16 +76,34 @@ static bool slides(linalg::LinalgOp op) {
          });
 }
 
-static FailureOr<Value> importLinalg(ImplicitLocOpBuilder &b,
-                                     linalg::LinalgOp op, bool forKernels) {
-  // A pool's second input only gives the size of the window.
-  bool isPool = op.getNumDpsInputs() == 2 &&
-                !op.payloadUsesValueFromOperand(op.getDpsInputOperand(1));
-  if (isPool && forKernels &&
+/// A pool's second input only gives the size of the window.
+static bool isPool(linalg::LinalgOp op) {
+  return op.getNumDpsInputs() == 2 &&
+         !op.payloadUsesValueFromOperand(op.getDpsInputOperand(1));
+}
+
+template <bool forKernels>
+static bool isCandidate(Operation *any) {
+  auto op = dyn_cast<linalg::LinalgOp>(any);
+  if (!op || op.getNumDpsInits() != 1 || op.getNumReductionLoops() == 0)
+    return false;
+  return forKernels ? op.hasPureTensorSemantics() : slides(op);
+}
+
+bool convnd::mayBeLinalgConvolution(Operation *op) {
+  auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
+  return isCandidate</*forKernels=*/false>(op) &&
+         linalgOp.getNumDpsInputs() >= 2 && !isPool(linalgOp);
+}
+
+template <bool forKernels>
+static FailureOr<Value> importLinalg(ImplicitLocOpBuilder &b, Operation *any) {
+  auto op = cast<linalg::LinalgOp>(any);
+  if (isPool(op) && forKernels &&
       !isa_and_nonnull<arith::MaximumFOp>(getCombiner(op)))
     return failure();
   FailureOr<Value> result =
-      isPool ? importPool(b, op) : importConvolution(b, op, forKernels);
+      isPool(op) ? importPool(b, op) : importConvolution(b, op, forKernels);
   if (succeeded(result) && op.hasPureBufferSemantics())
     bufferization::MaterializeInDestinationOp::create(
         b, Type(), *result, op.getDpsInits()[0], /*restrict=*/false,
@@ -93,33 +111,33 @@ static FailureOr<Value> importLinalg(ImplicitLocOpBuilder &b,
   return result;
 }
 
+template <bool forKernels>
+static constexpr Importer kImporter = {isCandidate<forKernels>,
+                                       importLinalg<forKernels>};
+
+/// Turns what surrounds an imported op into its clauses.
+static void populateCleanupPatterns(RewritePatternSet &patterns) {
+  populateFoldIntoConvPatterns(patterns);
+  populateFoldRoundingPatterns(patterns);
+  ConvOp::getCanonicalizationPatterns(patterns, patterns.getContext());
+  tensor::DimOp::getCanonicalizationPatterns(patterns, patterns.getContext());
+}
+
+void convnd::populateLinalgToConvNdPatterns(RewritePatternSet &patterns) {
+  kImporter</*forKernels=*/false>.populate(patterns);
+  populateCleanupPatterns(patterns);
+}
+
 namespace {
 struct LinalgToConvNd : convnd::impl::LinalgToConvNdBase<LinalgToConvNd> {
   using Base::Base;
 
-  bool isCandidate(linalg::LinalgOp op) {
-    if (op.getNumDpsInits() != 1 || op.getNumReductionLoops() == 0)
-      return false;
-    return forKernels ? op.hasPureTensorSemantics() : slides(op);
-  }
-
   void runOnOperation() final {
-    bool changed = false;
-    getOperation()->walk([&](linalg::LinalgOp op) {
-      auto build = [&](ImplicitLocOpBuilder &b) {
-        return importLinalg(b, op, forKernels);
-      };
-      if (isCandidate(op))
-        changed |= succeeded(tryImport(op, build, /*isQuiet=*/forKernels));
-    });
-    if (!changed)
+    const Importer &importer = forKernels ? kImporter<true> : kImporter<false>;
+    if (!importer.importAll(getOperation(), /*isQuiet=*/forKernels))
       return;
-
     RewritePatternSet patterns(&getContext());
-    populateFoldIntoConvPatterns(patterns);
-    populateFoldRoundingPatterns(patterns);
-    ConvOp::getCanonicalizationPatterns(patterns, &getContext());
-    tensor::DimOp::getCanonicalizationPatterns(patterns, &getContext());
+    populateCleanupPatterns(patterns);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       signalPassFailure();
   }

@@ -131,16 +131,19 @@ static FailureOr<Value> importStableHLO(ImplicitLocOpBuilder &b,
                          featureGroups != 1 ? featureGroups : batchGroups));
 }
 
+static bool isConvolution(Operation *op) {
+  return op->getName().getStringRef() == "stablehlo.convolution";
+}
+
+static constexpr Importer kImporter = {isConvolution, importStableHLO};
+
+void convnd::populateStableHLOToConvNdPatterns(RewritePatternSet &patterns) {
+  kImporter.populate(patterns);
+}
+
 namespace {
 struct StableHLOToConvNd
     : convnd::impl::StableHLOToConvNdBase<StableHLOToConvNd> {
-  void runOnOperation() final {
-    getOperation()->walk([](Operation *op) {
-      if (op->getName().getStringRef() == "stablehlo.convolution")
-        (void)tryImport(op, [&](ImplicitLocOpBuilder &b) {
-          return importStableHLO(b, op);
-        });
-    });
-  }
+  void runOnOperation() final { kImporter.importAll(getOperation()); }
 };
 } // namespace

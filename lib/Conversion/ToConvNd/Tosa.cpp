@@ -181,16 +181,20 @@ static FailureOr<Value> importTosa(ImplicitLocOpBuilder &b, Operation *op) {
       .Case([&](tosa::ResizeOp resize) { return importResize(b, resize); });
 }
 
+static bool hasCounterpart(Operation *op) {
+  return isa<tosa::Conv2DOp, tosa::Conv3DOp, tosa::DepthwiseConv2DOp,
+             tosa::TransposeConv2DOp, tosa::MaxPool2dOp, tosa::AvgPool2dOp,
+             tosa::ResizeOp>(op);
+}
+
+static constexpr Importer kImporter = {hasCounterpart, importTosa};
+
+void convnd::populateTosaToConvNdPatterns(RewritePatternSet &patterns) {
+  kImporter.populate(patterns);
+}
+
 namespace {
 struct TosaToConvNd : convnd::impl::TosaToConvNdBase<TosaToConvNd> {
-  void runOnOperation() final {
-    getOperation()->walk([](Operation *op) {
-      if (isa<tosa::Conv2DOp, tosa::Conv3DOp, tosa::DepthwiseConv2DOp,
-              tosa::TransposeConv2DOp, tosa::MaxPool2dOp, tosa::AvgPool2dOp,
-              tosa::ResizeOp>(op))
-        (void)tryImport(
-            op, [&](ImplicitLocOpBuilder &b) { return importTosa(b, op); });
-    });
-  }
+  void runOnOperation() final { kImporter.importAll(getOperation()); }
 };
 } // namespace

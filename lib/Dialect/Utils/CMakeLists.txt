@@ -1,1 +1,2 @@
-convnd_library(ConvNdDialectUtils SOURCES Expr.cpp Generic.cpp Window.cpp)
+convnd_library(ConvNdDialectUtils SOURCES Expr.cpp Generic.cpp Roles.cpp Window.cpp
+  LINKS ConvNdDialect)

@@ -4,9 +4,25 @@
 #ifndef CONVND_CONVERSION_TOCONVND_PASSES_H
 #define CONVND_CONVERSION_TOCONVND_PASSES_H
 
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::convnd {
+
+/// The importers as patterns, which give no remarks. A pass that applies them
+/// depends on the dialects that the importing passes depend on.
+void populateLinalgToConvNdPatterns(RewritePatternSet &patterns);
+void populateTosaToConvNdPatterns(RewritePatternSet &patterns);
+void populateStableHLOToConvNdPatterns(RewritePatternSet &patterns);
+
+/// Whether `op` is a linalg op that reduces over a sliding window, and no pool.
+bool mayBeLinalgConvolution(Operation *op);
+
+/// Whether a defined function takes or gives a memref.
+bool hasBufferSignature(FunctionOpInterface function);
+
+/// The elements of a `memref.get_global` of a constant, or else null.
+ElementsAttr getConstantContents(Value memref);
 
 /// convnd.gemm of convnd.im2col -> convnd.conv
 void populateGemmToConvPatterns(RewritePatternSet &patterns);

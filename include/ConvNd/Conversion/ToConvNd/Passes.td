@@ -52,4 +52,17 @@ def StableHLOToConvNd : ConvNd_Import<"stablehlo-to-convnd"> {
   }];
 }
 
+def BuffersToTensors : ConvNd_Import<"convnd-buffers-to-tensors"> {
+  let summary = "Rewrites functions on memrefs as functions on tensors";
+  let description = [{
+    Takes each straight-line function that has a memref in its signature and no
+    caller. An argument that it writes also becomes a result, marked
+    `convnd.overwrites`, after the function's own. Arguments must not overlap.
+
+    Allocations, constant globals, subviews, reshapes, copies, loads, stores,
+    linalg ops and calls are understood. A function with any other use of a
+    memref is left as it is, with a remark.
+  }];
+}
+
 #endif // CONVND_CONVERSION_TOCONVND_PASSES_TD

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Tensors with one role to a dimension, which is how linalg can index them.
 
-#include "Roles.h"
+#include "ConvNd/Dialect/Utils/Roles.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Tensors with one role to a dimension, which is how linalg can index them.
 
-#ifndef CONVND_CONVERSION_CONVNDTOLINALG_ROLES_H
-#define CONVND_CONVERSION_CONVNDTOLINALG_ROLES_H
+#ifndef CONVND_DIALECT_UTILS_ROLES_H
+#define CONVND_DIALECT_UTILS_ROLES_H
 
 #include "ConvNd/Dialect/IR/Shapes.h"
 #include "ConvNd/Dialect/Utils/Generic.h"
@@ -35,4 +35,4 @@ Value mergeGroups(ImplicitLocOpBuilder &b, Value split, LayoutAttr layout,
 
 } // namespace mlir::convnd
 
-#endif // CONVND_CONVERSION_CONVNDTOLINALG_ROLES_H
+#endif // CONVND_DIALECT_UTILS_ROLES_H

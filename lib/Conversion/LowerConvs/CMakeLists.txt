@@ -1,0 +1,10 @@
+convnd_passes(Conversion/LowerConvs LowerConvs)
+
+convnd_library(ConvNdLowerConvs SOURCES
+  CPUCallee.cpp
+  DeviceCallee.cpp
+  LowerConvs.cpp
+  PackOnce.cpp
+  Site.cpp
+  Wrapper.cpp
+  LINKS ConvNdCompiler)
