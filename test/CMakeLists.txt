@@ -26,3 +26,6 @@ add_dependencies(check-convnd convnd-fallback-test
                  convnd convnd-opt convnd-runner convnd-runtime
                  convnd-gradients-test convnd-runtime-test ConvNdMockCUDA
                  ConvNdPlugin)
+if(CONVND_BUILD_PYTHON)
+  add_dependencies(check-convnd convnd-python)
+endif()

@@ -24,12 +24,13 @@ config.test_exec_root = str(binary / "test")
 
 config.environment.update(
     PATH=os.pathsep.join([str(binary / "bin"), config.llvm_tools_dir, os.environ["PATH"]]),
-    PYTHONPATH=str(source / "Inputs"),
+    PYTHONPATH=os.pathsep.join([str(source / "Inputs"), str(binary / "python")]),
     PYTHONDONTWRITEBYTECODE="1",
     # Tests neither read nor fill the user's cache.
     CONVND_CACHE_DIR="",
     # The interpreter would make a kernel that does not compile look right.
     CONVND_RUNNER_FLAGS="--no-fallback",
+    PYTHONWARNINGS="error:ConvNd falls back",
     # Tests run side by side, so an idle thread must give its core away.
     OMP_WAIT_POLICY="passive",
 )

@@ -4,7 +4,7 @@
 #ifndef CONVND_C_COMPILER_H
 #define CONVND_C_COMPILER_H
 
-#include "ConvNd-c/Runtime.h"
+#include "ConvNd-c/Device.h"
 
 #include <stddef.h>
 
@@ -14,5 +14,37 @@
 CONVND_EXTERN ConvNdError *convndCompile(const char *source, size_t sourceBytes,
                                          const char *const *options,
                                          ConvNdSession **session);
+
+/// Receives named texts, one at a time. They last until it returns.
+typedef struct {
+  void (*receive)(const char *name, const char *text, void *userData);
+  void *userData;
+} ConvNdReceiver;
+
+/// What convndCompile takes, and more. Members left as zero have no effect.
+typedef struct {
+  const char *source;
+  size_t sourceBytes;
+  const char *const *options;
+  /// Where the session runs, in place of a device of its own. Sets the target.
+  ConvNdDevice *device;
+  /// Gets each remark or warning, named by its location.
+  ConvNdReceiver remarks;
+  /// Gets the IR after each pass that changes it. This turns the cache off.
+  ConvNdReceiver stages;
+} ConvNdRequest;
+
+CONVND_EXTERN ConvNdError *convndCompileRequest(const ConvNdRequest *request,
+                                                ConvNdSession **session);
+
+/// Gives the code of each binary as assembly, named by its format.
+CONVND_EXTERN ConvNdError *convndListCode(const ConvNdSession *session,
+                                          ConvNdReceiver receiver);
+
+/// Runs passes, spelled as in "convnd-vjp,cse", and gives the module as text.
+CONVND_EXTERN ConvNdError *convndTransform(const char *source,
+                                           size_t sourceBytes,
+                                           const char *pipeline,
+                                           ConvNdReceiver receiver);
 
 #endif // CONVND_C_COMPILER_H

@@ -4,6 +4,7 @@
 #ifndef CONVND_C_RUNTIME_H
 #define CONVND_C_RUNTIME_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -19,8 +20,8 @@ CONVND_EXTERN const char *convndErrorGetMessage(const ConvNdError *error);
 CONVND_EXTERN void convndErrorDestroy(ConvNdError *error);
 
 /// A program on a device, with its packed weights and its workspace. Any thread
-/// may use it, and calls take turns. Since they share the workspace, calls on
-/// different streams at once need different sessions.
+/// may use it, and calls take turns. Calls on different streams at once must
+/// each bring a workspace.
 typedef struct ConvNdSession ConvNdSession;
 
 /// What `convnd-runner --emit=object` defines.
@@ -42,6 +43,10 @@ typedef struct {
   int64_t rank;
   /// -1 for an extent that is known only at run time.
   const int64_t *shape;
+  /// For a result, the input whose memory it must be given; else -1.
+  int64_t overwrites;
+  /// An `index` scalar, which is read from the host's memory.
+  bool isOnHost;
 } ConvNdPort;
 
 typedef struct {
@@ -69,6 +74,10 @@ typedef struct {
   int64_t numResults;
   /// A CUstream; null is the default stream. The CPU ignores it.
   void *stream;
+  /// Device memory for this call's temporaries, aligned to 256 bytes; or null,
+  /// to use the session's own.
+  void *workspace;
+  int64_t workspaceBytes;
 } ConvNdCall;
 
 /// Gives the shape of a result for the inputs of `call`. `*rank` holds the room
@@ -77,6 +86,11 @@ CONVND_EXTERN ConvNdError *convndGetResultShape(ConvNdSession *session,
                                                 const ConvNdCall *call,
                                                 int64_t result, int64_t *rank,
                                                 int64_t *shape);
+
+/// Gives the size of the workspace that the inputs of `call` need.
+CONVND_EXTERN ConvNdError *convndGetWorkspaceBytes(ConvNdSession *session,
+                                                   const ConvNdCall *call,
+                                                   int64_t *bytes);
 
 /// Allocates the workspace and packs the weights, and waits for that. Running
 /// does the same where it must: when a size or the address of weights has

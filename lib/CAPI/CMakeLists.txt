@@ -1,4 +1,4 @@
-add_library(ConvNdCAPIRuntime OBJECT Lowered.cpp Runtime.cpp)
+add_library(ConvNdCAPIRuntime OBJECT Lowered.cpp ProgramSession.cpp Runtime.cpp)
 target_link_libraries(ConvNdCAPIRuntime PUBLIC ConvNdRuntime)
 
 # libconvnd-runtime runs objects that were compiled ahead of time.
@@ -6,7 +6,7 @@ add_library(convnd-runtime SHARED)
 target_link_libraries(convnd-runtime PRIVATE ConvNdCAPIRuntime)
 
 # libconvnd holds the compiler too.
-add_library(convnd SHARED Compiler.cpp)
+add_library(convnd SHARED Compiler.cpp Device.cpp InterpreterSession.cpp)
 target_link_libraries(convnd PRIVATE ConvNdCAPIRuntime ConvNdRegistration)
 target_precompile_headers(convnd REUSE_FROM ConvNdPrecompiled)
 

@@ -7,12 +7,17 @@
 #include "ConvNd/Compiler/Compiler.h"
 #include "ConvNd/Compiler/Fallback.h"
 #include "ConvNd/Compiler/JetCache.h"
+#include "ConvNd/Compiler/Listing.h"
 #include "ConvNd/Pipelines/Register.h"
 #include "ConvNd/Tuning/TuningDatabase.h"
-#include "Handles.h"
+#include "Source.h"
 #include "mlir/CAPI/IR.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
+#include "mlir/InitAllPasses.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -48,70 +53,149 @@ struct Options {
 };
 } // namespace
 
-static FailureOr<runtime::Program>
-compileSource(StringRef source, MLIRContext &context, const Backend &backend,
-              const Options &options, const TuningDatabase &database) {
-  OwningOpRef<ModuleOp> module =
-      parseModule(llvm::MemoryBuffer::getMemBufferCopy(source, "source"),
-                  std::make_shared<llvm::SourceMgr>(), context);
-  if (!module)
-    return failure();
-  FailureOr<func::FuncOp> entry = findEntry(*module, options.entry);
-  if (failed(entry) || failed(markConstants(*entry, options.constants)))
-    return failure();
-  CompileOptions compileOptions;
-  compileOptions.cacheFolder = options.cacheFolder;
-  compileOptions.tuning = &database;
+static DialectRegistry getRegistry() {
+  DialectRegistry registry;
+  convndRegisterDialects(::wrap(&registry));
+  return registry;
+}
+
+static void send(const ConvNdReceiver &receiver, const Twine &name,
+                 const Twine &text) {
+  if (receiver.receive)
+    receiver.receive(name.str().c_str(), text.str().c_str(), receiver.userData);
+}
+
+Source::Source() : context(getRegistry()) {
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
+    std::string place;
+    llvm::raw_string_ostream(place) << diagnostic.getLocation();
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
+      errors += (errors.empty() ? "" : "\n") + place + ": " + diagnostic.str();
+    else
+      send(remarks, place, diagnostic.str());
+  });
+}
+
+LogicalResult Source::parse(StringRef text) {
+  module = parseModule(llvm::MemoryBuffer::getMemBufferCopy(text, "source"),
+                       std::make_shared<llvm::SourceMgr>(), context);
+  return success(!!module);
+}
+
+Status Source::takeErrors(StringRef prefix) {
+  return error(prefix.str(), std::exchange(errors, ""));
+}
+
+static FailureOr<runtime::Program> build(func::FuncOp entry,
+                                         const Backend &backend,
+                                         CompileOptions options,
+                                         const ConvNdReceiver &stages) {
+  if (stages.receive) {
+    entry.getContext()->disableMultithreading();
+    options.cacheFolder.clear();
+    options.configurePasses = [&](PassManager &pm) {
+      listStages(pm,
+                 [&](StringRef pass, StringRef ir) { send(stages, pass, ir); });
+    };
+  }
   FailureOr<std::unique_ptr<Compilation>> compilation =
-      Compilation::create(*entry, backend, compileOptions);
+      Compilation::create(entry, backend, std::move(options));
   if (failed(compilation))
     return failure();
   return (*compilation)->build();
 }
 
-static Status compile(StringRef source, const char *const *list,
-                      ConvNdSession &self) {
+static SessionResult compile(const ConvNdRequest &request) {
+  constexpr StringLiteral kFailure = "cannot compile: ";
   Options options;
-  for (; list && *list; ++list)
+  for (const char *const *list = request.options; list && *list; ++list)
     CONVND_TRY(options.add(*list));
+  runtime::Result<std::shared_ptr<SharedDevice>> device =
+      request.device ? request.device->shared
+                     : openSharedDevice(options.target.target);
+  CONVND_TRY(device);
+  options.target.target = (*device)->target;
+
+  auto source = std::make_shared<Source>();
+  llvm::SaveAndRestore listen(source->remarks, request.remarks);
+  if (failed(source->parse({request.source, request.sourceBytes})))
+    return source->takeErrors(kFailure);
+  FailureOr<func::FuncOp> entry = findEntry(*source->module, options.entry);
+  if (failed(entry) || failed(markConstants(*entry, options.constants)))
+    return source->takeErrors(kFailure);
+  if (options.target.target == kInterpreter)
+    return createInterpreterSession(*device, source, *entry);
+
   auto database = TuningDatabase::open(options.tuningDatabase);
   CONVND_TRY(database);
-  auto device = openDevice(options.target.target, {});
-  CONVND_TRY(device);
-  self.device = std::move(*device);
-  auto backend = Backend::create(options.target, &self.device->getInfo());
-  CONVND_TRY(backend);
-
-  DialectRegistry registry;
-  convndRegisterDialects(::wrap(&registry));
-  auto context = std::make_shared<MLIRContext>(registry);
-  context->printOpOnDiagnostic(false);
-  std::string errors;
-  ScopedDiagnosticHandler collect(context.get(), [&](Diagnostic &diagnostic) {
-    if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
-      llvm::raw_string_ostream(errors)
-          << (errors.empty() ? "" : "\n") << diagnostic.getLocation() << ": "
-          << diagnostic;
-  });
+  auto backend = Backend::create(options.target, &(*device)->device->getInfo());
+  if (backend.failed())
+    return error(kFailure.str(), backend.status().message());
+  CompileOptions compileOptions;
+  compileOptions.cacheFolder = options.cacheFolder;
+  compileOptions.tuning = &*database;
   FailureOr<runtime::Program> program =
-      compileSource(source, *context, **backend, options, *database);
+      build(*entry, **backend, compileOptions, request.stages);
   if (failed(program))
-    return error("cannot compile: ", errors);
-  self.program = std::move(*program);
+    return source->takeErrors(kFailure);
+
   // The context and its threads are kept only for the interpreter.
-  if (llvm::any_of(self.program.binaries, [](const runtime::Binary &binary) {
+  runtime::Loader loadMLIR;
+  if (llvm::any_of(program->binaries, [](const runtime::Binary &binary) {
         return binary.format == runtime::Binary::Format::MLIR;
       }))
-    self.compiler = context;
-  return self.start(getInterpreterLoader(context.get()));
+    loadMLIR = [source](const runtime::Binary &binary, runtime::Device &on) {
+      return getInterpreterLoader(&source->context)(binary, on);
+    };
+  return createProgramSession(*device, std::move(*program), loadMLIR);
+}
+
+ConvNdError *convndCompileRequest(const ConvNdRequest *request,
+                                  ConvNdSession **session) {
+  return release(compile(*request), session);
 }
 
 ConvNdError *convndCompile(const char *source, size_t sourceBytes,
                            const char *const *options,
                            ConvNdSession **session) {
-  return createSession(session, [&](ConvNdSession &self) {
-    return compile({source, sourceBytes}, options, self);
-  });
+  return release(compile({source, sourceBytes, options, nullptr, {}, {}}),
+                 session);
+}
+
+ConvNdError *convndListCode(const ConvNdSession *session,
+                            ConvNdReceiver receiver) {
+  const runtime::Program *program = session->getProgram();
+  if (!program)
+    return nullptr;
+  for (const runtime::Binary &binary : program->binaries) {
+    runtime::Result<Listing> listing = listCode(binary, program->chip);
+    if (listing.failed())
+      return convnd::wrap(listing.status());
+    send(receiver, listing->format, listing->text);
+  }
+  return nullptr;
+}
+
+ConvNdError *convndTransform(const char *source, size_t sourceBytes,
+                             const char *pipeline, ConvNdReceiver receiver) {
+  static std::once_flag once;
+  std::call_once(once, registerAllPasses);
+  convndRegisterPasses();
+
+  Source parsed;
+  PassManager pm(&parsed.context, ModuleOp::getOperationName(),
+                 PassManager::Nesting::Implicit);
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  if (failed(parsePassPipeline(pipeline, pm, os)))
+    return convnd::wrap(error("cannot read the pipeline: ", text));
+  if (failed(parsed.parse({source, sourceBytes})) ||
+      failed(pm.run(*parsed.module)))
+    return convnd::wrap(parsed.takeErrors("cannot transform: "));
+  parsed.module->print(os);
+  send(receiver, "module", text);
+  return nullptr;
 }
 
 void convndRegisterDialects(MlirDialectRegistry registry) {

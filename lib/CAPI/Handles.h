@@ -7,42 +7,74 @@
 #include "ConvNd-c/Runtime.h"
 #include "ConvNd/Runtime/Session.h"
 
+#include <map>
 #include <mutex>
+
+namespace mlir::convnd {
+
+/// A device, and the lock under which its sessions take turns.
+struct SharedDevice {
+  std::string target;
+  std::unique_ptr<runtime::Device> device;
+  std::map<void *, runtime::Memory> allocations;
+  std::mutex mutex;
+};
+
+} // namespace mlir::convnd
 
 struct ConvNdError {
   std::string message;
 };
 
-/// Members are destroyed in reverse, each before what it refers to.
-struct ConvNdSession {
-  /// Loads `program` on `device`.
-  mlir::convnd::runtime::Status
-  start(const mlir::convnd::runtime::Loader &loadMLIR = {});
+struct ConvNdDevice {
+  std::shared_ptr<mlir::convnd::SharedDevice> shared;
+};
 
-  /// Whatever `loadMLIR` needs.
-  std::shared_ptr<void> compiler;
-  std::unique_ptr<mlir::convnd::runtime::Device> device;
-  mlir::convnd::runtime::Program program;
-  std::unique_ptr<mlir::convnd::runtime::Session> session;
-  std::mutex mutex;
-  /// The inputs, then the results.
-  std::vector<mlir::convnd::runtime::Shape> shapes;
-  std::vector<ConvNdPort> ports;
+/// Its methods are called with the device locked.
+struct ConvNdSession {
+  using Shape = mlir::convnd::runtime::Shape;
+  using Status = mlir::convnd::runtime::Status;
+  struct Needs {
+    std::vector<Shape> resultShapes;
+    int64_t workspaceBytes = 0;
+  };
+
+  virtual ~ConvNdSession() = default;
+  /// Checks the inputs of `call`.
+  virtual mlir::convnd::runtime::Result<Needs>
+  getNeeds(const ConvNdCall &call) = 0;
+  virtual Status prepare(const ConvNdCall &call) = 0;
+  virtual Status run(const ConvNdCall &call) = 0;
+  virtual const mlir::convnd::runtime::Program *getProgram() const {
+    return nullptr;
+  }
+
+  std::shared_ptr<mlir::convnd::SharedDevice> device;
+  std::vector<ConvNdPort> inputs, results;
 };
 
 namespace mlir::convnd {
+
+using SessionResult = runtime::Result<std::unique_ptr<ConvNdSession>>;
+
+/// The session keeps `loadMLIR`, and so whatever that holds.
+SessionResult createProgramSession(std::shared_ptr<SharedDevice> device,
+                                   runtime::Program program,
+                                   runtime::Loader loadMLIR = {});
+
+runtime::Shape getShape(const ConvNdArray &array);
+/// Fails unless result `index` of `call` has the shape `expected`.
+runtime::Status checkResult(const ConvNdCall &call, int64_t index,
+                            const runtime::Shape &expected);
 
 inline ConvNdError *wrap(const runtime::Status &status) {
   return status.failed() ? new ConvNdError{status.message()} : nullptr;
 }
 
-/// Hands the caller a new session if `fill` succeeds on it, and else null.
-template <typename Fill>
-ConvNdError *createSession(ConvNdSession **result, Fill fill) {
-  auto session = std::make_unique<ConvNdSession>();
-  runtime::Status status = fill(*session);
-  *result = status.failed() ? nullptr : session.release();
-  return wrap(status);
+/// Hands the caller the session, or else null.
+inline ConvNdError *release(SessionResult created, ConvNdSession **session) {
+  *session = created.failed() ? nullptr : created->release();
+  return wrap(created.status());
 }
 
 } // namespace mlir::convnd

@@ -14,7 +14,9 @@ convnd_library(ConvNdCompiler
     JetCache.cpp
     Jets.cpp
     LaunchDescription.cpp
+    Listing.cpp
     ObjectCode.cpp
+    OpenMP.cpp
     PlanBuilder.cpp
     SetupSteps.cpp
     SimulatorBackend.cpp

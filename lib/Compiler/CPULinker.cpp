@@ -4,6 +4,7 @@
 #include "Targets.h"
 
 #include "ConvNd/Simulator/Simulator.h"
+#include "OpenMP.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/Support/DynamicLibrary.h"
@@ -45,30 +46,12 @@ static Result<KernelTable> link(const std::shared_ptr<Linker> &linker,
   };
 }
 
-/// OpenMP is opened here rather than linked, since only this target needs it.
-/// Gives the number of threads.
-static Result<int> openOpenMP(unsigned threads) {
-  constexpr unsigned kMaxThreads = 1024;
-  if (threads > kMaxThreads)
-    return error(threads, " threads are more than the limit of ", kMaxThreads);
-  std::string message;
-  auto library =
-      llvm::sys::DynamicLibrary::getPermanentLibrary("libomp.so.5", &message);
-  if (!library.isValid())
-    return error("CPU kernels need LLVM's OpenMP library: ", message);
-  void *setThreads = library.getAddressOfSymbol("omp_set_num_threads");
-  void *getThreads = library.getAddressOfSymbol("omp_get_max_threads");
-  if (!setThreads || !getThreads)
-    return error("libomp.so.5 is not an OpenMP library");
-  if (threads)
-    reinterpret_cast<void (*)(int)>(setThreads)(static_cast<int>(threads));
-  return reinterpret_cast<int (*)()>(getThreads)();
-}
-
 /// Kernels may call `symbols`, besides what the process exports.
 static Result<std::unique_ptr<Device>>
 openLinking(const DeviceOptions &options, int threads,
             ArrayRef<std::pair<const char *, void *>> symbols) {
+  // A host such as Python does not export the compiler's support routines.
+  llvm::sys::DynamicLibrary::LoadLibraryPermanently("libgcc_s.so.1");
   auto linker = std::make_shared<Linker>();
   auto jit = llvm::orc::LLJITBuilder()
                  .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
@@ -95,9 +78,9 @@ openLinking(const DeviceOptions &options, int threads,
 
 Result<std::unique_ptr<Device>>
 convnd::openLinkingCPU(const DeviceOptions &options) {
-  Result<int> threads = openOpenMP(options.threads);
-  CONVND_TRY(threads);
-  return openLinking(options, *threads, {});
+  Result<OpenMP> openMP = openOpenMP(options.threads);
+  CONVND_TRY(openMP);
+  return openLinking(options, openMP->threads, openMP->symbols);
 }
 
 Result<std::unique_ptr<Device>>

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <map>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -64,8 +65,12 @@ public:
   explicit CPUModule(KernelTable table) : table(std::move(table)) {}
 
   Result<Launch> prepare(const Step &step, const Frame &frame) override {
-    Result<CPUKernel> found = table(step.kernel);
-    CONVND_TRY(found);
+    CPUKernel &kernel = kernels[step.kernel];
+    if (!kernel) {
+      Result<CPUKernel> found = table(step.kernel);
+      CONVND_TRY(found);
+      kernel = *found;
+    }
     std::vector<int64_t> words = frame.getWords(step);
     std::vector<std::shared_ptr<BoundTensorMap>> maps;
     for (size_t i = 0; i < words.size(); ++i) {
@@ -84,7 +89,7 @@ public:
       words.push_back(step.sharedBytes ? frame.sizes.values[*step.sharedBytes]
                                        : 0);
     }
-    return Launch([kernel = *found, words = std::move(words), maps] {
+    return Launch([kernel, words = std::move(words), maps] {
       kernel(words.data());
       return Status();
     });
@@ -92,6 +97,8 @@ public:
 
 private:
   KernelTable table;
+  /// Asking the linker takes longer than a small kernel does.
+  std::map<std::string, CPUKernel> kernels;
 };
 
 class CPUDevice : public Device {

@@ -54,8 +54,10 @@ Result<std::unique_ptr<Session>> Session::create(Device &device,
   return session;
 }
 
-Status Session::reserve(Arena &arena, int64_t bytes) {
-  if (arena.memory && bytes <= arena.bytes)
+Status Session::reserve(Arena &arena, Buffer::Kind kind, int64_t bytes) {
+  auto isOfKind = [&](const Buffer &buffer) { return buffer.kind == kind; };
+  if ((arena.memory && bytes <= arena.bytes) ||
+      std::none_of(program.buffers.begin(), program.buffers.end(), isOfKind))
     return {};
   CONVND_TRY(device.synchronize());
   arena = {};
@@ -75,8 +77,6 @@ Status Session::resize(const std::vector<InputSize> &inputs) {
   sizes = std::move(*resolved);
   if (sizes.persistentBytes > persistent.bytes)
     setupState.clear();
-  CONVND_TRY(reserve(workspace, sizes.workspaceBytes));
-  CONVND_TRY(reserve(persistent, sizes.persistentBytes));
   inputSizes = inputs;
   return {};
 }
@@ -100,16 +100,16 @@ Status Session::checkAddresses(const char *role, const std::vector<Port> &ports,
 }
 
 Frame Session::getFrame(const std::vector<void *> &inputs,
-                        const std::vector<void *> &results) const {
+                        const std::vector<void *> &results, void *lent) const {
   Frame frame{sizes, {}};
   for (size_t i = 0; i < program.buffers.size(); ++i) {
-    const Arena &arena = program.buffers[i].kind == Buffer::Kind::Persistent
-                             ? persistent
-                             : workspace;
-    frame.addresses.push_back(constants[i]
-                                  ? constants[i].get()
-                                  : static_cast<char *>(arena.memory.get()) +
-                                        sizes.offsets[i]);
+    void *arena = program.buffers[i].kind == Buffer::Kind::Persistent
+                      ? persistent.memory.get()
+                  : lent ? lent
+                         : workspace.memory.get();
+    frame.addresses.push_back(constants[i] ? constants[i].get()
+                                           : static_cast<char *>(arena) +
+                                                 sizes.offsets[i]);
     frame.bytes.push_back(sizes.values[program.buffers[i].bytes]);
   }
   auto assign = [&](const std::vector<Port> &ports,
@@ -161,13 +161,18 @@ Status Session::runSetup(const Frame &frame) {
 }
 
 Status Session::bind(const std::vector<void *> &inputs,
-                     const std::vector<void *> &results) {
+                     const std::vector<void *> &results, void *lent) {
   isBound = false;
   if (!inputSizes)
     return error("buffers are bound before their sizes are set");
   CONVND_TRY(checkAddresses("input", program.inputs, inputs));
   CONVND_TRY(checkAddresses("result", program.results, results));
-  Frame frame = getFrame(inputs, results);
+  if (!lent)
+    CONVND_TRY(
+        reserve(workspace, Buffer::Kind::Temporary, sizes.workspaceBytes));
+  CONVND_TRY(
+      reserve(persistent, Buffer::Kind::Persistent, sizes.persistentBytes));
+  Frame frame = getFrame(inputs, results, lent);
   CONVND_TRY(runSetup(frame));
   Result<std::vector<BoundStep>> prepared = prepare(frame, /*setup=*/false);
   CONVND_TRY(prepared);
@@ -181,5 +186,8 @@ Status Session::run() {
 }
 
 Status Session::poisonWorkspace() {
-  return device.fill(workspace.memory.get(), 0xFF, workspace.bytes);
+  CONVND_TRY(reserve(workspace, Buffer::Kind::Temporary, sizes.workspaceBytes));
+  return workspace.memory
+             ? device.fill(workspace.memory.get(), 0xFF, workspace.bytes)
+             : Status();
 }

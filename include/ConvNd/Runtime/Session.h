@@ -25,9 +25,10 @@ public:
 
   /// Adopts the device addresses of the next calls; those of `index` scalars
   /// are ignored. Setup steps run now, unless they already have for the same
-  /// sizes and the same addresses of weights.
+  /// sizes and the same addresses of weights. Temporaries go to `lent`, which
+  /// holds `workspaceBytes`, or if that is null to the session's own workspace.
   Status bind(const std::vector<void *> &inputs,
-              const std::vector<void *> &results);
+              const std::vector<void *> &results, void *lent = nullptr);
 
   /// Makes the next `bind` run the setup steps again.
   void forgetWeights() { setupState.clear(); }
@@ -58,11 +59,11 @@ private:
 
   Session(Device &device, const Program &program)
       : device(device), program(program) {}
-  Status reserve(Arena &arena, int64_t bytes);
+  Status reserve(Arena &arena, Buffer::Kind kind, int64_t bytes);
   Status checkAddresses(const char *role, const std::vector<Port> &ports,
                         const std::vector<void *> &addresses) const;
   Frame getFrame(const std::vector<void *> &inputs,
-                 const std::vector<void *> &results) const;
+                 const std::vector<void *> &results, void *lent) const;
   Result<std::vector<BoundStep>> prepare(const Frame &frame, bool setup);
   Status runSetup(const Frame &frame);
 

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The C API's session for a compiled program.
+
+#include "Handles.h"
+
+using namespace mlir::convnd;
+using namespace mlir::convnd::runtime;
+
+Shape mlir::convnd::getShape(const ConvNdArray &array) {
+  return array.rank > 0 && array.shape
+             ? Shape(array.shape, array.shape + array.rank)
+             : Shape();
+}
+
+Status mlir::convnd::checkResult(const ConvNdCall &call, int64_t index,
+                                 const Shape &expected) {
+  Shape given = getShape(call.results[index]);
+  if (given == expected)
+    return {};
+  return error("result ", index, " has shape ", toString(given),
+               ", but these inputs give ", toString(expected));
+}
+
+namespace {
+class ProgramSession : public ConvNdSession {
+public:
+  ProgramSession(Program program, Loader loadMLIR)
+      : loadMLIR(std::move(loadMLIR)), program(std::move(program)) {}
+
+  ~ProgramSession() override {
+    std::scoped_lock lock(device->mutex);
+    session.reset();
+  }
+
+  Status start() {
+    std::scoped_lock lock(device->mutex);
+    device->device->useStream(nullptr);
+    Result<std::unique_ptr<Session>> created =
+        Session::create(*device->device, program, loadMLIR);
+    CONVND_TRY(created);
+    session = std::move(*created);
+    for (const Port &port : program.inputs)
+      inputs.push_back(describe(port));
+    for (const Port &port : program.results) {
+      results.push_back(describe(port));
+      for (size_t i = 0; i < inputs.size(); ++i)
+        if (program.inputs[i].buffer == port.buffer)
+          results.back().overwrites = static_cast<int64_t>(i);
+    }
+    // The device has its own copy of the weights now.
+    for (Buffer &buffer : program.buffers)
+      std::string().swap(buffer.data);
+    return {};
+  }
+
+  Result<Needs> getNeeds(const ConvNdCall &call) override {
+    CONVND_TRY(resize(call));
+    Needs needs = {{}, session->getSizes().workspaceBytes};
+    for (const Port &port : program.results)
+      needs.resultShapes.push_back(session->getSizes().get(port.shape));
+    return needs;
+  }
+
+  Status prepare(const ConvNdCall &call) override {
+    session->forgetWeights();
+    return bind(call);
+  }
+
+  Status run(const ConvNdCall &call) override {
+    CONVND_TRY(bind(call));
+    return session->run();
+  }
+
+  const Program *getProgram() const override { return &program; }
+
+private:
+  ConvNdPort describe(const Port &port) {
+    const Shape &shape = shapes.emplace_back(getStaticShape(program, port));
+    return {port.type.c_str(),
+            port.elementBytes,
+            static_cast<int64_t>(shape.size()),
+            shape.data(),
+            /*overwrites=*/-1,
+            /*isOnHost=*/!port.buffer};
+  }
+
+  Status resize(const ConvNdCall &call) {
+    std::vector<InputSize> sizes;
+    for (int64_t i = 0; i < call.numInputs; ++i) {
+      const ConvNdArray &input = call.inputs[i];
+      bool isScalar =
+          static_cast<size_t>(i) < inputs.size() && inputs[i].isOnHost;
+      if ((isScalar && !input.data) || (input.rank > 0 && !input.shape))
+        return error("input ", i, " has a null pointer");
+      sizes.push_back({getShape(input),
+                       isScalar ? *static_cast<int64_t *>(input.data) : 0});
+    }
+    return session->resize(sizes);
+  }
+
+  Status bind(const ConvNdCall &call) {
+    CONVND_TRY(resize(call));
+    const Sizes &sizes = session->getSizes();
+    std::vector<void *> inputAddresses, resultAddresses;
+    for (int64_t i = 0; i < call.numInputs; ++i)
+      inputAddresses.push_back(call.inputs[i].data);
+    for (int64_t i = 0; i < call.numResults; ++i) {
+      resultAddresses.push_back(call.results[i].data);
+      if (resultAddresses.size() <= results.size())
+        CONVND_TRY(checkResult(call, i, sizes.get(program.results[i].shape)));
+    }
+    if (call.workspace &&
+        (call.workspaceBytes < sizes.workspaceBytes ||
+         reinterpret_cast<uintptr_t>(call.workspace) % kBufferAlignment))
+      return error("the workspace must hold ", sizes.workspaceBytes,
+                   " bytes, and be aligned to ", kBufferAlignment);
+    device->device->useStream(call.stream);
+    return session->bind(inputAddresses, resultAddresses, call.workspace);
+  }
+
+  Loader loadMLIR;
+  Program program;
+  std::unique_ptr<Session> session;
+  /// What the ports point to.
+  std::vector<Shape> shapes;
+};
+} // namespace
+
+SessionResult
+mlir::convnd::createProgramSession(std::shared_ptr<SharedDevice> device,
+                                   Program program, Loader loadMLIR) {
+  auto session =
+      std::make_unique<ProgramSession>(std::move(program), std::move(loadMLIR));
+  session->device = std::move(device);
+  CONVND_TRY(session->start());
+  return session;
+}

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// What the files of the C API's compiling half share.
+
+#ifndef CONVND_LIB_CAPI_SOURCE_H
+#define CONVND_LIB_CAPI_SOURCE_H
+
+#include "ConvNd-c/Compiler.h"
+#include "Handles.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::convnd {
+
+constexpr llvm::StringLiteral kInterpreter = "interpreter";
+
+/// A caller's module, in a context of its own that keeps the errors.
+class Source {
+public:
+  Source();
+  LogicalResult parse(StringRef text);
+  /// Gives the errors since the last call, after `prefix`.
+  runtime::Status takeErrors(StringRef prefix);
+
+  MLIRContext context;
+  OwningOpRef<ModuleOp> module;
+  ConvNdReceiver remarks = {};
+
+private:
+  std::string errors;
+};
+
+runtime::Result<std::shared_ptr<SharedDevice>>
+openSharedDevice(StringRef target);
+
+std::unique_ptr<ConvNdSession>
+createInterpreterSession(std::shared_ptr<SharedDevice> device,
+                         std::shared_ptr<Source> source, func::FuncOp entry);
+
+} // namespace mlir::convnd
+
+#endif // CONVND_LIB_CAPI_SOURCE_H

@@ -1,0 +1,24 @@
+# One module serves every Python from 3.11 on, by the stable ABI.
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/convnd)
+add_library(convnd-python MODULE native/Arrays.cpp native/Module.cpp native/Sessions.cpp)
+target_compile_definitions(convnd-python PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
+target_link_libraries(convnd-python PRIVATE convnd Python3::Module)
+set_target_properties(convnd-python PROPERTIES
+  PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so CXX_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
+
+# Links to the sources make the build folder importable.
+file(GLOB stale ${package}/*.py)
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/convnd convnd/*)
+list(REMOVE_ITEM entries __pycache__)
+file(REMOVE ${package}/py.typed ${stale})
+file(MAKE_DIRECTORY ${package})
+foreach(entry ${entries})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/convnd/${entry} ${package}/${entry} SYMBOLIC)
+endforeach()
+
+# What a wheel holds beside the sources.
+install(TARGETS convnd-python convnd
+  LIBRARY DESTINATION convnd COMPONENT python EXCLUDE_FROM_ALL NAMELINK_SKIP)

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Convolutions on arrays, with PyTorch's arguments."""
+
+from typing import Any, TypeVar, cast
+
+from ._dispatch import dispatch
+from ._kinds import KINDS, find_kind
+from ._problem import describe_convolution
+from ._window import Padding, PerAxis
+
+Array = TypeVar("Array")
+
+
+def _convolve(x: Array, w: Any, bias: Any, arguments: tuple[Any, ...]) -> Array:
+    kind = KINDS.get(type(x)) or find_kind(x, "x")
+    result = kind.intercept(x, w, bias, arguments)
+    if result is None:
+        result = dispatch(describe_convolution, kind, x, w, bias, arguments)
+    return cast(Array, result)
+
+
+def conv(
+    x: Array,
+    w: Any,
+    bias: Any = None,
+    stride: PerAxis = 1,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+) -> Array:
+    """Convolves x, (N, C, *spatial), with w, (K, C / groups, *taps), over 0 to 8 spatial axes.
+
+    `padding` is "valid", "same" or "causal", or for each axis an integer or (low, high). The result
+    is of the kind of x, on its device, and has its order of dimensions in memory.
+    """
+    return _convolve(x, w, bias, (stride, padding, dilation, groups))
+
+
+def conv_transpose(
+    x: Array,
+    w: Any,
+    bias: Any = None,
+    stride: PerAxis = 1,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+    output_padding: PerAxis = 0,
+) -> Array:
+    """The transpose of `conv`, with w of shape (C, K / groups, *taps).
+
+    `padding` is taken off the result. "same" and "causal" leave `stride` times the extent of x.
+    """
+    if output_padding is None:
+        raise TypeError("output_padding must be made of integers, not None")
+    return _convolve(x, w, bias, (stride, padding, dilation, groups, output_padding))

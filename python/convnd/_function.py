@@ -1,0 +1,228 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Compiles MLIR to a function on arrays."""
+
+import math
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from . import _native
+from ._cache import remember
+from ._device import DEVICE_ARRAYS, DeviceArray, get_device
+from ._kinds import NUMPY, Allocator, Kind, find_kind
+from ._layout import HOST, Shape, View, is_host, row_major
+from ._ports import Admission
+from ._session import CompileError, Port, Session, pack_extents
+
+
+class _Plan(NamedTuple):
+    """What follows from the shapes of a call."""
+
+    extents: bytes
+    workspace_bytes: int
+    result_shapes: tuple[Shape, ...]
+    allocators: list[Allocator]
+
+
+def _encode(source: str | bytes) -> bytes:
+    if not isinstance(source, str | bytes):
+        raise TypeError(f"source must be MLIR as str or bytes, not {type(source).__name__}")
+    return source.encode() if isinstance(source, str) else source
+
+
+class Function:
+    """What `convnd.compile` gives. Any thread may call it.
+
+    `inputs` and `results` describe the MLIR function, constants included. `remarks` holds what the
+    compiler had to say.
+    """
+
+    def __init__(
+        self, source: bytes, target: str, options: list[str], constants: Mapping[int, Any]
+    ) -> None:
+        device = get_device(target)
+        torch = sys.modules.get("torch")
+        if target in ("cuda", "hip") and torch and torch.cuda.is_initialized():
+            device = (device[0], torch.cuda.current_device())
+        self.target, self._device = target, device
+        self._source = source
+        self._options = options + [f"constant={index}" for index in constants]
+        self._session = Session(source, target, self._options)
+        self.inputs: tuple[Port, ...] = self._session.inputs
+        self.results: tuple[Port, ...] = self._session.results
+        self.remarks = self._session.remarks
+
+        # The function's arguments that a call gives.
+        self._given = [index for index in range(len(self.inputs)) if index not in constants]
+        names = {index: f"argument {position}" for position, index in enumerate(self._given)}
+        written = {port.overwrites for port in self.results}
+        self._inputs = [
+            Admission(names.get(i, f"constant {i}"), port, target, device, i in written)
+            for i, port in enumerate(self.inputs)
+        ]
+        self._outputs = [
+            Admission(f"out[{i}]", port, target, device, True)
+            for i, port in enumerate(self.results)
+        ]
+        self._sizes = [i for i, port in enumerate(self.inputs) if port._is_on_host]
+        self._views: list[Any] = [None] * len(self.inputs)
+        self._plans: dict[object, _Plan] = {}
+        self._lock = threading.Lock()
+        self._is_packed = True
+        self.set_constants(constants)
+
+    def set_constants(self, constants: Mapping[int, Any]) -> None:
+        """Replaces constants, by index. Call it after changing one in place, too."""
+        for index in constants:
+            if index in self._given or index not in range(len(self.inputs)):
+                raise ValueError(f"constants has the key {index!r}, which was not compiled as one")
+        admitted = {index: self._inputs[index].admit(array) for index, array in constants.items()}
+        with self._lock:
+            self._views = [admitted.get(i, view) for i, view in enumerate(self._views)]
+            self._is_packed = self._is_packed and not admitted
+
+    def __call__(self, *arguments: Any, out: Any = None) -> Any:
+        """Gives the one result, or else a tuple.
+
+        `out` holds arrays to store the results in; one that is None is allocated.
+        """
+        if len(arguments) != len(self._given):
+            raise TypeError(
+                f"the function takes {len(self._given)} arguments, but got {len(arguments)}"
+            )
+        views = self._views.copy()
+        for index, argument in zip(self._given, arguments, strict=True):
+            views[index] = self._inputs[index].admit(argument)
+        kind, stays = self._choose_kind(arguments)
+        plan = self._get_plan(views, kind, stays)
+        results, result_views = self._place_results(plan, views, arguments, out)
+        addresses = [view[0] for view in views + result_views]
+
+        copies_back = [
+            (a, v) for a, v in zip(results, result_views, strict=True) if _is_staged(a, v)
+        ]
+        if copies_back and stays and kind is not DEVICE_ARRAYS:
+            raise ValueError("a result cannot be stored on the host when an argument is on a GPU")
+        queue = kind if stays or self._device == HOST else NUMPY
+        call = (self._device, self._session.handle, plan.extents, addresses, plan.workspace_bytes)
+        if not self._is_packed:
+            with self._lock:
+                queue.launch(_native.prepare, *call)
+                self._is_packed = True
+        queue.launch(_native.run, *call)
+        for array, view in copies_back:
+            view[2]._download(find_kind(array, "out").view(array)[0])
+        finished = tuple(kind.finish(result) for result in results)
+        return finished[0] if len(finished) == 1 else finished
+
+    def _choose_kind(self, arguments: Sequence[Any]) -> tuple[Kind, bool]:
+        """Gives the kind of the results, and whether they stay on the device."""
+        first = None
+        for argument in arguments:
+            if isinstance(argument, DeviceArray):
+                return DEVICE_ARRAYS, True
+            if hasattr(argument, "__dlpack__"):
+                kind = find_kind(argument, "an argument")
+                if self._device != HOST and not is_host(kind.view(argument)[1][0]):
+                    return kind, True
+                first = first or kind
+        return first or NUMPY, False
+
+    def _get_plan(self, views: list[View], kind: Kind, stays: bool) -> _Plan:
+        shapes = [view[1][2] for view in views]
+        key = (kind, stays, *shapes, *(views[index][2].item() for index in self._sizes))
+        if plan := self._plans.get(key):
+            return plan
+        result_shapes, size = self._session.measure(shapes, [view[0] for view in views])
+        allocators = [
+            kind.get_allocator(
+                self._device if stays else HOST, output.element, shape, row_major(len(shape))
+            )
+            for output, shape in zip(self._outputs, result_shapes, strict=True)
+        ]
+        plan = _Plan(pack_extents([*shapes, *result_shapes]), size, result_shapes, allocators)
+        return remember(self._plans, key, plan, limit=256)
+
+    def _place_results(
+        self, plan: _Plan, views: list[View], arguments: Sequence[Any], out: Any
+    ) -> tuple[list[Any], list[View]]:
+        count = len(self.results)
+        given = [None] * count if out is None else out if isinstance(out, list | tuple) else [out]
+        if len(given) != count:
+            raise ValueError(f"out must hold {count} arrays, but holds {len(given)}")
+        results: list[Any] = []
+        result_views: list[View] = []
+        for i, (port, array) in enumerate(zip(self.results, given, strict=True)):
+            if port.overwrites is not None:
+                stored = arguments[self._given.index(port.overwrites)]
+                if array is not None and array is not stored:
+                    raise ValueError(
+                        f"out[{i}] must be None, since the result overwrites an argument"
+                    )
+                array, view = stored, views[port.overwrites]
+            elif array is None:
+                array = plan.allocators[i]()[0]
+                view = self._outputs[i].admit(array, has_contents=False)
+            else:
+                view = self._outputs[i].admit(array, has_contents=False)
+                if view[1][2] != plan.result_shapes[i]:
+                    raise ValueError(
+                        f"out[{i}] must have shape {plan.result_shapes[i]}, not {view[1][2]}"
+                    )
+                if any(_overlap(view, other) for other in views + result_views):
+                    raise ValueError(f"out[{i}] overlaps another array of the call")
+            results.append(array)
+            result_views.append(view)
+        return results, result_views
+
+    def stages(self) -> list[tuple[str, str]]:
+        """Compiles again, and gives each pass that changes the IR, with the IR after it."""
+        return list(Session(self._source, self.target, self._options, trace=True).stages)
+
+    def code(self) -> str:
+        """The kernels that run: as assembly, PTX, or SPIR-V in MLIR's spelling."""
+        return "\n".join(text for _, text in _native.list_code(self._session.handle))
+
+    def __repr__(self) -> str:
+        inputs = ", ".join(str(self.inputs[index]) for index in self._given)
+        results = ", ".join(map(str, self.results))
+        return f"<convnd.Function ({inputs}) -> ({results}) on {self.target}>"
+
+
+def _is_staged(array: Any, view: View) -> bool:
+    return isinstance(view[2], DeviceArray) and view[2] is not array
+
+
+def _overlap(first: View, second: View) -> bool:
+    ends = [a + math.prod(layout[2]) * (layout[1] & 0xFF) // 8 for a, layout, _ in (first, second)]
+    return first[1][0] == second[1][0] and max(first[0], second[0]) < min(ends)
+
+
+def compile(
+    source: str | bytes,
+    target: str = "cpu",
+    *,
+    entry: str | None = None,
+    chip: str | None = None,
+    constants: Mapping[int, Any] | None = None,
+    fast_math: bool = False,
+) -> Function:
+    """Compiles one function of a module, which is MLIR as text or bytecode.
+
+    `constants` maps the index of an argument to its weights. They are packed once, and are left out
+    of calls. The other options are those of convnd-runner.
+    """
+    constants = {} if constants is None else constants
+    if not isinstance(constants, Mapping) or not all(type(i) is int and i >= 0 for i in constants):
+        raise TypeError("constants must map the indices of arguments to arrays")
+    options = [f"{name}={value}" for name, value in (("entry", entry), ("chip", chip)) if value]
+    return Function(_encode(source), target, options + ["fast-math"] * bool(fast_math), constants)
+
+
+def transform(source: str | bytes, pipeline: str) -> str:
+    """Runs passes of convnd-opt, as in "convnd-vjp,canonicalize", and gives the module as text."""
+    try:
+        return _native.transform(_encode(source), pipeline)[0][1]
+    except RuntimeError as error:
+        raise CompileError(str(error)) from None

@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Writes one convolution, in each of its three directions, as MLIR."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ._elements import BY_MLIR, Element, get_element
+from ._layout import Layout, Order, Shape, channels_last, find_orders, row_major
+from ._window import Window, resolve
+
+
+class Operand(NamedTuple):
+    element: Element
+    shape: Shape
+    # Of each dimension, as a layout of convnd.conv names it.
+    roles: tuple[str, ...]
+    order: Order
+    # Whether it holds samples, whose number and extents may change from call to call.
+    is_data: bool
+
+    @property
+    def stored_shape(self) -> Shape:
+        return tuple(self.shape[dim] for dim in self.order)
+
+    def spell_layout(self) -> str:
+        return f"[{', '.join(self.roles[dim] for dim in self.order)}]"
+
+    def spell_type(self, is_dynamic: bool) -> str:
+        varies = [is_dynamic and self.is_data and "g" not in role for role in self.roles]
+        extents = "".join("?x" if varies[dim] else f"{self.shape[dim]}x" for dim in self.order)
+        return f"tensor<{extents}{self.element.mlir}>"
+
+
+class Problem(NamedTuple):
+    operands: list[Operand]
+    result: Operand
+    clauses: dict[str, Any]
+
+    def spell(self, is_dynamic: bool) -> bytes:
+        types = [operand.spell_type(is_dynamic) for operand in self.operands]
+        names = ["%x", "%w", "%b"][: len(types)]
+        result = self.result.spell_type(is_dynamic)
+        x, w, y = (operand.spell_layout() for operand in (*self.operands[:2], self.result))
+        clauses = " ".join(f"{name} {value}" for name, value in self.clauses.items() if value)
+        signature = ", ".join(map(": ".join, zip(names, types, strict=True)))
+        return (
+            f"func.func @conv({signature}) -> {result} {{\n"
+            f"  %y = convnd.conv {', '.join(names)} layout {x} x {w} -> {y} {clauses}\n"
+            f"       : ({', '.join(types)}) -> {result}\n"
+            f"  return %y : {result}\n}}\n"
+        ).encode()
+
+
+def choose_orders(
+    x_shape: Sequence[int],
+    x_strides: Sequence[int],
+    w_shape: Sequence[int],
+    w_strides: Sequence[int],
+) -> tuple[Order, Order]:
+    """Gives the orders of x and w. Where x allows two, as with one channel, w decides."""
+    w_order = find_orders(w_shape, w_strides)[0]
+    x_orders = find_orders(x_shape, x_strides, channel=len(x_shape) - len(w_shape) + 1)
+    is_last = w_order == channels_last(len(w_shape)) != row_major(len(w_shape))
+    return x_orders[-1 if is_last else 0], w_order
+
+
+def get_result_element(x: Element, w: Element, bias: Element | None) -> Element:
+    """8-bit operands give the type that their sums are kept in."""
+    if x.mlir in ("i8", "ui8"):
+        partners, result = ["i8", "ui8"], BY_MLIR["i32"]
+    elif x.mlir.startswith("f8"):
+        partners, result = ["f8E4M3FN", "f8E5M2"], BY_MLIR["f32"]
+    elif "float" in x.name:
+        partners, result = [x.mlir], x
+    else:
+        raise TypeError(f"x must hold floats or 8-bit integers, not {x.name}")
+    if w.mlir not in partners:
+        raise TypeError(f"w holds {w.name}, but x holds {x.name}")
+    if bias not in (None, result):
+        raise TypeError(f"bias must hold {result.name}, not {bias and bias.name}")
+    return result
+
+
+def _get_roles(window: Window, rank: int, *leading: str) -> tuple[str, ...]:
+    """An array without a batch leaves out the first."""
+    return (*leading, *map(str, range(len(window.axes))))[-rank:]
+
+
+def describe_convolution(layouts: Sequence[Layout], arguments: tuple[Any, ...]) -> Problem:
+    """`arguments` are stride, padding, dilation, groups and, if transposed, output_padding."""
+    elements = [
+        get_element(layout[1], name)
+        for layout, name in zip(layouts, ("x", "w", "bias"), strict=False)
+    ]
+    shapes = [layout[2] for layout in layouts]
+    has_bias = len(layouts) == 3
+    result = get_result_element(elements[0], elements[1], elements[2] if has_bias else None)
+    window = resolve(shapes[0], shapes[1], shapes[2] if has_bias else None, *arguments)
+    axes, rank = window.axes, len(shapes[0])
+    clauses: dict[str, Any] = {"groups": window.groups, "dilations": [a.dilation for a in axes]}
+    if len(arguments) == 5:
+        filter_roles = ("(g, c)", "k")
+        clauses["input_dilations"] = [a.stride for a in axes]
+        clauses["padding"] = [[a.reach - a.low, a.reach - a.high + a.unused] for a in axes]
+        clauses["reverse"] = list(range(len(axes)))
+    else:
+        filter_roles = ("(g, k)", "c")
+        clauses["strides"] = [a.stride for a in axes]
+        clauses["padding"] = [[a.low, a.high] for a in axes]
+
+    order, w_order = choose_orders(*layouts[0][2:4], *layouts[1][2:4])
+    operands = [
+        Operand(elements[0], shapes[0], _get_roles(window, rank, "n", "(g, c)"), order, True),
+        Operand(
+            elements[1],
+            shapes[1],
+            _get_roles(window, len(shapes[1]), *filter_roles),
+            w_order,
+            False,
+        ),
+    ]
+    if has_bias:
+        operands.append(Operand(result, shapes[2], ("(g, k)",), (0,), False))
+    roles = _get_roles(window, rank, "n", "(g, k)")
+    return Problem(operands, Operand(result, window.result_shape, roles, order, True), clauses)
+
+
+def describe_filter_gradient(layouts: Sequence[Layout], arguments: tuple[Any, ...]) -> Problem:
+    """Takes x and dy. `arguments` are the filter's shape, stride, padding, dilation and groups."""
+    x, dy = layouts
+    shape, *forward = arguments
+    window = resolve(x[2], shape, None, *forward)
+    if dy[2] != window.result_shape:
+        raise ValueError(f"dy must have shape {window.result_shape}, not {dy[2]}")
+    elements = get_element(x[1], "x"), get_element(dy[1], "dy")
+    axes, rank = window.axes, len(x[2])
+    x_order, dy_order = (find_orders(*a[2:4], channel=rank - len(axes) - 1)[0] for a in layouts)
+    operands = [
+        Operand(elements[0], x[2], _get_roles(window, rank, "c", "(g, n)"), x_order, True),
+        Operand(elements[1], dy[2], _get_roles(window, rank, "c", "(g, k)"), dy_order, True),
+    ]
+    result = Operand(
+        get_result_element(*elements, None),
+        tuple(shape),
+        _get_roles(window, len(shape), "(g, k)", "n"),
+        choose_gradient_order(x[2], x[3], len(shape)),
+        False,
+    )
+    clauses = {
+        "groups": window.groups,
+        "strides": [a.dilation for a in axes],
+        "dilations": [a.stride for a in axes],
+        "padding": [[a.low, a.high - a.unused] for a in axes],
+    }
+    return Problem(operands, result, clauses)
+
+
+def choose_gradient_order(x_shape: Sequence[int], x_strides: Sequence[int], rank: int) -> Order:
+    """A filter's gradient is channels-last if x is, as in PyTorch."""
+    is_last = len(x_shape) == rank and find_orders(x_shape, x_strides) == [channels_last(rank)]
+    return channels_last(rank) if is_last else row_major(rank)

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""A compiled function on raw addresses, which the rest of the package builds on."""
+
+import array
+import itertools
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from . import _native
+from ._device import open_device
+from ._layout import Shape
+
+
+class CompileError(ValueError):
+    """MLIR that is not valid, or that the target cannot compile."""
+
+
+@dataclass(frozen=True)
+class Port:
+    """An argument or a result of a function. An extent that is known only at run time is None."""
+
+    element_type: str
+    shape: tuple[int | None, ...]
+    # For a result, the index of the argument in which it is stored.
+    overwrites: int | None = None
+    _is_on_host: bool = field(default=False, repr=False, compare=False)
+
+    def __str__(self) -> str:
+        extents = "".join("?x" if extent is None else f"{extent}x" for extent in self.shape)
+        return f"tensor<{extents}{self.element_type}>"
+
+
+def pack_extents(shapes: Iterable[Shape]) -> bytes:
+    return array.array("q", itertools.chain.from_iterable(shapes)).tobytes()
+
+
+class Session:
+    def __init__(
+        self, source: bytes, target: str, options: Iterable[str] = (), trace: bool = False
+    ) -> None:
+        # Only Vulkan's addresses belong to one opening of the device. Elsewhere a session
+        # opens its own, and so does not take turns with the others.
+        device = open_device(target) if target == "vulkan" else None
+        try:
+            self.handle, remarks, self.stages = _native.compile(
+                source, (f"target={target}", *options), device, trace
+            )
+        except RuntimeError as error:
+            if str(error).startswith("cannot compile"):
+                raise CompileError(str(error)) from None
+            raise
+        self.remarks = tuple(f"{place}: {remark}" for place, remark in remarks)
+        for remark in self.remarks:
+            if "runs on the interpreter" in remark:
+                warnings.warn(f"ConvNd falls back, slowly: {remark}", RuntimeWarning, stacklevel=4)
+        self.inputs, self.results = (
+            tuple(
+                Port(
+                    name,
+                    tuple(None if extent < 0 else extent for extent in shape),
+                    None if overwrites < 0 else overwrites,
+                    is_on_host,
+                )
+                for name, shape, overwrites, is_on_host in ports
+            )
+            for ports in _native.get_signature(self.handle)
+        )
+
+    def measure(self, shapes: list[Shape], addresses: list[int]) -> tuple[tuple[Shape, ...], int]:
+        """Gives the shapes of the results, and the bytes of the workspace, for these inputs."""
+        try:
+            return _native.measure(self.handle, pack_extents(shapes), addresses)
+        except RuntimeError as error:
+            raise ValueError(str(error)) from None

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Compiles, inspects and runs sessions.
+
+#include "Support.h"
+
+#include <string>
+#include <vector>
+
+using namespace convnd::python;
+
+static constexpr const char *kSession = "convnd.session";
+
+static int toSession(PyObject *object, ConvNdSession **session) {
+  *session =
+      static_cast<ConvNdSession *>(PyCapsule_GetPointer(object, kSession));
+  return *session != nullptr;
+}
+
+namespace {
+/// Collects named texts while other Python threads run.
+class Texts {
+public:
+  ConvNdReceiver getReceiver() {
+    return {[](const char *name, const char *text, void *self) {
+              static_cast<Texts *>(self)->texts.emplace_back(name, text);
+            },
+            this};
+  }
+
+  PyObject *toPython() const {
+    auto decode = [](const std::string &text) {
+      return PyUnicode_DecodeUTF8(
+          text.data(), static_cast<Py_ssize_t>(text.size()), "replace");
+    };
+    return makeTuple(static_cast<int64_t>(texts.size()), [&](int64_t i) {
+      return Py_BuildValue("NN", decode(texts[i].first),
+                           decode(texts[i].second));
+    });
+  }
+
+private:
+  std::vector<std::pair<std::string, std::string>> texts;
+};
+
+class Call : public ConvNdCall {
+public:
+  Call() : ConvNdCall() {}
+
+  /// Reads a list of addresses, inputs first, and all their extents as packed
+  /// 64-bit integers. The results may be left out.
+  bool read(ConvNdSession *session, PyObject *extents, PyObject *addresses) {
+    ConvNdSignature signature = convndGetSignature(session);
+    const auto *shape =
+        reinterpret_cast<const int64_t *>(PyBytes_AsString(extents));
+    int64_t count = PyList_Size(addresses), used = 0;
+    numInputs = signature.numInputs;
+    numResults = count - numInputs;
+    if (numResults != 0 && numResults != signature.numResults)
+      return refuse();
+    arrays.resize(count);
+    for (int64_t i = 0; i < count; ++i) {
+      if (!toAddress(PyList_GetItem(addresses, i), &arrays[i].data))
+        return false;
+      arrays[i].rank = i < numInputs ? signature.inputs[i].rank
+                                     : signature.results[i - numInputs].rank;
+      arrays[i].shape = shape + used;
+      used += arrays[i].rank;
+    }
+    inputs = arrays.data();
+    results = inputs + numInputs;
+    return PyBytes_Size(extents) == used * Py_ssize_t(sizeof(int64_t)) ||
+           refuse();
+  }
+
+private:
+  static bool refuse() {
+    PyErr_SetString(PyExc_TypeError, "the arrays do not fit the signature");
+    return false;
+  }
+
+  std::vector<ConvNdArray> arrays;
+};
+} // namespace
+
+static PyObject *compile(PyObject *, PyObject *arguments) {
+  ConvNdRequest request = {};
+  PyObject *source = nullptr, *list = nullptr;
+  int wantsStages = 0;
+  if (!PyArg_ParseTuple(arguments, "SO!O&p", &source, &PyTuple_Type, &list,
+                        toDevice, &request.device, &wantsStages))
+    return nullptr;
+  std::vector<const char *> options(PyTuple_Size(list) + 1);
+  for (Py_ssize_t i = 0; i < PyTuple_Size(list); ++i)
+    if (!PyArg_Parse(PyTuple_GetItem(list, i), "s", &options[i]))
+      return nullptr;
+
+  Texts remarks, stages;
+  request.source = PyBytes_AsString(source);
+  request.sourceBytes = PyBytes_Size(source);
+  request.options = options.data();
+  request.remarks = remarks.getReceiver();
+  if (wantsStages)
+    request.stages = stages.getReceiver();
+  ConvNdSession *session = nullptr;
+  if (!succeeds([&] { return convndCompileRequest(&request, &session); }))
+    return nullptr;
+  PyObject *capsule = PyCapsule_New(session, kSession, [](PyObject *capsule) {
+    convndDestroy(
+        static_cast<ConvNdSession *>(PyCapsule_GetPointer(capsule, kSession)));
+  });
+  return Py_BuildValue("NNN", capsule, remarks.toPython(), stages.toPython());
+}
+
+static PyObject *transform(PyObject *, PyObject *arguments) {
+  const char *source = nullptr, *pipeline = nullptr;
+  Py_ssize_t bytes = 0;
+  Texts module;
+  if (!PyArg_ParseTuple(arguments, "y#s", &source, &bytes, &pipeline) ||
+      !succeeds([&] {
+        return convndTransform(source, bytes, pipeline, module.getReceiver());
+      }))
+    return nullptr;
+  return module.toPython();
+}
+
+static PyObject *listCode(PyObject *, PyObject *capsule) {
+  ConvNdSession *session = nullptr;
+  Texts code;
+  if (!toSession(capsule, &session) ||
+      !succeeds([&] { return convndListCode(session, code.getReceiver()); }))
+    return nullptr;
+  return code.toPython();
+}
+
+static PyObject *getSignature(PyObject *, PyObject *capsule) {
+  ConvNdSession *session = nullptr;
+  if (!toSession(capsule, &session))
+    return nullptr;
+  auto describe = [](const ConvNdPort *ports, int64_t count) {
+    return makeTuple(count, [&](int64_t i) {
+      const ConvNdPort &port = ports[i];
+      return Py_BuildValue("sNLN", port.elementType,
+                           makeIntegers(port.shape, port.rank),
+                           static_cast<long long>(port.overwrites),
+                           PyBool_FromLong(port.isOnHost));
+    });
+  };
+  ConvNdSignature signature = convndGetSignature(session);
+  return Py_BuildValue("NN", describe(signature.inputs, signature.numInputs),
+                       describe(signature.results, signature.numResults));
+}
+
+static PyObject *measure(PyObject *, PyObject *arguments) {
+  ConvNdSession *session = nullptr;
+  PyObject *extents = nullptr, *addresses = nullptr;
+  Call call;
+  int64_t bytes = 0;
+  if (!PyArg_ParseTuple(arguments, "O&SO!", toSession, &session, &extents,
+                        &PyList_Type, &addresses) ||
+      !call.read(session, extents, addresses) || !succeeds([&] {
+        return convndGetWorkspaceBytes(session, &call, &bytes);
+      }))
+    return nullptr;
+  ConvNdSignature signature = convndGetSignature(session);
+  PyObject *shapes = makeTuple(signature.numResults, [&](int64_t i) {
+    int64_t rank = signature.results[i].rank;
+    std::vector<int64_t> shape(rank);
+    return succeeds([&] {
+      return convndGetResultShape(session, &call, i, &rank, shape.data());
+    })
+               ? makeIntegers(shape.data(), rank)
+               : nullptr;
+  });
+  return Py_BuildValue("NL", shapes, static_cast<long long>(bytes));
+}
+
+template <auto Action>
+static PyObject *execute(PyObject *, PyObject *arguments) {
+  ConvNdSession *session = nullptr;
+  PyObject *extents = nullptr, *addresses = nullptr;
+  Call call;
+  long long bytes = 0;
+  if (!PyArg_ParseTuple(arguments, "O&SO!O&O&L", toSession, &session, &extents,
+                        &PyList_Type, &addresses, toAddress, &call.stream,
+                        toAddress, &call.workspace, &bytes) ||
+      !call.read(session, extents, addresses))
+    return nullptr;
+  call.workspaceBytes = bytes;
+  if (!succeeds([&] { return Action(session, &call); }))
+    return nullptr;
+  Py_RETURN_NONE;
+}
+
+PyMethodDef convnd::python::sessionFunctions[] = {
+    {"compile", compile, METH_VARARGS, nullptr},
+    {"transform", transform, METH_VARARGS, nullptr},
+    {"list_code", listCode, METH_O, nullptr},
+    {"get_signature", getSignature, METH_O, nullptr},
+    {"measure", measure, METH_VARARGS, nullptr},
+    {"prepare", execute<convndPrepare>, METH_VARARGS, nullptr},
+    {"run", execute<convndRun>, METH_VARARGS, nullptr},
+    {}};
