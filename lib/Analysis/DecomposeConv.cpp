@@ -251,6 +251,10 @@ static LogicalResult decomposeImplicitGemm(Decomposer &d, ImplicitGemmOp op) {
     return failure();
   d.bindInit(op.getOutputMutable(),
              result.write(yielded->front(), steps.extents));
+  for (auto [extra, element] :
+       llvm::zip_equal(op.getExtras().take_back(yielded->size() - 1),
+                       llvm::drop_begin(*yielded)))
+    d.bind(extra, result.write(element, steps.extents));
   return success();
 }
 

@@ -115,8 +115,9 @@ Values convnd::emitOnVectors(Emitter &emitter, Operation &op,
   return emitter.insert(Operation::create(state))->getResults();
 }
 
-Values convnd::emitElementwise(Emitter &emitter, Block &block,
-                               ValueRange arguments) {
+Values convnd::emitElementwise(
+    Emitter &emitter, Block &block, ValueRange arguments,
+    function_ref<Value(Operation &, IRMapping &)> vectorize) {
   IRMapping mapping;
   mapping.map(block.getArguments(), arguments);
   for (Operation &op : block.without_terminator()) {
@@ -135,6 +136,8 @@ Values convnd::emitElementwise(Emitter &emitter, Block &block,
     else if (OpTrait::hasElementwiseMappableTraits(&op) ||
              isa<UnrealizedConversionCastOp>(op))
       mapping.map(op.getResults(), emitOnVectors(emitter, op, mapping, type));
+    else if (Value whole = vectorize ? vectorize(op, mapping) : nullptr)
+      mapping.map(op.getResult(0), whole);
     else
       mapping.map(op.getResults(),
                   emitByLane(emitter, op, mapping, inputs, type));
@@ -144,21 +147,14 @@ Values convnd::emitElementwise(Emitter &emitter, Block &block,
       [&](Value value) { return mapping.lookupOrDefault(value); });
 }
 
-Value convnd::emitEpilogue(Emitter &emitter, const Problem &problem, Value sums,
-                           ValueRange extras) {
+Values convnd::emitEpilogue(Emitter &emitter, const Problem &problem,
+                            Value sums, ValueRange extras) {
   if (!problem.epilogue)
-    return sums;
+    return {sums};
   Values arguments = {sums};
   llvm::append_range(arguments, extras);
-  Value result = emitElementwise(emitter, *problem.epilogue, arguments).front();
-  return broadcastLike(emitter, result, sums.getType());
-}
-
-void convnd::storeResult(Emitter &emitter, const Problem &problem, Value sum,
-                         const ByRole &coordinates) {
-  Values extras;
-  for (const View &extra : problem.extras)
-    extras.push_back(extra.load(emitter, coordinates));
-  problem.output.store(emitter, emitEpilogue(emitter, problem, sum, extras),
-                       coordinates);
+  Values results = emitElementwise(emitter, *problem.epilogue, arguments);
+  for (Value &result : results)
+    result = broadcastLike(emitter, result, sums.getType());
+  return results;
 }

@@ -7,12 +7,15 @@
 #include "ConvNd/Codegen/Passes.h"
 #include "ConvNd/Compiler/Entry.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
+#include "ConvNd/Dialect/InPlace/Passes.h"
 #include "HostValues.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/ADT/TypeSwitch.h"
+
+#include <map>
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -69,10 +72,22 @@ public:
       if (failed(jet == jets.end() ? add(&op) : add(jet->second)))
         return failure();
     }
+    addResultsInPlace(host);
     return std::move(plan.program);
   }
 
 private:
+  void addResultsInPlace(func::FuncOp host) {
+    std::map<int64_t, Port> held;
+    for (auto [i, input] : llvm::enumerate(plan.program.inputs))
+      if (auto position =
+              host.getArgAttrOfType<IntegerAttr>(i, kResultAttrName))
+        held[position.getInt()] = input;
+    std::vector<Port> &results = plan.program.results;
+    for (const auto &[position, port] : held)
+      results.insert(results.begin() + position, port);
+  }
+
   FailureOr<Port> makePort(Value value, Buffer::Kind kind,
                            function_ref<ExprId(unsigned dim)> getDynamicSize) {
     auto type = dyn_cast<MemRefType>(value.getType());

@@ -3,7 +3,7 @@
 
 #include "ConvNd/Compiler/LaunchDescription.h"
 
-#include "ConvNd/Runtime/Sizes.h"
+#include "ConvNd/Runtime/InPlace.h"
 #include "llvm/Support/Base64.h"
 #include "llvm/Support/JSON.h"
 
@@ -52,8 +52,12 @@ public:
                {"file", convnd::toValidUTF8(std::get<1>(pair))}};
          });
     list("inputs", program.inputs, [&](const Port &port) { return get(port); });
-    list("results", program.results,
-         [&](const Port &port) { return get(port); });
+    list("results", llvm::seq(program.results.size()), [&](size_t result) {
+      json::Object object = get(program.results[result]);
+      if (std::optional<size_t> input = getOverwrittenInput(program, result))
+        object["overwrites"] = *input;
+      return object;
+    });
     list("expressions",
          llvm::make_filter_range(
              program.exprs,

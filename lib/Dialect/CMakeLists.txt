@@ -1,6 +1,8 @@
 add_subdirectory(GPU)
+add_subdirectory(InPlace)
 add_subdirectory(IR)
 add_subdirectory(Models)
+add_subdirectory(Training)
 add_subdirectory(TransformOps)
 add_subdirectory(Transforms)
 add_subdirectory(Utils)

@@ -16,8 +16,10 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdGPUToROCDL
   ConvNdGPUToSPIRV
   ConvNdImport
+  ConvNdInPlace
   ConvNdInterpreter
   ConvNdToLinalg
+  ConvNdTraining
   ConvNdTransforms
   ConvNdVjp
 )

@@ -5,6 +5,7 @@
 #include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
+#include "ConvNd/Dialect/InPlace/Passes.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
 #include "ConvNd/Interpreter/Passes.h"
 
@@ -47,6 +48,8 @@ void convnd::buildFrontPipeline(OpPassManager &pm,
     pm.addPass(createChooseLayouts());
   addCleanup(pm);
 
+  pm.addNestedPass<func::FuncOp>(createOrderUpdates());
+
   // No CSE may come between these, or ops would share their destinations.
   pm.addPass(createAssignDestinations());
   pm.addPass(createSinkScalars());
@@ -54,6 +57,10 @@ void convnd::buildFrontPipeline(OpPassManager &pm,
   addCleanup(pm);
   if (options.fuse)
     pm.addPass(createWriteInPlace());
+  pm.addNestedPass<func::FuncOp>(createOverwriteArguments());
+  addCleanup(pm);
+  if (options.fuse)
+    pm.addNestedPass<func::FuncOp>(createFuseUpdates());
 
   bufferization::buildBufferDeallocationPipeline(pm);
   pm.addPass(createConvertBufferizationToMemRefPass());

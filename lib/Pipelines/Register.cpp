@@ -16,7 +16,9 @@
 #include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Dialect/IR/Bufferization.h"
+#include "ConvNd/Dialect/InPlace/Passes.h"
 #include "ConvNd/Dialect/Models/Models.h"
+#include "ConvNd/Dialect/Training/Passes.h"
 #include "ConvNd/Dialect/TransformOps/TransformOps.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
 #include "ConvNd/Dialect/Vjp/Passes.h"
@@ -54,6 +56,8 @@ void convnd::registerDialects(DialectRegistry &registry) {
 void convnd::registerPassesAndPipelines() {
   registerAnalysisPasses();
   registerVjpPasses();
+  registerInPlacePasses();
+  registerTrainingPasses();
   registerCodegenPasses();
   registerConvNdToLinalgPasses();
   registerConvNdTransformsPasses();

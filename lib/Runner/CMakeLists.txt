@@ -16,7 +16,7 @@ convnd_library(ConvNdRunner
     Runner.cpp
     Source.cpp
     Tuner.cpp
-  LINKS ConvNdCompiler ConvNdInterpreter ConvNdTransforms)
+  LINKS ConvNdCompiler ConvNdInterpreter ConvNdTraining ConvNdTransforms)
 
 # Static, so that the runner needs no SPIRV-Cross where it runs.
 foreach(part c msl hlsl cpp reflect glsl core)

@@ -3,6 +3,7 @@
 
 #include "Execution.h"
 
+#include "ConvNd/Runtime/InPlace.h"
 #include "Inputs.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -63,8 +64,16 @@ Status Execution::run(Session &session) {
   CONVND_TRY(lock);
   CONVND_TRY(session.resize(getInputSizes(inputs)));
   CONVND_TRY(allocate(session));
-  for (auto [result, address] : llvm::zip_equal(results, resultAddresses))
-    CONVND_TRY(device.fill(address, 0xFF, result.bytes));
+  for (auto [i, result, address] : llvm::enumerate(results, resultAddresses)) {
+    std::optional<size_t> input = getOverwrittenInput(session.getProgram(), i);
+    if (!input) {
+      CONVND_TRY(device.fill(address, 0xFF, result.bytes));
+      continue;
+    }
+    // The program gets a copy, since the reference needs the input as it was.
+    CONVND_TRY(device.upload(address, inputs[*input].data(), result.bytes));
+    inputAddresses[*input] = address;
+  }
   CONVND_TRY(session.poisonWorkspace());
   CONVND_TRY(session.bind(inputAddresses, resultAddresses));
   CONVND_TRY(session.run());

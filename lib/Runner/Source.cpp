@@ -3,22 +3,45 @@
 
 #include "Source.h"
 
+#include "ConvNd/Dialect/Training/Passes.h"
 #include "ConvNd/Runner/Array.h"
 #include "ConvNd/Runner/ProblemLine.h"
 #include "Files.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
 using runtime::error;
 using runtime::Result;
 
+static OwningOpRef<ModuleOp> buildOptimizer(StringRef flag,
+                                            MLIRContext &context) {
+  auto [name, types] = flag.split(':');
+  AddOptimizerOptions options{name.str(), {}};
+  if (!types.empty())
+    llvm::append_range(options.types, llvm::map_range(llvm::split(types, ','),
+                                                      [](StringRef type) {
+                                                        return type.str();
+                                                      }));
+  OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
+  PassManager pm(&context);
+  pm.addPass(createAddOptimizer(options));
+  pm.addPass(createCSEPass());
+  return succeeded(pm.run(*module)) ? std::move(module) : nullptr;
+}
+
 static Result<OwningOpRef<ModuleOp>>
 loadModule(const RunnerOptions &options,
            const std::shared_ptr<llvm::SourceMgr> &files,
            MLIRContext &context) {
-  if (options.file.empty() == options.problem.empty())
-    return error(
-        "give either a .mlir file or --problem; --help lists the flags");
+  if (options.file.empty() + options.problem.empty() +
+          options.optimizer.empty() !=
+      2)
+    return error("give either a .mlir file, --problem or --optimizer; --help "
+                 "lists the flags");
+  if (!options.optimizer.empty())
+    return buildOptimizer(options.optimizer, context);
   if (!options.problem.empty()) {
     Result<ProblemLine> problem = ProblemLine::parse(options.problem);
     if (problem.failed())

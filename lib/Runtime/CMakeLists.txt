@@ -6,6 +6,7 @@ add_library(ConvNdRuntime STATIC
   CUDAModule.cpp
   HIPDevice.cpp
   HIPLibrary.cpp
+  InPlace.cpp
   Serialize.cpp
   Session.cpp
   Sizes.cpp

@@ -3,6 +3,8 @@
 
 #include "ConvNd/Runtime/Session.h"
 
+#include "ConvNd/Runtime/InPlace.h"
+
 #include <algorithm>
 
 using namespace mlir::convnd::runtime;
@@ -167,6 +169,7 @@ Status Session::bind(const std::vector<void *> &inputs,
     return error("buffers are bound before their sizes are set");
   CONVND_TRY(checkAddresses("input", program.inputs, inputs));
   CONVND_TRY(checkAddresses("result", program.results, results));
+  CONVND_TRY(checkOverwrites(program, sizes, inputs, results));
   if (!lent)
     CONVND_TRY(
         reserve(workspace, Buffer::Kind::Temporary, sizes.workspaceBytes));

@@ -12,7 +12,7 @@ from cli import call, conv_chain, refuses, report, save, write
 text = conv_chain(1)
 good = write("good.mlir", text)
 
-refuses(says="give either a .mlir file or --problem")
+refuses(says="give either a .mlir file, --problem or --optimizer")
 refuses("missing.mlir", says="cannot read 'missing.mlir': No such file")
 refuses(".", says="cannot read '.'")
 refuses(write("bad.mlir", ""), says="defines no function")

@@ -77,6 +77,9 @@ int main(int argc, char **argv) {
   flags.add(
       "problem", options.problem, "line",
       "A MIOpenDriver command or benchdnn descriptor, in place of a file");
+  flags.add(
+      "optimizer", options.optimizer, "name[:type,...]",
+      "An optimiser's step, such as adam or sgd:64x3xf16, in place of a file");
   flags.add("entry", options.entry, "name",
             "The function to run (default: the only public one, else main)");
   flags.add(

@@ -36,16 +36,16 @@ Values emitOnVectors(Emitter &emitter, Operation &op, IRMapping &mapping,
 
 /// Emits a block of scalar ops for `arguments`, of which any may be vectors of
 /// one length, and returns what it yields. A result that depends on no vector
-/// is a scalar.
-Values emitElementwise(Emitter &emitter, Block &block, ValueRange arguments);
+/// is a scalar. An op with no vector form runs on each lane, unless `vectorize`
+/// gives its result.
+Values emitElementwise(
+    Emitter &emitter, Block &block, ValueRange arguments,
+    function_ref<Value(Operation &, IRMapping &)> vectorize = nullptr);
 
 /// The output elements for `sums`, given the matching elements of each extra.
-Value emitEpilogue(Emitter &emitter, const Problem &problem, Value sums,
-                   ValueRange extras);
-
-/// Runs the epilogue on one sum and stores the result at `coordinates`.
-void storeResult(Emitter &emitter, const Problem &problem, Value sum,
-                 const ByRole &coordinates);
+/// Any further values are the new elements of the last extras.
+Values emitEpilogue(Emitter &emitter, const Problem &problem, Value sums,
+                    ValueRange extras);
 
 } // namespace mlir::convnd
 

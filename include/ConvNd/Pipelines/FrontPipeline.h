@@ -22,8 +22,9 @@ struct FrontPipelineOptions {
 /// views, index arithmetic, `cf.assert`, and three compute ops:
 /// `convnd.implicit_gemm`, `linalg.generic` and `memref.copy`.
 ///
-/// - Arguments have identity layouts and are never written. Each result is a
-///   whole allocation of its own, possibly reshaped.
+/// - Arguments have identity layouts. One that a result overwrites is marked
+///   `convnd.result`, and the others are never written. Each remaining result
+///   is a whole allocation of its own, possibly reshaped.
 /// - A generic's operands are all memrefs. Its body may use `linalg.index`,
 ///   constants and `index` values of the host, and `memref.load` from any
 ///   buffer that the op does not write.

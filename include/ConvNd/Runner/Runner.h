@@ -12,7 +12,7 @@ constexpr StringLiteral kInterpreterTarget = "interpreter";
 
 /// docs/runner.md describes the flag behind each field.
 struct RunnerOptions {
-  std::string file, problem, entry, schedule;
+  std::string file, problem, optimizer, entry, schedule;
   std::vector<unsigned> constants;
 
   TargetOptions target;

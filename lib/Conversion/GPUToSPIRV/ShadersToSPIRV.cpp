@@ -11,8 +11,10 @@
 #include "mlir/Conversion/SCFToSPIRV/SCFToSPIRV.h"
 #include "mlir/Conversion/UBToSPIRV/UBToSPIRV.h"
 #include "mlir/Conversion/VectorToSPIRV/VectorToSPIRV.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/Dialect/SPIRV/Transforms/SPIRVConversion.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -147,6 +149,23 @@ static void refine(Operation *any, const ShaderTarget &target) {
           });
 }
 
+/// Upstream's lowering leaves the results of a loop that never runs unset.
+static void guardLoop(scf::ForOp loop) {
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  if (loop.getNumResults() == 0 || (trips && !trips->isZero()))
+    return;
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  Value runs = arith::CmpIOp::create(
+      b, arith::CmpIPredicate::slt, loop.getLowerBound(), loop.getUpperBound());
+  auto guard = scf::IfOp::create(b, loop.getResultTypes(), runs,
+                                 /*withElseRegion=*/true);
+  loop.replaceAllUsesWith(guard);
+  b.setInsertionPointToStart(guard.thenBlock());
+  loop->moveBefore(scf::YieldOp::create(b, loop.getResults()));
+  b.setInsertionPointToStart(guard.elseBlock());
+  scf::YieldOp::create(b, loop.getInitArgs());
+}
+
 namespace {
 struct ShadersToSPIRV : convnd::impl::ShadersToSPIRVBase<ShadersToSPIRV> {
   using Base::Base;
@@ -177,6 +196,7 @@ struct ShadersToSPIRV : convnd::impl::ShadersToSPIRVBase<ShadersToSPIRV> {
       module.getBody()->push_back(moved);
       shader.setPrivate();
     }
+    module.walk(guardLoop);
     if (failed(convert(module, environment)))
       return signalPassFailure();
     for (auto shader : module.getOps<spirv::FuncOp>()) {

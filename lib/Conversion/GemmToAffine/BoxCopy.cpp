@@ -59,7 +59,7 @@ struct Copier {
   const Access &to;
   ArrayRef<Access> from;
   int64_t width;
-  function_ref<Value(ValueRange)> compute;
+  function_ref<Values(ValueRange)> compute;
   /// Vectors are stored along one dimension, and may be loaded along another.
   unsigned storeDim;
   std::optional<unsigned> loadDim;
@@ -77,8 +77,12 @@ void Copier::emitVector(Value first) {
                            : loadLanes(emitter, access.buffer,
                                        access.getOffset(position),
                                        access.strides[storeDim], lanes));
-  storeLanes(emitter, compute(operands), to.buffer, to.getOffset(position),
-             to.strides[storeDim], lanes);
+  Values results = compute(operands);
+  for (auto [value, access] : llvm::zip_equal(
+           results, llvm::concat<const Access>(
+                        ArrayRef(to), from.take_back(results.size() - 1))))
+    storeLanes(emitter, value, access.buffer, access.getOffset(position),
+               access.strides[storeDim], lanes);
 }
 
 void Copier::emitTransposed() {
@@ -126,6 +130,13 @@ static std::optional<unsigned> findContiguous(const Box &box,
 void cpu::emitCopy(Emitter &emitter, Box box, Access to,
                    SmallVector<Access> from, int64_t width,
                    function_ref<Value(ValueRange)> compute) {
+  emitUpdate(emitter, std::move(box), std::move(to), std::move(from), width,
+             [&](ValueRange operands) { return Values{compute(operands)}; });
+}
+
+void cpu::emitUpdate(Emitter &emitter, Box box, Access to,
+                     SmallVector<Access> from, int64_t width,
+                     function_ref<Values(ValueRange)> compute) {
   SmallVector<const Access *> accesses = {&to};
   llvm::append_range(accesses, llvm::make_pointer_range(from));
   for (unsigned dim : box.order) {

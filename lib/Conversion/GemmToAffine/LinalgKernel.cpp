@@ -33,10 +33,16 @@ private:
   void emitPoint(Lanes lanes);
   void emitParallel(ArrayRef<unsigned> dims, ArrayRef<Idx> sizes, Lanes lanes);
   void emitTransposition(ArrayRef<Idx> sizes);
+  void loadInvariants();
+
+  /// The element of each input that has only one, else null.
+  Values invariants;
 };
 } // namespace
 
 Value LinalgKernel::load(unsigned operand, Lanes lanes) {
+  if (operand < invariants.size() && invariants[operand])
+    return invariants[operand];
   const Access &access = operands[operand];
   Idx offset = access.getOffset(position), stride = access.strides[laneDim];
   if (lanes.width == 1 || stride.is(0))
@@ -177,6 +183,18 @@ void LinalgKernel::emitTransposition(ArrayRef<Idx> sizes) {
            });
 }
 
+/// LLVM cannot move these loads past stores, nor so the work that needs only
+/// them.
+void LinalgKernel::loadInvariants() {
+  for (const Access &access :
+       ArrayRef(operands).take_front(op.getNumDpsInputs())) {
+    bool isInvariant =
+        access.buffer &&
+        llvm::all_of(access.strides, [](Idx stride) { return stride.is(0); });
+    invariants.push_back(isInvariant ? load(invariants.size(), 1) : nullptr);
+  }
+}
+
 void LinalgKernel::emit() {
   SmallVector<int64_t> tile = chooseTile();
   emitKernel(emitter, reductionDims.empty() ? "map" : "reduce", [&] {
@@ -192,9 +210,9 @@ void LinalgKernel::emit() {
             minOf(extents[dim] - position[dim], tile[dim]).assume(1, tile[dim]);
       }
       if (transposedDim)
-        emitTransposition(sizes);
-      else
-        emitParallel(parallelDims, sizes, 1);
+        return emitTransposition(sizes);
+      loadInvariants();
+      emitParallel(parallelDims, sizes, 1);
     });
   });
 }

@@ -54,8 +54,10 @@ static SmallVector<Operation *> findCombiners(linalg::LinalgOp op) {
        llvm::zip_equal(op.getRegionOutputArgs(),
                        op.getBlock()->getTerminator()->getOperands())) {
     Operation *combiner = yielded.getDefiningOp();
-    if (!sum.hasOneUse() || *sum.user_begin() != combiner ||
-        !yielded.hasOneUse() || !arith::getNeutralElement(combiner))
+    // An index has no width, and so no largest value.
+    if (sum.getType().isIndex() || !sum.hasOneUse() ||
+        *sum.user_begin() != combiner || !yielded.hasOneUse() ||
+        !arith::getNeutralElement(combiner))
       return {};
     combiners.push_back(combiner);
   }

@@ -48,8 +48,14 @@ void ResultTile::storeResults(const Part &block, ValueRange sums) const {
       for (const Access &extra : ArrayRef(views).drop_back())
         extras.push_back(loadLanes(emitter, extra.buffer, extra.getOffset(at),
                                    extra.strides[along], lanes));
-      storeLanes(emitter, emitEpilogue(emitter, nest.problem, sum, extras),
-                 views.back().buffer, views.back().getOffset(at), 1, lanes);
+      Values results = emitEpilogue(emitter, nest.problem, sum, extras);
+      storeLanes(emitter, results.front(), views.back().buffer,
+                 views.back().getOffset(at), 1, lanes);
+      for (auto [extra, updated] : llvm::zip_equal(
+               ArrayRef(views).take_back(results.size()).drop_back(),
+               llvm::drop_begin(results)))
+        storeLanes(emitter, updated, extra.buffer, extra.getOffset(at),
+                   extra.strides[along], lanes);
     });
   }
 }
@@ -130,7 +136,7 @@ void ResultTile::finishChannels(const Part &channels,
     from.push_back(extra);
   }
   int64_t width = isSafeOnIdleLanes(*nest.problem.epilogue) ? plan.width : 1;
-  emitCopy(emitter, box, to, from, width, [&](ValueRange operands) {
+  emitUpdate(emitter, box, to, from, width, [&](ValueRange operands) {
     return emitEpilogue(emitter, nest.problem, operands.front(),
                         operands.drop_front());
   });

@@ -139,9 +139,15 @@ Values OutputRun::loadExtras(Emitter &emitter, const Problem &problem) const {
 }
 
 void OutputRun::store(Emitter &emitter, const Problem &problem,
-                      Value elements) const {
+                      ValueRange elements) const {
   Run run = Run::along(problem.output, role, start, count);
-  emitter.when(isInside, [&] { gpugen::store(emitter, elements, run); });
+  emitter.when(isInside, [&] {
+    gpugen::store(emitter, elements.front(), run);
+    for (auto [extra, updated] : llvm::zip_equal(
+             ArrayRef(problem.extras).take_back(elements.size() - 1),
+             elements.drop_front()))
+      gpugen::store(emitter, updated, Run::along(extra, role, start, count));
+  });
 }
 
 SmallVector<Role> gpugen::getRolesByStride(const Problem &problem) {

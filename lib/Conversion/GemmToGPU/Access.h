@@ -45,8 +45,9 @@ struct OutputRun {
   Cond isInside;
 
   Values loadExtras(Emitter &emitter, const Problem &problem) const;
-  /// Stores finished elements.
-  void store(Emitter &emitter, const Problem &problem, Value elements) const;
+  /// Stores what the epilogue gives.
+  void store(Emitter &emitter, const Problem &problem,
+             ValueRange elements) const;
 };
 
 /// The output's role of least stride, among those of extent over 1.

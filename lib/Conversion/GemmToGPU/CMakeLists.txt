@@ -10,6 +10,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   FoldingCopies.cpp
   FoldingSearch.cpp
   GemmToGPU.cpp
+  GenericNest.cpp
   GPUTarget.cpp
   Hopper/Box.cpp
   Hopper/Epilogue.cpp

@@ -3,16 +3,12 @@
 //
 // A thread takes a short vector of the parallel loops and runs the reduction
 // loops. A long reduction with few results is split among threads, whose parts
-// a second kernel combines in order.
+// further kernels combine in a fixed order.
 
 #include "LinalgToGPU.h"
-#include "Access.h"
-#include "ConvNd/Codegen/Elements.h"
-#include "mlir/Analysis/SliceAnalysis.h"
+#include "GenericNest.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/IRMapping.h"
 
 #include <cmath>
 
@@ -20,280 +16,245 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 
-static Idx evaluate(AffineExpr expr, ArrayRef<Idx> indices) {
-  if (auto dim = dyn_cast<AffineDimExpr>(expr))
-    return indices[dim.getPosition()];
-  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
-    return constant.getValue();
-  auto binary = cast<AffineBinaryOpExpr>(expr);
-  Idx lhs = evaluate(binary.getLHS(), indices);
-  Idx rhs = evaluate(binary.getRHS(), indices);
-  switch (expr.getKind()) {
-  case AffineExprKind::Add:
-    return lhs + rhs;
-  case AffineExprKind::Mul:
-    return lhs * rhs;
-  case AffineExprKind::Mod:
-    return floorMod(lhs, rhs);
-  case AffineExprKind::CeilDiv:
-    return -floorDiv(-lhs, rhs);
-  default:
-    return floorDiv(lhs, rhs);
-  }
-}
+/// One thread combines at most this many parts.
+static constexpr int64_t kMostParts = 128;
 
 namespace {
-struct Operand {
-  /// The stride along a loop that indexes the operand plainly, or not at all.
-  std::optional<Idx> getStride(unsigned loop) const {
-    Idx stride = 0;
-    for (auto [expr, step] : llvm::zip(map.getResults(), memref.strides)) {
-      if (!expr.isFunctionOfDim(loop))
-        continue;
-      if (!isa<AffineDimExpr>(expr))
-        return std::nullopt;
-      stride += step;
-    }
-    return stride;
-  }
-
-  Idx getOffset(ArrayRef<Idx> indices) const {
-    Idx offset = memref.offset;
-    for (auto [expr, step] : llvm::zip(map.getResults(), memref.strides))
-      offset += evaluate(expr, indices) * step;
-    return offset;
-  }
-
-  FlatMemRef memref;
-  AffineMap map;
-};
-
-class GenericKernels {
+class GenericKernels : GenericNest {
 public:
   GenericKernels(GPUEmitter &emitter, linalg::GenericOp op);
-  void emit();
+  void emit() { parts > 1 ? emitSplit() : emitWhole(); }
 
 private:
-  SmallVector<Idx> getExtents(ArrayRef<unsigned> loops) const {
-    return llvm::map_to_vector(loops,
-                               [&](unsigned loop) { return extents[loop]; });
-  }
-  void chooseVector();
-  void chooseSplit();
-  Run getRun(const Operand &operand, ArrayRef<Idx> indices) const;
-  SmallVector<Idx> getPoint(Idx index) const;
-  Values readOutputs(ArrayRef<Idx> point);
-  void writeOutputs(ArrayRef<Idx> point, ValueRange values);
-  Values emitBody(ArrayRef<Idx> point, ArrayRef<Idx> inner, ValueRange carried);
+  void chooseParts();
+  SmallVector<Idx> countVectors(ArrayRef<unsigned> loops, Lanes lanes) const;
+  SmallVector<Idx> place(ArrayRef<Idx> point, ArrayRef<unsigned> loops,
+                         ArrayRef<Idx> digits, Lanes lanes) const;
+  Values getNeutral(int64_t width);
+  Values combine(ValueRange a, ValueRange b);
+  Values sumPart(ArrayRef<Idx> point, Idx part);
+  Values sumPartials(ValueRange partials, Idx first, Idx stride, int64_t count);
+  Values allocatePartials(Idx count);
+  void emitPoint(ArrayRef<Idx> point, Lanes lanes);
+  void emitWhole();
   void emitSplit();
 
-  GPUEmitter &emitter;
-  linalg::GenericOp op;
-  SmallVector<Operand, 4> inputs, outputs;
-  SmallVector<Idx> extents;
-  /// The parallel loops are ordered as the first output stores them.
-  SmallVector<unsigned> parallel, reduction;
-  /// How many iterations of the last parallel loop a thread takes.
-  int64_t width = 1;
-  /// The number of threads along each parallel loop.
-  SmallVector<Idx> grid;
+  /// Vectors run along a parallel loop or along a reduction loop, not both.
+  Lanes across, along;
   int64_t parts = 1;
-  /// For each output of a split reduction, the op that combines two values.
-  SmallVector<Operation *> combiners;
 };
 } // namespace
 
 GenericKernels::GenericKernels(GPUEmitter &emitter, linalg::GenericOp op)
-    : emitter(emitter), op(op), extents(op.getNumLoops()) {
-  SmallVector<bool> isKnown(op.getNumLoops());
-  for (OpOperand &use : op->getOpOperands()) {
-    Operand operand{FlatMemRef::get(emitter, use.get()),
-                    op.getMatchingIndexingMap(&use)};
-    for (auto [expr, size] :
-         llvm::zip(operand.map.getResults(), operand.memref.sizes))
-      if (auto dim = dyn_cast<AffineDimExpr>(expr))
-        if (!std::exchange(isKnown[dim.getPosition()], true) ||
-            size.isConstant())
-          extents[dim.getPosition()] = size;
-    (op.isDpsInit(&use) ? outputs : inputs).push_back(operand);
-  }
-
-  // A loop that an output does not run along must stay within one thread.
-  for (auto [loop, type] : llvm::enumerate(op.getIteratorTypesArray())) {
-    bool spreads = llvm::all_of(outputs, [loop = loop](const Operand &output) {
-      return output.map.isFunctionOfDim(loop);
-    });
-    bool isParallel = type == utils::IteratorType::parallel && spreads;
-    (isParallel ? parallel : reduction).push_back(loop);
-  }
-  auto getSpacing = [&](unsigned loop) {
-    std::optional<Idx> stride = outputs.front().getStride(loop);
-    return stride && !extents[loop].is(1) ? stride->getOr(Idx::kLimit)
-                                          : Idx::kLimit;
-  };
-  llvm::stable_sort(parallel, [&](unsigned a, unsigned b) {
-    return getSpacing(a) > getSpacing(b);
-  });
-  grid = getExtents(parallel);
-  chooseSplit();
-  chooseVector();
-
-  // The loop indices become the body's last arguments.
-  Block *body = op.getBody();
-  unsigned first = body->getNumArguments();
-  for (unsigned loop = 0; loop < op.getNumLoops(); ++loop)
-    body->addArgument(emitter.getIndexType(), op.getLoc());
-  op.walk([&](linalg::IndexOp index) {
-    index.replaceAllUsesWith(body->getArgument(first + index.getDim()));
-    index.erase();
-  });
-}
-
-void GenericKernels::chooseVector() {
-  if (parallel.empty() || parts > 1)
+    : GenericNest(emitter, op) {
+  if (combiners.empty() || reduction.empty()) {
+    across = chooseLanes(parallel);
     return;
-  for (const Operand &operand : llvm::concat<const Operand>(inputs, outputs))
-    if (!operand.getStride(parallel.back()))
-      return;
-  int64_t bytes = View{outputs.front().memref.buffer, {}, {}}.getElementBytes();
-  width = getPowerOfTwoFactor(grid.back(),
-                              std::min<int64_t>(8, kVectorBytes / bytes));
-  grid.back() = grid.back() / width;
+  }
+  if (getMainOperand().getStride(reduction.back()).value_or(0).is(1))
+    along = chooseLanes(reduction);
+  if (along.width == 1)
+    across = chooseLanes(parallel);
+  chooseParts();
+  if (parts > 1 && across.width > 1)
+    across.width = getPowerOfTwoFactor(extents[across.loop], across.width);
 }
 
-void GenericKernels::chooseSplit() {
+void GenericKernels::chooseParts() {
   constexpr int64_t guess = 256;
-  auto count = [&](ArrayRef<unsigned> loops) {
+  auto count = [&](ArrayRef<unsigned> loops, Lanes lanes) {
     double total = 1;
     for (unsigned loop : loops)
       total *= double(extents[loop].getOr(guess));
-    return total;
+    return std::max(total / double(lanes.width), 1.0);
   };
-  double wanted = std::min({1024 * double(emitter.target.multiprocessors) /
-                                std::max(count(parallel), 1.0),
-                            std::sqrt(count(reduction)), 1024.0});
-  if (wanted < 8)
-    return;
-  for (unsigned output = 0; output < outputs.size(); ++output) {
-    SmallVector<Operation *, 1> ops;
-    if (!matchReduction(op.getRegionOutputArgs(), output, ops) ||
-        ops.size() != 1 || !arith::getNeutralElement(ops.front()))
-      return;
-    combiners.push_back(ops.front());
-  }
-  parts = int64_t(llvm::bit_floor(uint64_t(wanted)));
+  double results = count(parallel, across), steps = count(reduction, along);
+  // Idle threads cost little if a dynamic sum turns out to be short.
+  if (llvm::all_of(parallel,
+                   [&](unsigned l) { return extents[l].isConstant(); }) &&
+      llvm::any_of(reduction,
+                   [&](unsigned l) { return !extents[l].isConstant(); }))
+    steps = std::max(steps, double(1 << 22) / results);
+  double wanted =
+      std::min(2048 * double(emitter.target.multiprocessors) / results,
+               std::max(std::sqrt(steps), steps / 32));
+  if (wanted >= 8)
+    parts = int64_t(llvm::bit_floor(uint64_t(wanted)));
 }
 
-Run GenericKernels::getRun(const Operand &operand,
-                           ArrayRef<Idx> indices) const {
-  return {operand.memref.buffer, operand.getOffset(indices),
-          width > 1 ? *operand.getStride(parallel.back()) : 0, width};
+/// How many whole vectors each of `loops` holds.
+SmallVector<Idx> GenericKernels::countVectors(ArrayRef<unsigned> loops,
+                                              Lanes lanes) const {
+  SmallVector<Idx> counts = getExtents(loops);
+  if (!loops.empty())
+    counts.back() = counts.back() / lanes.width;
+  return counts;
 }
 
-/// All loops' indices at the start of a thread's work.
-SmallVector<Idx> GenericKernels::getPoint(Idx index) const {
-  SmallVector<Idx> point(extents.size());
-  for (auto [loop, digit] : llvm::zip(parallel, delinearize(index, grid)))
-    point[loop] = loop == parallel.back() ? digit * width : digit;
-  return point;
+/// `point`, moved to the vector that `digits` count along `loops`.
+SmallVector<Idx> GenericKernels::place(ArrayRef<Idx> point,
+                                       ArrayRef<unsigned> loops,
+                                       ArrayRef<Idx> digits,
+                                       Lanes lanes) const {
+  SmallVector<Idx> moved(point);
+  moved.resize(extents.size());
+  for (auto [loop, digit] : llvm::zip_equal(loops, digits))
+    moved[loop] = loop == loops.back() ? digit * lanes.width : digit;
+  return moved;
 }
 
-Values GenericKernels::readOutputs(ArrayRef<Idx> point) {
-  Values values;
-  for (auto [output, argument] : llvm::zip(
-           outputs, op.getBody()->getArguments().drop_front(inputs.size())))
-    values.push_back(load(emitter, getRun(output, point),
-                          !argument.use_empty() || !reduction.empty()));
-  return values;
+Values GenericKernels::getNeutral(int64_t width) {
+  return llvm::map_to_vector(combiners, [&](Operation *combiner) {
+    Value neutral =
+        arith::ConstantOp::create(emitter, *arith::getNeutralElement(combiner));
+    return pack(emitter, Values(width, neutral));
+  });
 }
 
-void GenericKernels::writeOutputs(ArrayRef<Idx> point, ValueRange values) {
-  for (auto [output, value] : llvm::zip_equal(outputs, values))
-    store(emitter, value, getRun(output, point));
-}
-
-Values GenericKernels::emitBody(ArrayRef<Idx> point, ArrayRef<Idx> inner,
-                                ValueRange carried) {
-  SmallVector<Idx> indices(point);
-  for (auto [loop, index] : llvm::zip_equal(reduction, inner))
-    indices[loop] = index;
-  Values arguments;
-  for (const Operand &input : inputs)
-    arguments.push_back(load(emitter, getRun(input, indices)));
-  llvm::append_range(arguments, carried);
-  for (auto [loop, index] : llvm::enumerate(indices)) {
-    Values lanes;
-    bool varies = width > 1 && loop == parallel.back();
-    for (int64_t lane = 0; lane < (varies ? width : 1); ++lane)
-      lanes.push_back((index + lane).get(emitter));
-    arguments.push_back(varies ? pack(emitter, lanes) : lanes.front());
-  }
-  Values results = emitElementwise(emitter, *op.getBody(), arguments);
-  for (auto [result, like] : llvm::zip_equal(results, carried))
-    result = broadcastLike(emitter, result, like.getType());
+Values GenericKernels::combine(ValueRange a, ValueRange b) {
+  Values results;
+  for (auto [combiner, left, right] : llvm::zip_equal(combiners, a, b))
+    results.push_back(
+        clone(emitter, combiner, left.getType(), ValueRange{left, right})
+            ->getResult(0));
   return results;
 }
 
-void GenericKernels::emitSplit() {
-  Idx count = product(grid);
-  SmallVector<Idx> steps = getExtents(reduction);
-  Values partials = llvm::map_to_vector(combiners, [&](Operation *combiner) {
-    return allocateFlat(emitter, combiner->getResult(0).getType(),
-                        count * parts);
-  });
+/// Reduces every `parts`-th vector of steps, from `part` on.
+Values GenericKernels::sumPart(ArrayRef<Idx> point, Idx part) {
+  SmallVector<Idx> counts = countVectors(reduction, along);
+  Lanes lanes = along.width > 1 ? along : across;
+  Values sums =
+      emitter.loop(part, product(counts), parts, getNeutral(lanes.width),
+                   [&](Idx step, ValueRange carried) {
+                     return emitBody(place(point, reduction,
+                                           delinearize(step, counts), along),
+                                     lanes, carried);
+                   });
+  if (along.width == 1)
+    return sums;
 
-  // Neighbouring threads take the loop along which the input is contiguous.
-  bool partsInner =
-      !inputs.empty() &&
-      inputs.front().getStride(reduction.back()).value_or(0).is(1);
-  emitter.forEach("reduce", count * parts, [&](Idx thread) {
-    Idx fast = takeDigit(thread, partsInner ? Idx(parts) : count);
-    auto [part, index] =
-        partsInner ? std::pair(fast, thread) : std::pair(thread, fast);
-    Values values = llvm::map_to_vector(combiners, [&](Operation *combiner) {
-      return pack(emitter, Value(arith::ConstantOp::create(
-                               emitter, *arith::getNeutralElement(combiner))));
+  Values total;
+  for (int64_t lane = 0; lane < along.width; ++lane) {
+    Values terms = llvm::map_to_vector(sums, [&](Value sum) {
+      return pack(emitter, getLane(emitter, sum, lane));
     });
-    SmallVector<Idx> point = getPoint(index);
-    values = emitter.loop(
-        part, product(steps), parts, values, [&](Idx step, ValueRange carried) {
-          return emitBody(point, delinearize(step, steps), carried);
-        });
-    for (auto [buffer, value] : llvm::zip_equal(partials, values))
-      store(emitter, value, {buffer, part * count + index, 0, 1});
-  });
-
-  emitter.forEach("combine", count, [&](Idx index) {
-    SmallVector<Idx> point = getPoint(index);
-    auto combine = [&](Idx part, ValueRange carried) {
-      Values values;
-      for (auto [buffer, combiner, value] :
-           llvm::zip_equal(partials, combiners, carried)) {
-        Value term = load(emitter, {buffer, part * count + index, 0, 1});
-        values.push_back(
-            clone(emitter, combiner, term.getType(), ValueRange{value, term})
-                ->getResult(0));
-      }
-      return values;
-    };
-    writeOutputs(point, emitter.loop(0, parts, 1, readOutputs(point), combine));
-  });
-  for (Value buffer : partials)
-    View{buffer, {}, {}}.release(emitter);
+    total = lane ? combine(total, terms) : terms;
+  }
+  if (extents[along.loop].isMultipleOf(along.width))
+    return total;
+  return emitter.loop(counts.back() * along.width + part, extents[along.loop],
+                      parts, total, [&](Idx step, ValueRange carried) {
+                        return emitBody(place(point, along.loop, step, {}), {},
+                                        carried);
+                      });
 }
 
-void GenericKernels::emit() {
-  if (parts > 1)
-    return emitSplit();
-  emitter.forEach(
-      reduction.empty() ? "map" : "reduce", product(grid), [&](Idx thread) {
-        SmallVector<Idx> point = getPoint(thread);
-        writeOutputs(point, emitter.loopNest(
-                                getExtents(reduction), readOutputs(point),
-                                [&](ArrayRef<Idx> inner, ValueRange carried) {
-                                  return emitBody(point, inner, carried);
+void GenericKernels::emitPoint(ArrayRef<Idx> point, Lanes lanes) {
+  Values old = readOutputs(point, lanes);
+  if (along.width > 1)
+    return writeOutputs(point, lanes, combine(old, sumPart(point, 0)));
+  writeOutputs(point, lanes,
+               emitter.loopNest(getExtents(reduction), old,
+                                [&](ArrayRef<Idx> steps, ValueRange carried) {
+                                  return emitBody(
+                                      place(point, reduction, steps, {}), lanes,
+                                      carried);
                                 }));
+}
+
+void GenericKernels::emitWhole() {
+  SmallVector<Idx> counts = countVectors(parallel, across);
+  Idx vectors = product(counts), tail = 0;
+  if (across.width > 1 && !extents[across.loop].isMultipleOf(across.width))
+    tail = extents[across.loop] % across.width;
+  // Each element past the last whole vector has a thread of its own.
+  emitter.forEach(reduction.empty() ? "map" : "reduce", vectors + tail,
+                  [&](Idx thread) {
+                    emitter.when(
+                        tail.is(0) ? Cond(true) : thread < vectors,
+                        [&] {
+                          emitPoint(place({}, parallel,
+                                          delinearize(thread, counts), across),
+                                    across);
+                        },
+                        [&] {
+                          Idx index = thread + vectors * (across.width - 1);
+                          emitPoint(place({}, across.loop, index, {}), {});
+                        });
+                  });
+}
+
+Values GenericKernels::allocatePartials(Idx count) {
+  return llvm::map_to_vector(combiners, [&](Operation *combiner) {
+    return allocateFlat(emitter, combiner->getResult(0).getType(), count);
+  });
+}
+
+/// Loads in batches, so that their latencies overlap.
+Values GenericKernels::sumPartials(ValueRange partials, Idx first, Idx stride,
+                                   int64_t count) {
+  int64_t batch = std::min<int64_t>(count, 16);
+  return emitter.loop(
+      0, count, batch, getNeutral(1), [&](Idx start, ValueRange carried) {
+        SmallVector<Values> terms;
+        for (int64_t i = 0; i < batch; ++i)
+          terms.push_back(llvm::map_to_vector(partials, [&](Value buffer) {
+            return load(emitter, {buffer, first + (start + i) * stride, 0, 1});
+          }));
+        Values sums = carried;
+        for (const Values &term : terms)
+          sums = combine(sums, term);
+        return sums;
       });
+}
+
+void GenericKernels::emitSplit() {
+  SmallVector<Idx> counts = countVectors(parallel, across);
+  Idx results = product(getExtents(parallel));
+  Values partials = allocatePartials(results * parts);
+  auto release = [&] {
+    for (Value buffer : partials)
+      View{buffer, {}, {}}.release(emitter);
+  };
+
+  // Neighbouring threads read neighbouring elements.
+  bool partsFirst =
+      parallel.empty() ||
+      getMainOperand().getStride(reduction.back()).value_or(0).is(1);
+  Idx row = partsFirst ? 1 : counts.back();
+  emitter.forEach("reduce", product(counts) * parts, [&](Idx thread) {
+    Idx column = takeDigit(thread, row), part = takeDigit(thread, parts);
+    Idx index = thread * row + column;
+    Values sums =
+        sumPart(place({}, parallel, delinearize(index, counts), across), part);
+    for (auto [buffer, sum] : llvm::zip_equal(partials, sums))
+      store(emitter, sum,
+            {buffer, part * results + index * across.width, 1, across.width});
+  });
+
+  int64_t left = parts;
+  while (left > kMostParts) {
+    int64_t count = std::min(left / 8, kMostParts / 2);
+    left /= count;
+    Idx size = results * left;
+    Values fewer = allocatePartials(size);
+    emitter.forEach("combine", size, [&](Idx index) {
+      for (auto [buffer, sum] :
+           llvm::zip_equal(fewer, sumPartials(partials, index, size, count)))
+        store(emitter, sum, {buffer, index, 0, 1});
+    });
+    release();
+    partials = fewer;
+  }
+  emitter.forEach("combine", results, [&](Idx index) {
+    SmallVector<Idx> point =
+        place({}, parallel, delinearize(index, getExtents(parallel)), {});
+    Values old = readOutputs(point, {});
+    writeOutputs(point, {},
+                 combine(old, sumPartials(partials, index, results, left)));
+  });
+  release();
 }
 
 LogicalResult gpugen::lowerGeneric(GPUEmitter &emitter, linalg::GenericOp op) {

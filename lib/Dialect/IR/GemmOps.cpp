@@ -223,8 +223,19 @@ LogicalResult ImplicitGemmOp::verifyRegions() {
     return emitOpError("expected epilogue arguments of types ") << expected;
 
   Type element = getElementTypeOrSelf(getOutput());
-  if (!llvm::equal(body->getTerminator()->getOperandTypes(), ArrayRef(element)))
+  TypeRange yielded(body->getTerminator()->getOperands());
+  if (yielded.empty() || yielded.front() != element ||
+      (yielded.size() > 1 && !hasPureBufferSemantics()))
     return emitOpError("expected the epilogue to yield one ") << element;
+  if (yielded.size() > expected.size())
+    return emitOpError("yields new values for more extras than it has");
+  size_t first = expected.size() - yielded.size();
+  for (auto [i, type] : llvm::enumerate(yielded.drop_front()))
+    if (type != expected[first + i + 1] ||
+        getExtraLayout(first + i) != getLayout().getResult())
+      return emitOpError("overwrites extra ")
+             << first + i
+             << ", which so needs the result's layout and elements of " << type;
   return success();
 }
 
@@ -247,4 +258,8 @@ void ImplicitGemmOp::getEffects(
     else
       effects.emplace_back(MemoryEffects::Read::get(), &operand);
   }
+  MutableArrayRef<OpOperand> extras = getExtrasMutable();
+  size_t yielded = getBody()->back().getNumOperands();
+  for (OpOperand &extra : extras.take_back(yielded - 1))
+    effects.emplace_back(MemoryEffects::Write::get(), &extra);
 }

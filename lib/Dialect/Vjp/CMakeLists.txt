@@ -2,6 +2,7 @@ convnd_passes(Dialect/Vjp Vjp)
 
 convnd_library(ConvNdVjp SOURCES
   ConvNdRules.cpp
+  Differentiate.cpp
   GenericRule.cpp
   ScalarRules.cpp
   SpatialRules.cpp

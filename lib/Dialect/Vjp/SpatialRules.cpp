@@ -44,6 +44,8 @@ private:
   Value gather(ImplicitLocOpBuilder &b, ValueRange indices, Exprs tap,
                const Expr &sum);
   Expr getNumber(ImplicitLocOpBuilder &b, ArrayRef<Expr> tap);
+  Expr countTaps(ImplicitLocOpBuilder &b);
+  Value spreadEvenly();
 
   Tape &tape;
   PoolOp op;
@@ -51,6 +53,7 @@ private:
   bool isMax;
   SmallVector<WindowAxis> axes;
   SmallVector<OpFoldResult> inputs, windows, taps;
+  Type summaryType;
   Value summaries;
 };
 } // namespace
@@ -65,13 +68,25 @@ PoolRule::PoolRule(Tape &tape, PoolOp op)
     taps.push_back(op.isGlobal() ? inputs.back()
                                  : tape.b.getIndexAttr(op.getTapsAttr()[i]));
   }
+  // Not every shader has 64-bit integers.
+  std::optional<int64_t> count = getConstantIntValue(Value(countTaps(tape.b)));
+  summaryType = llvm::isInt<32>(count.value_or(INT64_MAX))
+                    ? Type(tape.b.getI32Type())
+                    : tape.b.getIndexType();
+}
+
+Expr PoolRule::countTaps(ImplicitLocOpBuilder &b) {
+  Expr count = Expr::index(b, b.getIndexAttr(1));
+  for (OpFoldResult extent : taps)
+    count = count * Expr::index(b, extent);
+  return count;
 }
 
 Expr PoolRule::getNumber(ImplicitLocOpBuilder &b, ArrayRef<Expr> tap) {
   Expr number = Expr::index(b, b.getIndexAttr(0));
   for (auto [t, extent] : llvm::zip_equal(tap, taps))
     number = number * Expr::index(b, extent) + t;
-  return number.to(b.getI64Type());
+  return number.to(summaryType);
 }
 
 Value PoolRule::summarize(ImplicitLocOpBuilder &b, ValueRange indices,
@@ -91,17 +106,28 @@ Value PoolRule::summarize(ImplicitLocOpBuilder &b, ValueRange indices,
   Expr x = read(b, op.getInput(), from, to, indices, at);
   Expr y(b, tensor::ExtractOp::create(b, op.getResult(), indices));
   Expr wins = counts & ((x == y) | (x != x));
-  return minimum(summary, select(wins, getNumber(b, tap), INT64_MAX));
+  return minimum(summary,
+                 select(wins, getNumber(b, tap), countTaps(b).to(summaryType)));
 }
 
+/// Of the taps of an axis, only each `stride`-th can meet a given element.
+static int64_t getTapStep(const WindowAxis &axis) {
+  return axis.dilation == 1 ? axis.stride : 1;
+}
+
+/// Adds the gradient from one window; `tap` counts in steps.
 Value PoolRule::gather(ImplicitLocOpBuilder &b, ValueRange indices, Exprs tap,
                        const Expr &sum) {
   Expr meets = getTrue(b);
   Exprs at;
   for (auto [i, axis] : llvm::enumerate(axes)) {
     Expr index = getRoleIndex(b, from, indices, Role::axis(i));
-    if (op.isGlobal())
+    if (op.isGlobal()) {
       tap.push_back(index);
+    } else if (int64_t step = getTapStep(axis); step > 1) {
+      tap[i] = tap[i] * step + (index + axis.padLow) % step;
+      meets = meets & (tap[i] >= 0) & (tap[i] < Expr::index(b, taps[i]));
+    }
     auto [o, exists] =
         findWindow(axis, index, tap[i], Expr::index(b, windows[i]));
     at.push_back(o);
@@ -115,18 +141,62 @@ Value PoolRule::gather(ImplicitLocOpBuilder &b, ValueRange indices, Exprs tap,
   return sum + select(meets, dy / summary.to(type), 0);
 }
 
-Value PoolRule::buildGradient() {
+/// The gradient of a global average is a broadcast, which its readers absorb.
+Value PoolRule::spreadEvenly() {
   ImplicitLocOpBuilder &b = tape.b;
-  Value start =
-      arith::ConstantIntOp::create(b, isMax ? INT64_MAX : 0, /*width=*/64);
+  Type type = op.getComputeType();
+  Value shares = buildConverted(
+      b, tape.get(op), type, [&](ImplicitLocOpBuilder &body, ValueRange dy) {
+        return Expr(body, dy[0]).to(type) / countTaps(body).to(type);
+      });
+  SmallVector<AffineExpr> exprs;
+  for (LayoutDim dim : to.getDims()) {
+    std::optional<unsigned> loop = from.find(dim.role);
+    exprs.push_back(loop && !dim.role.isAxis() ? b.getAffineDimExpr(*loop)
+                                               : b.getAffineConstantExpr(0));
+  }
+  return buildMapped(b, tape.buildEmptyLike(op.getInput(), type), shares,
+                     AffineMap::get(from.size(), 0, exprs, b.getContext()),
+                     [](ImplicitLocOpBuilder &, ValueRange x) { return x[0]; });
+}
+
+Value PoolRule::buildGradient() {
+  constexpr int64_t mostUnrolled = 8;
+  if (op.isGlobal() && !isMax)
+    return spreadEvenly();
+  ImplicitLocOpBuilder &b = tape.b;
+  Value start = isMax ? Value(countTaps(b).to(summaryType))
+                      : buildConstant(b, summaryType, 0);
   summaries = buildOverTaps(
-      b, buildFilled(b, tape.buildEmptyLike(op, start.getType()), start), taps,
+      b, buildFilled(b, tape.buildEmptyLike(op, summaryType), start), taps,
       [&](auto &&...args) { return summarize(args...); });
+
   // Under a global window, an element's position is its one tap.
-  return buildOverTaps(
-      b, tape.buildZerosLike(op.getInput(), op.getComputeType()),
-      ArrayRef(taps).take_front(op.isGlobal() ? 0 : taps.size()),
-      [&](auto &&...args) { return gather(args...); });
+  SmallVector<int64_t> steps;
+  for (auto [axis, extent] :
+       llvm::zip(axes, op.getTaps().value_or(ArrayRef<int64_t>())))
+    steps.push_back(llvm::divideCeilSigned(extent, getTapStep(axis)));
+  Type type = op.getComputeType();
+  int64_t count = llvm::product_of(steps);
+  if (count > mostUnrolled)
+    return buildOverTaps(b, tape.buildZerosLike(op.getInput(), type),
+                         getAsIndexOpFoldResult(b.getContext(), steps),
+                         [&](auto &&...args) { return gather(args...); });
+  // With no loop it is elementwise, and can merge into its readers.
+  return buildTabulated(
+      b, tape.buildEmptyLike(op.getInput(), type),
+      [&](ImplicitLocOpBuilder &body, ValueRange indices) {
+        Value sum = buildConstant(body, type, 0);
+        for (int64_t number : llvm::seq(count)) {
+          Exprs tap;
+          for (int64_t extent : steps)
+            tap.push_back(Expr::index(
+                body, body.getIndexAttr(std::exchange(number, number / extent) %
+                                        extent)));
+          sum = gather(body, indices, tap, Expr(body, sum));
+        }
+        return sum;
+      });
 }
 
 //===----------------------------------------------------------------------===//

@@ -6,6 +6,7 @@
 
 #include "ConvNd/Dialect/Utils/Expr.h"
 #include "ConvNd/Dialect/Utils/Generic.h"
+#include "ConvNd/Dialect/Vjp/Differentiate.h"
 
 namespace mlir::convnd {
 
@@ -44,9 +45,6 @@ private:
   DenseSet<Value> active;
   DenseMap<Value, Value> gradients;
 };
-
-/// Whether a value is a float or a tensor of floats.
-bool hasGradient(Value value);
 
 /// The type that sums of `type` are kept in.
 Type getSumType(Type type);

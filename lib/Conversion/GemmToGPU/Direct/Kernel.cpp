@@ -186,7 +186,7 @@ void ThreadTile::store(ValueRange sums) {
 
   // Extras are read a batch ahead of the stores, which they may not pass.
   constexpr size_t batch = 16;
-  SmallVector<std::pair<OutputRun, Value>, 0> pending;
+  SmallVector<std::pair<OutputRun, Values>, 0> pending;
   for (size_t first = 0; first < outputs.size(); first += width) {
     OutputRun run{origin, along, width, true};
     for (Role role : roles) {

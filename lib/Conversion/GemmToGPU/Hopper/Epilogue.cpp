@@ -19,6 +19,7 @@ Epilogue::Epilogue(Emitter &emitter, const Planner &planner, const Plan &plan,
       map(planner, plan, tiles, tile), problem(map.problem), consumer(consumer),
       thread(thread),
       finishesEarly(problem.output.getElementBytes() == 2 &&
+                    problem.epilogue->back().getNumOperands() == 1 &&
                     llvm::none_of(problem.extras,
                                   [&](const View &extra) {
                                     return map.dependsOnRow(extra);
@@ -64,7 +65,7 @@ void Epilogue::stageResults(const Chunk &chunk, int64_t block,
       Value pair = pack(emitter, sums.slice(column / 2 + first, 2));
       words.push_back(LLVM::BitcastOp::create(
           emitter, emitter.getI32Type(),
-          emitEpilogue(emitter, problem, pair, extras)));
+          emitEpilogue(emitter, problem, pair, extras).front()));
     }
   }
 
@@ -176,7 +177,7 @@ void Epilogue::storeChunk(const Chunk &chunk, ArrayRef<Values> sums) const {
   for (auto [item, vector] : llvm::zip_equal(items, vectors))
     item.run.store(emitter, problem,
                    finishesEarly
-                       ? vector
+                       ? Values{vector}
                        : emitEpilogue(emitter, problem, vector, item.extras));
 }
 

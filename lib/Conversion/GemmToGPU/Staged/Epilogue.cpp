@@ -46,7 +46,7 @@ void staged::storeSums(Emitter &emitter, const Plan &plan,
     Space::Place pixel = pixels.locate(tile.pixels, plan.input.rows,
                                        held.origin.row + row, pixelRun);
     pixel.coordinates[Role::g()] = tile.group;
-    SmallVector<std::pair<OutputRun, Value>, 0> finished;
+    SmallVector<std::pair<OutputRun, Values>, 0> finished;
     for (; next < sums.size() && held.sums[next].first.row == row;
          next += width) {
       Idx channel = firstChannel + held.sums[next].first.column;

@@ -1,0 +1,8 @@
+convnd_passes(Dialect/InPlace InPlace)
+
+convnd_library(ConvNdInPlace SOURCES
+  FuseUpdates.cpp
+  OrderUpdates.cpp
+  OverwriteArguments.cpp
+  Updates.cpp
+  LINKS ConvNdDialect ConvNdDialectUtils)
