@@ -19,6 +19,12 @@ foreach(entry ${entries})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/convnd/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 
+# PyTorch finds the backend there too, by the entry point of pyproject.toml.
+file(CONFIGURE OUTPUT convnd.dist-info/METADATA
+  CONTENT "Metadata-Version: 2.1\nName: convnd\nVersion: ${PROJECT_VERSION}\n")
+file(CONFIGURE OUTPUT convnd.dist-info/entry_points.txt
+  CONTENT "[torch_dynamo_backends]\nconvnd = convnd.torch:backend\n")
+
 # What a wheel holds beside the sources.
 install(TARGETS convnd-python convnd
   LIBRARY DESTINATION convnd COMPONENT python EXCLUDE_FROM_ALL NAMELINK_SKIP)

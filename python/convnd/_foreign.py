@@ -11,7 +11,7 @@ from . import _native
 from ._device import DEVICE_ARRAYS, open_device
 from ._elements import Element
 from ._kinds import NUMPY, Action, Allocator, Kind
-from ._layout import Device, Order, Shape, View, find_target, is_host, row_major
+from ._layout import Device, Order, Shape, View, find_target, invert, is_host, row_major
 
 # How DLPack names the default stream of CUDA and of ROCm.
 _DEFAULT_STREAMS = {2: 1, 10: 0}
@@ -47,7 +47,7 @@ class ForeignKind(Kind):
             array = self.namespace.empty(stored, dtype=dtype)
             address = self.view(array)[0]
             if order != row_major(len(order)):
-                array = array.transpose([order.index(dim) for dim in range(len(order))])
+                array = array.transpose(invert(order))
             return array, address
 
         return allocate

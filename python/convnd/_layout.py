@@ -52,6 +52,11 @@ def channels_last(rank: int, channel: int = 1) -> Order:
     return (*range(channel), *range(channel + 1, rank), channel)
 
 
+def invert(order: Order) -> Order:
+    """The permutation that takes a stored array back to its own order."""
+    return tuple(order.index(dim) for dim in range(len(order)))
+
+
 def dense_strides(shape: Sequence[int], order: Order) -> Shape:
     strides, step = [0] * len(shape), 1
     for dim in reversed(order):

@@ -11,6 +11,9 @@ from . import _native
 from ._device import open_device
 from ._layout import Shape
 
+# Part of the remark about an op that the target cannot compile.
+INTERPRETED = "runs on the interpreter"
+
 
 class CompileError(ValueError):
     """MLIR that is not valid, or that the target cannot compile."""
@@ -52,7 +55,7 @@ class Session:
             raise
         self.remarks = tuple(f"{place}: {remark}" for place, remark in remarks)
         for remark in self.remarks:
-            if "runs on the interpreter" in remark:
+            if INTERPRETED in remark:
                 warnings.warn(f"ConvNd falls back, slowly: {remark}", RuntimeWarning, stacklevel=4)
         self.inputs, self.results = (
             tuple(

@@ -15,7 +15,7 @@ from .dims import Dim, Extent, max_extent, min_extent, product
 from .dtypes import DType, GraphError, dtype_of, is_float, numpy_dtype
 from .graph import Graph, Module
 from .lookups import gather, gather_elements, pad, slice_axis
-from .products import conv, conv_transpose, matmul
+from .products import conv, conv_filter_gradient, conv_transpose, matmul
 from .reductions import batch_norm, group_norm, mean, moments, normalize, reduce, softmax
 from .scalar import Scalar
 from .shapes import concat, reshape
@@ -35,6 +35,7 @@ __all__ = [
     "batch_norm",
     "concat",
     "conv",
+    "conv_filter_gradient",
     "conv_transpose",
     "dtype_of",
     "gather",

@@ -157,6 +157,36 @@ def conv_transpose(
     return _emit(operands, bias, roles, shape, _result_type(x, dtype), clauses, order)
 
 
+def conv_filter_gradient(
+    x: Tensor,
+    dy: Tensor,
+    taps: Sequence[int],
+    *,
+    strides: Sequence[int],
+    padding: Sequence[tuple[int, int]],
+    dilations: Sequence[int],
+    groups: int = 1,
+) -> Tensor:
+    """The keywords are those of the `conv` that made `dy`'s shape from `x`."""
+    pads = []
+    for i, (low, _) in enumerate(padding):
+        covered = (taps[i] - 1) * dilations[i] + (dy.shape[2 + i] - 1) * strides[i] + 1
+        pads.append([low, covered - x.shape[2 + i] - low])
+        if isinstance(pads[-1][1], Dim):
+            raise GraphError("a filter's gradient needs static spatial extents")
+    clauses = (
+        f" groups {groups}" * (groups > 1)
+        + f"{clause('strides', dilations, 1)}{clause('dilations', strides, 1)}"
+        + clause("padding", pads, [0, 0])
+    )
+    operands = [
+        (x, _roles("c", "(g, n)", x.rank, groups)),
+        (dy, _roles("c", "(g, k)", x.rank, groups)),
+    ]
+    shape = [dy.shape[1], x.shape[1] // groups, *taps]
+    return _emit(operands, None, _roles("(g, k)", "n", x.rank, groups), shape, x.dtype, clauses)
+
+
 def matmul(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
     """As `numpy.matmul`, plus a bias that is broadcast to the result."""
     if a.rank == 0 or b.rank == 0:

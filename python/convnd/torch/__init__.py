@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-"""ConvNd in PyTorch: differentiable ops, and modules. torch.compile finds the backend by name."""
+"""ConvNd in PyTorch: differentiable ops, modules, and a backend for torch.compile."""
 
+from ._autograd import conv, conv_transpose
+from ._backend import backend
 from ._modules import ConvNd, ConvTransposeNd
-from ._ops import conv, conv_transpose
 
-__all__ = ["ConvNd", "ConvTransposeNd", "conv", "conv_transpose"]
+__all__ = ["ConvNd", "ConvTransposeNd", "backend", "conv", "conv_transpose"]

@@ -30,6 +30,12 @@ def _to_torch(device: Device) -> torch.device:
     return torch.device("cpu") if is_host(device) else torch.device("cuda", device[1])
 
 
+def is_transforming() -> bool:
+    """Whether this call is under torch.func or forward-mode differentiation."""
+    forward: int = torch.autograd.forward_ad._current_level
+    return forward >= 0 or torch._C._are_functorch_transforms_active()
+
+
 class TorchKind(Kind):
     def view(self, array: torch.Tensor) -> View:
         # Tensor.__dlpack__ is slower, and refuses parameters.
@@ -63,10 +69,9 @@ class TorchKind(Kind):
             or type(x) not in _PLAIN
             or x.is_meta
             or torch._C._is_any_autocast_enabled()
-            or torch._C._are_functorch_transforms_active()
+            or is_transforming()
             or torch._C._len_torch_dispatch_stack()
             or torch._C._is_tracing()
-            or torch.autograd.forward_ad._current_level >= 0
             or torch.is_grad_enabled()
             and (
                 x.requires_grad
@@ -75,7 +80,7 @@ class TorchKind(Kind):
             )
         ):
             return None
-        from ._ops import conv, conv_transpose
+        from ._autograd import conv, conv_transpose
 
         return (conv_transpose if len(arguments) == 5 else conv)(x, w, bias, *arguments)
 
