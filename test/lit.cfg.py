@@ -43,6 +43,7 @@ config.substitutions += [
     ("%cxx", config.cxx),
     ("%openmp", "-l:libomp.so.5"),
     ("%libomp", str(Path(config.llvm_tools_dir).parent / "lib" / "libomp.so")),
+    ("%llvm", str(Path(config.llvm_tools_dir).parent)),
     ("%root", str(source.parent)),
     ("%libdir", str(binary / "lib")),
     ("%mock_cuda", f"env LD_LIBRARY_PATH={binary / 'test' / 'mock-cuda'}"),

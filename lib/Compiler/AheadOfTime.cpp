@@ -23,6 +23,14 @@ static std::string toIdentifier(std::string name) {
   return name.empty() || !llvm::isAlpha(name[0]) ? "convnd_" + name : name;
 }
 
+/// Weights can be large, so each copy of them goes once the next is made.
+static std::string takeBytes(Program &program) {
+  std::string bytes = serialize(program);
+  for (Buffer &buffer : program.buffers)
+    std::string().swap(buffer.data);
+  return bytes;
+}
+
 /// Defines a ConvNdImage. Its kernels are listed by step, and are prefixed so
 /// that one application can link many objects.
 static void addImage(llvm::Module &module, Program &program,
@@ -45,14 +53,13 @@ static void addImage(llvm::Module &module, Program &program,
     if (isa<llvm::Function>(kernel))
       kernel->setName(step.kernel = name + "_" + step.kernel);
 
-  std::string bytes = serialize(program);
-  llvm::Constant *data = llvm::ConstantDataArray::getString(
-      module.getContext(), bytes, /*AddNull=*/false);
+  auto *data = llvm::ConstantDataArray::getString(
+      module.getContext(), takeBytes(program), /*AddNull=*/false);
   llvm::Constant *table = llvm::ConstantArray::get(
       llvm::ArrayType::get(builder.getPtrTy(), kernels.size()), kernels);
   define(llvm::ConstantStruct::getAnon(
              {define(data, llvm::GlobalValue::PrivateLinkage, "program"),
-              builder.getInt64(bytes.size()),
+              builder.getInt64(data->getType()->getArrayNumElements()),
               define(table, llvm::GlobalValue::PrivateLinkage, "kernels")}),
          llvm::GlobalValue::ExternalLinkage, name + "_image");
 }

@@ -34,9 +34,6 @@ Status convnd::writeProgram(Program &program, Binary::Format format,
     package = packageProgram(program, llvm::sys::path::stem(path).str());
     CONVND_TRY(package);
     files = {{path, {package->object}}, {path + ".h", {package->header}}};
-    // The object holds the weights, so the description need not.
-    for (Buffer &buffer : program.buffers)
-      buffer.data.clear();
   }
   std::string description;
   llvm::raw_string_ostream os(description);

@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 from reference import DTYPES, rounded
 
+LIBRARIES = Path(shutil.which("convnd-opt")).parents[1] / "lib"
+BUFFERIZE = "bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
 LOWERING = [
     "--convert-elementwise-to-linalg",
-    "--one-shot-bufferize=bufferize-function-boundaries"
-    " function-boundary-type-conversion=identity-layout-map",
+    f"--one-shot-bufferize={BUFFERIZE}",
     "--convert-linalg-to-loops",
+    "--scf-forall-to-for",
     "--expand-strided-metadata",
     "--lower-affine",
     "--convert-scf-to-cf",
@@ -37,6 +39,13 @@ def opt(text, *flags):
     return pipe(["convnd-opt", *flags], text)
 
 
+def plugin(text, passes):
+    """Runs passes in stock mlir-opt, with ConvNd as a plugin."""
+    path = LIBRARIES / "ConvNdPlugin.so"
+    load = [f"--load-dialect-plugin={path}", f"--load-pass-plugin={path}"]
+    return pipe(["mlir-opt", *load, f"--pass-pipeline=builtin.module({passes})"], text)
+
+
 def join(functions):
     """One module of functions that are each called @main, as @case0, @case1 and so on."""
     return "".join(text.replace("@main", f"@case{i}") for i, text in enumerate(functions))
@@ -54,12 +63,13 @@ def describe(array):
 
 
 class Module:
-    def __init__(self, text):
+    def __init__(self, text, lowering=LOWERING):
         self.text = text
-        lowered = pipe(["mlir-opt", *LOWERING], text)
+        lowered = pipe(["mlir-opt", *lowering], text)
         self.llvm = pipe(["mlir-translate", "--mlir-to-llvmir"], lowered)
         libraries = Path(shutil.which("mlir-opt")).resolve().parents[1] / "lib"
-        for library in ("libgcc_s.so.1", *libraries.glob("libmlir_c_runner_utils.so*")):
+        support = ["libgcc_s.so.1", "libomp.so.5", *libraries.glob("libmlir_c_runner_utils.so*")]
+        for library in [*support, LIBRARIES / "libconvnd-runtime.so"]:
             ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
         with tempfile.TemporaryDirectory() as folder:
             flags = ["-O0", "-mcpu=native", "-filetype=obj", "-relocation-model=pic"]

@@ -14,7 +14,8 @@ struct Package {
 };
 
 /// `program` has a single binary: bitcode for the CPU, or one for a device. The
-/// object's symbols begin with `name`, and `program` is left describing them.
+/// object's symbols begin with `name`, and `program` is left describing them,
+/// without its weights.
 runtime::Result<Package> packageProgram(runtime::Program &program,
                                         const std::string &name);
 

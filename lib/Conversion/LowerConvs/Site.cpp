@@ -6,6 +6,7 @@
 #include "ConvNd/Conversion/LowerConvs/Passes.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
 #include "ConvNd/Dialect/IR/Ops.h"
+#include "ConvNd/Dialect/InPlace/Passes.h"
 #include "ConvNd/Dialect/Utils/Generic.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -144,7 +145,7 @@ func::FuncOp Site::buildFunction(OpBuilder &builder, StringRef name) const {
   auto function =
       func::FuncOp::create(builder, op->getLoc(), name,
                            builder.getFunctionType(types, types.back()));
-  function.setResultAttr(0, "convnd.overwrites",
+  function.setResultAttr(0, kOverwritesAttrName,
                          builder.getI64IntegerAttr(int64_t(passed.size())));
 
   auto b = ImplicitLocOpBuilder::atBlockBegin(op->getLoc(),

@@ -9,7 +9,7 @@
 using namespace mlir;
 using namespace mlir::convnd;
 
-static SmallVector<Value> flatten(ImplicitLocOpBuilder &b, Value value) {
+static SmallVector<OpFoldResult> flatten(ImplicitLocOpBuilder &b, Value value) {
   if (value.getType().isIndex())
     return {value};
   if (!isa<MemRefType>(value.getType())) {
@@ -19,12 +19,20 @@ static SmallVector<Value> flatten(ImplicitLocOpBuilder &b, Value value) {
     value = box;
   }
   auto parts = memref::ExtractStridedMetadataOp::create(b, value);
-  SmallVector<Value> words = {
-      memref::ExtractAlignedPointerAsIndexOp::create(b, value),
-      parts.getOffset()};
-  llvm::append_range(words, parts.getSizes());
-  llvm::append_range(words, parts.getStrides());
+  SmallVector<OpFoldResult> words = {
+      memref::ExtractAlignedPointerAsIndexOp::create(b, value).getResult(),
+      parts.getConstifiedMixedOffset()};
+  llvm::append_range(words, parts.getConstifiedMixedSizes());
+  llvm::append_range(words, parts.getConstifiedMixedStrides());
+  if (llvm::all_of(llvm::drop_begin(words), llvm::IsaPred<Attribute>))
+    parts.erase();
   return words;
+}
+
+static Value toWord(ImplicitLocOpBuilder &b, OpFoldResult index) {
+  if (std::optional<int64_t> literal = getConstantIntValue(index))
+    return LLVM::ConstantOp::create(b, b.getI64Type(), *literal);
+  return arith::IndexCastOp::create(b, b.getI64Type(), cast<Value>(index));
 }
 
 func::FuncOp convnd::buildWrapper(
@@ -41,8 +49,8 @@ func::FuncOp convnd::buildWrapper(
   b.setInsertionPointToStart(wrapper.addEntryBlock());
   SmallVector<Value> words;
   for (Value argument : wrapper.getArguments())
-    for (Value word : flatten(b, argument))
-      words.push_back(arith::IndexCastOp::create(b, b.getI64Type(), word));
+    for (OpFoldResult word : flatten(b, argument))
+      words.push_back(toWord(b, word));
   call(b, words);
   func::ReturnOp::create(b);
   return wrapper;

@@ -4,6 +4,7 @@
 
 #include "Import.h"
 
+#include "ConvNd/Dialect/InPlace/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -256,7 +257,7 @@ void Raiser::rewriteSignature(unsigned numArguments) {
   for (auto [index, result] : llvm::enumerate(results))
     if (auto argument = dyn_cast<BlockArgument>(result);
         argument && written.erase(argument))
-      function.setResultAttr(index, "convnd.overwrites",
+      function.setResultAttr(index, kOverwritesAttrName,
                              b.getI64IntegerAttr(argument.getArgNumber()));
 }
 

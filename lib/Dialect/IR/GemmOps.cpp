@@ -258,6 +258,9 @@ void ImplicitGemmOp::getEffects(
     else
       effects.emplace_back(MemoryEffects::Read::get(), &operand);
   }
+  // A listener may ask while the op is being built.
+  if (getEpilogue().empty() || getBody()->empty())
+    return;
   MutableArrayRef<OpOperand> extras = getExtrasMutable();
   size_t yielded = getBody()->back().getNumOperands();
   for (OpOperand &extra : extras.take_back(yielded - 1))

@@ -120,6 +120,9 @@ Value GatherTiler::sliceAndPad() {
     Expr reach = tile.index(axis.halo.size);
     Expr first = clamp(start, 0, end), low = clamp(-start, 0, reach);
     Expr count = clamp(start + reach, 0, end) - first;
+    // Upstream refuses even an empty slice that starts at the end.
+    first = select(count == 0, 0, first);
+    low = select(count == 0, 0, low);
     inside = {Tile::fold(first), Tile::fold(count)};
     lows[axis.dim] = Tile::fold(low);
     highs[axis.dim] = Tile::fold(reach - low - count);

@@ -3,13 +3,16 @@
 // driver's manual, and logs launches and leaks to standard error.
 
 // MOCK_CUDA_FAIL=NAME makes a function fail. Each kernel takes 5 microseconds.
+// With MOCK_CUDA_STREAMS set, the log gives the stream of each launch.
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <mutex>
 #include <string>
 
 namespace {
@@ -35,10 +38,14 @@ struct Config {
 };
 
 struct State {
-  ~State() { std::fprintf(stderr, "mock: %d objects leaked\n", objects); }
+  ~State() {
+    std::fprintf(stderr, "mock: %d objects leaked\n", objects.load());
+  }
 
   std::map<char *, size_t> allocations;
-  int objects = 0, captured = 0;
+  std::mutex mutex;
+  std::atomic<int> objects = 0;
+  int captured = 0;
   bool isCapturing = false;
   double nowMs = 0;
 } state;
@@ -88,6 +95,7 @@ std::string list(const char *name, const T *values, size_t size) {
   return std::fprintf(stderr, "mock: %s needs %s\n", __func__, #condition),    \
          kInvalidValue
 #define ENTER()                                                                \
+  std::scoped_lock lock(state.mutex);                                          \
   if (isInjected(__func__) || !context)                                        \
   return context ? kUnknown : kInvalidContext
 
@@ -232,6 +240,9 @@ int cuLaunchKernelEx(const Config *config, Kernel *kernel,
             : isAddress ? " buffer"
                         : " " + std::to_string(static_cast<int64_t>(word));
   }
+  if (auto stream = reinterpret_cast<uintptr_t>(config->stream);
+      std::getenv("MOCK_CUDA_STREAMS"))
+    text += list("stream", &stream, 1);
   std::fprintf(stderr, "mock: launch %s%s\n", kernel->name.c_str(),
                text.c_str());
   return state.nowMs += kKernelMs, 0;

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(Embed LANGUAGES C CXX)
+
+if(CONVND_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(ConvNd GIT_REPOSITORY ${CONVND_GIT_URL} GIT_TAG ${CONVND_GIT_TAG})
+  FetchContent_MakeAvailable(ConvNd)
+elseif(CONVND_FOLDER)
+  add_subdirectory(${CONVND_FOLDER} convnd EXCLUDE_FROM_ALL)
+else()
+  find_package(ConvNd 0.1 REQUIRED)
+endif()
+
+add_executable(embed embed.cpp)
+target_link_libraries(embed PRIVATE ConvNd::Compiler)
