@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Convolutions of any rank, and whole MLIR functions, compiled for CPUs and GPUs."""
 
+from . import optim, training
 from ._conv import conv, conv_transpose
 from ._device import DeviceArray, to_device
 from ._function import Function, compile, transform
@@ -14,6 +15,8 @@ __all__ = [
     "compile",
     "conv",
     "conv_transpose",
+    "optim",
     "to_device",
+    "training",
     "transform",
 ]

@@ -6,6 +6,7 @@ As a program it stands in for convnd-runner: it emits WGSL, and runs that on --i
 
 import argparse
 import base64
+import functools
 import json
 import subprocess
 import sys
@@ -45,10 +46,11 @@ LIMITS = {
 def upload(device, size, data=b""):
     """Unwritten bytes read as NaN."""
     padded = data.ljust(max(16, -(-size // 16) * 16), b"\xff")
-    return device.create_buffer_with_data(data=padded, usage="STORAGE|UNIFORM|COPY_SRC")
+    return device.create_buffer_with_data(data=padded, usage="STORAGE|UNIFORM|COPY_SRC|COPY_DST")
 
 
-def dispatch(device, module, step, buffers, number):
+def prepare(device, module, step, buffers, number):
+    """Gives a function that queues the step."""
     bindings = [
         (buffers[argument["buffer"]], "storage" if argument["written"] else "read-only-storage")
         for argument in step["arguments"]
@@ -71,46 +73,70 @@ def dispatch(device, module, step, buffers, number):
         layout=device.create_pipeline_layout(bind_group_layouts=[layout]),
         compute={"module": module, "entry_point": step["kernel"]},
     )
-    encoder = device.create_command_encoder()
-    commands = encoder.begin_compute_pass()
-    commands.set_pipeline(pipeline)
-    commands.set_bind_group(0, group)
-    commands.dispatch_workgroups(*map(number, step["grid"]))
-    commands.end()
-    device.queue.submit([encoder.finish()])
+
+    def dispatch():
+        encoder = device.create_command_encoder()
+        commands = encoder.begin_compute_pass()
+        commands.set_pipeline(pipeline)
+        commands.set_bind_group(0, group)
+        commands.dispatch_workgroups(*map(number, step["grid"]))
+        commands.end()
+        device.queue.submit([encoder.finish()])
+
+    return dispatch
+
+
+@functools.cache
+def open_device():
+    return wgpu.gpu.request_adapter_sync().request_device_sync(required_limits=LIMITS)
+
+
+class Program:
+    """What the JSON file `description` describes, with buffers that start as `inputs`."""
+
+    def __init__(self, description, inputs):
+        self.plan = plan = json.loads(Path(description).read_text())
+        self.number = number = resolve(plan, inputs)
+        for check in plan["checks"]:
+            if not number(check["condition"]):
+                raise ValueError(check["message"])
+        contents = [base64.b64decode(buffer.get("base64", "")) for buffer in plan["buffers"]]
+        for port, array in zip(plan["inputs"], inputs, strict=True):
+            if port["buffer"] is not None:
+                contents[port["buffer"]] = array.astype(TYPES[port["type"]]).tobytes()
+
+        device = open_device()
+        self.buffers = [
+            upload(device, number(buffer["bytes"]), data)
+            for buffer, data in zip(plan["buffers"], contents, strict=True)
+        ]
+        sources = [Path(description).with_name(binary["file"]) for binary in plan["binaries"]]
+        modules = [device.create_shader_module(code=path.read_text()) for path in sources]
+        self.steps = [
+            prepare(device, modules[step["binary"]], step, self.buffers, number)
+            for step in sorted(plan["steps"], key=lambda step: not step["setup"])
+            if all(map(number, step["grid"]))
+        ]
+
+    def set_input(self, position, array):
+        buffer = self.buffers[self.plan["inputs"][position]["buffer"]]
+        open_device().queue.write_buffer(buffer, 0, array)
+
+    def run(self):
+        for dispatch in self.steps:
+            dispatch()
+
+    def get_result(self, position):
+        port = self.plan["results"][position]
+        shape = [self.number(extent) for extent in port["shape"]]
+        data = open_device().queue.read_buffer(self.buffers[port["buffer"]])
+        return np.frombuffer(data, TYPES[port["type"]], int(np.prod(shape))).reshape(shape)
 
 
 def run(description, inputs):
-    """The results of the program that the JSON file `description` describes."""
-    plan = json.loads(Path(description).read_text())
-    number = resolve(plan, inputs)
-    for check in plan["checks"]:
-        if not number(check["condition"]):
-            raise ValueError(check["message"])
-    contents = [base64.b64decode(buffer.get("base64", "")) for buffer in plan["buffers"]]
-    for port, array in zip(plan["inputs"], inputs, strict=True):
-        if port["buffer"] is not None:
-            contents[port["buffer"]] = array.astype(TYPES[port["type"]]).tobytes()
-
-    device = wgpu.gpu.request_adapter_sync().request_device_sync(required_limits=LIMITS)
-    buffers = [
-        upload(device, number(buffer["bytes"]), data)
-        for buffer, data in zip(plan["buffers"], contents, strict=True)
-    ]
-    modules = [
-        device.create_shader_module(code=Path(description).with_name(binary["file"]).read_text())
-        for binary in plan["binaries"]
-    ]
-    for step in sorted(plan["steps"], key=lambda step: not step["setup"]):
-        if all(map(number, step["grid"])):
-            dispatch(device, modules[step["binary"]], step, buffers, number)
-
-    def download(port):
-        shape = [number(extent) for extent in port["shape"]]
-        data = device.queue.read_buffer(buffers[port["buffer"]])
-        return np.frombuffer(data, TYPES[port["type"]], int(np.prod(shape))).reshape(shape)
-
-    return [download(port) for port in plan["results"]]
+    program = Program(description, inputs)
+    program.run()
+    return [program.get_result(i) for i in range(len(program.plan["results"]))]
 
 
 def main():

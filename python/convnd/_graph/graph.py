@@ -2,7 +2,7 @@
 """The function being built: its arguments, constants, run-time sizes and text."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,8 +72,17 @@ class Graph:
         element = tabulate(self, [], lambda body, _: body.constant(value, dtype), dtype)
         return element.broadcast_to(shape)
 
-    def finish(self, results: Sequence[Tensor], *, embed_weights: bool = False) -> Module:
-        """With `embed_weights` the text stands alone, and takes only the inputs."""
+    def finish(
+        self,
+        results: Sequence[Tensor],
+        *,
+        embed_weights: bool = False,
+        overwrites: Mapping[int, int] | None = None,
+    ) -> Module:
+        """With `embed_weights` the text stands alone, and takes only the inputs.
+
+        `overwrites` maps the position of a result to that of the input that it is stored in.
+        """
         self.location = ""
         names = ", ".join(result.value for result in results)
         types = ", ".join(result.type for result in results)
@@ -90,7 +99,9 @@ class Graph:
         lines += [*self._lines, f"return {names} : {types}" if results else "return"]
         signature = ",\n                ".join(arguments)
         body = "\n".join(lines).replace("\n", "\n  ")
-        text = f"func.func @main({signature}) -> ({types}) {{\n  {body}\n}}\n"
+        marks = {i: f" {{convnd.overwrites = {to}}}" for i, to in (overwrites or {}).items()}
+        marked = ", ".join(result.type + marks.get(i, "") for i, result in enumerate(results))
+        text = f"func.func @main({signature}) -> ({marked}) {{\n  {body}\n}}\n"
         if blobs:
             text += "\n{-# dialect_resources: {builtin: {\n" + ",\n".join(blobs) + "\n}} #-}\n"
         return Module(text, [] if embed_weights else [array for _, _, array in self._weights])
