@@ -3,7 +3,7 @@
 
 import inspect
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 import torch
@@ -14,14 +14,16 @@ from torch.utils._pytree import tree_leaves, tree_map
 from .. import _graph as G
 from ._rules import RULES
 
+Rules = Mapping[str, Callable[..., Any]]
+
 _SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
-def _lower_node(node: Node, values: dict[Node, Any]) -> Any:
+def _lower_node(node: Node, values: dict[Node, Any], rules: Rules = RULES) -> Any:
     arguments, keywords = map_arg((node.args, node.kwargs), values.__getitem__)
     if node.target is operator.getitem:
         return operator.getitem(*cast(Any, arguments))
-    build = RULES.get(str(node.target))
+    build = rules.get(str(node.target))
     if build is None:
         raise G.GraphError(f"{node.target} is not supported")
     try:
@@ -31,14 +33,14 @@ def _lower_node(node: Node, values: dict[Node, Any]) -> Any:
     return build(node, *arguments, **keywords)
 
 
-def lower_graph(graph: G.Graph, module: GraphModule, inputs: Sequence[Any]) -> list[G.Tensor]:
+def lower_graph(graph: G.Graph, module: GraphModule, inputs: Sequence[Any], rules: Rules = RULES) -> list[G.Tensor]:
     """`inputs` holds a symbolic tensor or a number for each placeholder."""
     placeholders = module.graph.find_nodes(op="placeholder")
     values: dict[Node, Any] = dict(zip(placeholders, inputs, strict=True))
     *body, output = (node for node in module.graph.nodes if node.op != "placeholder")
     for node in body:
         graph.location = node.name
-        values[node] = _lower_node(node, values)
+        values[node] = _lower_node(node, values, rules)
         if values[node] is None and node.users:
             raise G.GraphError(f"result {node.args[1]} of {node.args[0].target} is not supported")
     return tree_leaves(map_arg(output.args[0], values.__getitem__))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._dispatch.python import enable_python_dispatcher
 from torch.fx import GraphModule
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._pytree import tree_leaves
@@ -12,8 +13,8 @@ from torch.utils._pytree import tree_leaves
 from .. import _graph as G
 from .. import _state
 from .._session import CompileError
+from ._losses import TRAINING_RULES
 from ._lower import lower_graph
-from ._rules import RULES
 
 
 def _take_updates(traced: GraphModule) -> list[int]:
@@ -82,11 +83,12 @@ class TracedModel:
             return self._loss(output, arguments[count - 1])
 
         tensors = [t.detach() for t in (*self._get_tensors(inputs), *self._parameters)]
-        with torch.no_grad():
+        # Otherwise a batch norm's schema would hide that it changes its statistics.
+        with torch.no_grad(), enable_python_dispatcher(), torch.backends.cudnn.flags(enabled=False):
             traced = make_fx(torch.func.functionalize(run), tracing_mode="fake")(*tensors)
         updated = _take_updates(traced)
         calls = {str(node.target) for node in traced.graph.nodes if node.op == "call_function"}
-        if missing := sorted(name for name in calls - set(RULES) if "getitem" not in name):
+        if missing := sorted(name for name in calls - set(TRAINING_RULES) if "getitem" not in name):
             raise CompileError(f"a training step cannot hold {', '.join(missing)}")
 
         graph, views = G.Graph(), []
@@ -95,7 +97,7 @@ class TracedModel:
             for tensor, order in zip(tensors, orders, strict=True):
                 stored = graph.input([tensor.shape[i] for i in order], G.dtype_of(tensor.dtype))
                 views.append(stored.permute([order.index(i) for i in range(tensor.ndim)]))
-            results = lower_graph(graph, traced, views)
+            results = lower_graph(graph, traced, views, TRAINING_RULES)
         except G.GraphError as error:
             raise CompileError(f"{graph.location}: {error}") from None
         overwrites = dict(enumerate(updated, len(results) - len(updated)))
