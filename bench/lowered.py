@@ -22,6 +22,7 @@ _TOOLS = _HERE.parent / "build" / "bin"
 _FINISH = [
     "--one-shot-bufferize=bufferize-function-boundaries"
     " function-boundary-type-conversion=identity-layout-map",
+    "--buffer-results-to-out-params=hoist-static-allocs modify-public-functions",
     "--llvm-request-c-wrappers",
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
@@ -53,25 +54,31 @@ def _build(text: str, path: Path) -> ctypes.CDLL:
     return ctypes.CDLL(str(path))
 
 
+def _align(array: _Array) -> _Array:
+    """A copy that starts on a cache line, as the runner's arrays do."""
+    room = np.empty(array.size + 16, np.float32)
+    copy = room[-room.ctypes.data % 64 // 4 :][: array.size].reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
 def _time(library: ctypes.CDLL, inputs: list[_Array], expected: _Array, ms: int) -> float:
-    """The median of a call in microseconds, with the allocation and release of its result."""
+    """The median of a call in microseconds. As in the runner, calls share their buffers."""
+    arrays = [_align(array) for array in [*inputs, np.zeros_like(expected)]]
     descriptors = [
         np.array([a.ctypes.data, a.ctypes.data, 0, *a.shape, *(s // 4 for s in a.strides)])
-        for a in [expected, *inputs]
+        for a in arrays
     ]
     pointers = [ctypes.c_void_p(descriptor.ctypes.data) for descriptor in descriptors]
-    call, free, result = library["_mlir_ciface_main"], ctypes.CDLL(None).free, descriptors[0]
+    call = library["_mlir_ciface_main"]
     call(*pointers)
-    if ctypes.string_at(int(result[1]), expected.nbytes) != expected.tobytes():
+    if not np.array_equal(arrays[-1], expected):
         raise RuntimeError("the result differs from the runner's")
-    allocation = ctypes.c_void_p.from_address(result.ctypes.data)
     samples: list[float] = []
     end = time.perf_counter() + ms / 1e3
     while (start := time.perf_counter()) < end or len(samples) < 5:
-        free(allocation)
         call(*pointers)
         samples.append(time.perf_counter() - start)
-    free(allocation)
     return statistics.median(samples) * 1e6
 
 
@@ -83,11 +90,6 @@ def _compare(case: Case, options: argparse.Namespace, folder: Path) -> tuple[flo
     for index, array in enumerate(inputs):
         np.save(folder / f"{index}.npy", array)
         command.append(f"--input={folder}/{index}.npy")
-    # Each side gets arrays that start on a cache line, as the runner's do.
-    rooms = [np.empty(array.size + 16, np.float32) for array in inputs]
-    for index, (room, array) in enumerate(zip(rooms, inputs, strict=True)):
-        inputs[index] = room[-room.ctypes.data % 64 // 4 :][: array.size].reshape(array.shape)
-        inputs[index][...] = array
     library = _build(text, folder / "case.so")
     theirs, ours = [], []
     for _ in range(options.rounds):

@@ -6,5 +6,6 @@ convnd_library(ConvNdLowerConvs SOURCES
   LowerConvs.cpp
   PackOnce.cpp
   Site.cpp
+  Workspace.cpp
   Wrapper.cpp
   LINKS ConvNdCompiler)

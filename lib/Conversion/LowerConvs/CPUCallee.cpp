@@ -98,7 +98,8 @@ LogicalResult convnd::compileForCPU(ModuleOp module,
     if (func::FuncOp setup = outlineSetup(callee.function))
       setups.push_back(setup.getName());
   if (failed(runPasses(
-          [&](OpPassManager &pm) { backend.buildLoweringPipeline(pm); })))
+          [&](OpPassManager &pm) { backend.buildLoweringPipeline(pm); })) ||
+      failed(keepWorkspaces(module)))
     return failure();
 
   SymbolTable symbols(module);

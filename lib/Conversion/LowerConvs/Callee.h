@@ -37,6 +37,9 @@ func::FuncOp outlineSetup(func::FuncOp host);
 /// it.
 void callOnce(LLVM::LLVMFuncOp setup);
 
+/// Makes code in the LLVM dialect reuse what it allocated on earlier calls.
+LogicalResult keepWorkspaces(ModuleOp module);
+
 /// Adds a private function of `type` to `module`. Its body is `call`, which
 /// gets an address, an offset, sizes and strides for each memref, and each
 /// index, all as i64s. Any other scalar comes as a memref of rank 0.

@@ -46,9 +46,12 @@ bufferize, *rest = stock.LOWERING[1:]
 FREEING = [bufferize, "--buffer-deallocation-pipeline", "--convert-bufferization-to-memref", *rest]
 
 
+def convolve(x, w):
+    return sum(x[tap : tap + 64] @ w[:, tap].T for tap in range(3))
+
+
 def check(module, x):
-    expected = sum(x[tap : tap + 64] @ w[:, tap].T for tap in range(3))
-    np.testing.assert_array_equal(module.call("main", [x])[0], expected)
+    np.testing.assert_array_equal(module.call("main", [x])[0], convolve(x, w))
 
 
 for passes in [], ["--transform-interpreter"]:
@@ -61,3 +64,21 @@ for passes in [], ["--transform-interpreter"]:
     inputs = rng.integers(-3, 4, (16, 66, 16)).astype(np.float32)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(check, [module] * len(inputs), inputs))
+
+# A filter that is no constant is packed in the workspace, which must grow, and which
+# calls that overlap must not share.
+ANY_W, ANY_Y = "tensor<?x3x16xf32>", "tensor<64x?xf32>"
+lowered = stock.opt(
+    f"""func.func @main(%x: {X}, %w: {ANY_W}) -> {ANY_Y} {{
+  %y = convnd.conv %x, %w layout [0, c] x [k, 0, c] -> [0, k] : ({X}, {ANY_W}) -> {ANY_Y}
+  return %y : {ANY_Y}
+}}""",
+    LOWER,
+)
+assert ("convnd_take" in lowered) == (sys.argv[1] == "cpu")
+module = stock.Module(lowered, FREEING)
+filters = [rng.integers(-3, 4, (k, 3, 16)).astype(np.float32) for k in [1, 300, 7, 900] * 8]
+with ThreadPoolExecutor(4) as pool:
+    results = pool.map(lambda w: module.call("main", [inputs[0], w])[0], filters)
+for actual, w in zip(results, filters, strict=True):
+    np.testing.assert_array_equal(actual, convolve(inputs[0], w))

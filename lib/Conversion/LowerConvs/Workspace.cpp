@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Keeps workspaces between calls. The C library gives a large block back to the
+// system when it is freed, and faulting it in again can outlast the
+// convolution.
+
+#include "Callee.h"
+
+#include "mlir/Parser/Parser.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+
+/// A slot holds an idle block, or null. A block starts with its size and its
+/// slot. A call that finds the slot empty, as when calls overlap, allocates.
+static constexpr StringLiteral kPool = R"mlir(
+llvm.func internal @convnd_take(%slot: !llvm.ptr, %bytes: i64) -> !llvm.ptr {
+  %null = llvm.mlir.zero : !llvm.ptr
+  %idle = llvm.atomicrmw xchg %slot, %null acq_rel : !llvm.ptr, !llvm.ptr
+  %empty = llvm.icmp "eq" %idle, %null : !llvm.ptr
+  llvm.cond_br %empty, ^allocate, ^measure
+^measure:
+  %size = llvm.load %idle : !llvm.ptr -> i64
+  %fits = llvm.icmp "uge" %size, %bytes : i64
+  llvm.cond_br %fits, ^done(%idle : !llvm.ptr), ^allocate
+^allocate:
+  llvm.call @free(%idle) : (!llvm.ptr) -> ()
+  %header = llvm.mlir.constant(16 : i64) : i64
+  %total = llvm.add %bytes, %header : i64
+  %new = llvm.call @malloc(%total) : (i64) -> !llvm.ptr
+  llvm.store %bytes, %new : i64, !llvm.ptr
+  %home = llvm.getelementptr %new[1] : (!llvm.ptr) -> !llvm.ptr, i64
+  llvm.store %slot, %home : !llvm.ptr, !llvm.ptr
+  llvm.br ^done(%new : !llvm.ptr)
+^done(%block: !llvm.ptr):
+  %data = llvm.getelementptr %block[2] : (!llvm.ptr) -> !llvm.ptr, i64
+  llvm.return %data : !llvm.ptr
+}
+
+llvm.func internal @convnd_give(%data: !llvm.ptr) {
+  %block = llvm.getelementptr %data[-2] : (!llvm.ptr) -> !llvm.ptr, i64
+  %home = llvm.getelementptr %data[-1] : (!llvm.ptr) -> !llvm.ptr, i64
+  %slot = llvm.load %home : !llvm.ptr -> !llvm.ptr
+  %other = llvm.atomicrmw xchg %slot, %block acq_rel : !llvm.ptr, !llvm.ptr
+  llvm.call @free(%other) : (!llvm.ptr) -> ()
+  llvm.return
+}
+)mlir";
+
+LogicalResult convnd::keepWorkspaces(ModuleOp module) {
+  // Convolutions mostly run in turn, so their nth buffers share a slot.
+  SmallVector<Value> slots;
+  for (auto function : llvm::to_vector(module.getOps<LLVM::LLVMFuncOp>())) {
+    size_t next = 0;
+    function.walk([&](LLVM::CallOp call) {
+      if (call.getCallee() == "free")
+        call.setCallee("convnd_give");
+      if (call.getCallee() != "malloc")
+        return;
+      ImplicitLocOpBuilder b(call.getLoc(), call);
+      Value slot =
+          next < slots.size()
+              ? b.clone(*slots[next].getDefiningOp())->getResult(0)
+              : slots.emplace_back(buildGlobal(
+                    b, "convnd_workspace" + Twine(next), b.getI64Type(),
+                    b.getI64IntegerAttr(0), /*isConstant=*/false));
+      ++next;
+      call.setCallee("convnd_take");
+      call.getCalleeOperandsMutable().assign({slot, call.getOperand(0)});
+    });
+  }
+  if (slots.empty())
+    return success();
+  // The text is whole only in the module, which declares malloc and free.
+  return parseSourceString(
+      kPool, module.getBody(),
+      ParserConfig(module.getContext(), /*verifyAfterParse=*/false), "convnd");
+}
