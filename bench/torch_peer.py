@@ -109,7 +109,7 @@ def make_call(case: Case, device: str) -> Call | None:
     return lambda: _convolve(case, x, w, y)
 
 
-def _time_on_cpu(call: Call, seconds: float) -> float:
+def time_on_cpu(call: Call, seconds: float) -> float:
     times: list[float] = []
     while len(times) < 2 or sum(times) < seconds:
         start = time.perf_counter()
@@ -127,7 +127,7 @@ def _event_us(call: Call) -> float:
     return float(start.elapsed_time(end)) * 1e3
 
 
-def _time_on_cuda(call: Call, seconds: float) -> float:
+def time_on_cuda(call: Call, seconds: float) -> float:
     stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
@@ -150,11 +150,11 @@ def time_us(case: Case, target: str, seconds: float) -> float | None:
     call = make_call(case, target)
     if call is None:
         return None
-    return (_time_on_cpu if target == "cpu" else _time_on_cuda)(call, seconds)
+    return (time_on_cpu if target == "cpu" else time_on_cuda)(call, seconds)
 
 
 def cpu_copy_us(total_bytes: int) -> float:
     """The time of a copy that reads and writes this many bytes in all."""
     source = torch.ones(max(1, total_bytes // 8))
     destination = torch.zeros_like(source)
-    return min(_time_on_cpu(lambda: destination.copy_(source), 0.005) for _ in range(3))
+    return min(time_on_cpu(lambda: destination.copy_(source), 0.005) for _ in range(3))

@@ -6,8 +6,10 @@
 import ctypes
 import os
 import platform
+import re
 import shutil
 import subprocess
+import urllib.request
 from pathlib import Path
 
 import lit.formats
@@ -60,6 +62,20 @@ def has_cuda_device():
     return not failed and count.value > 0
 
 
+def reaches_hub():
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
+    try:
+        urllib.request.urlopen(f"{hub}/timm/resnet18.a1_in1k/resolve/main/config.json", timeout=5)
+    except OSError as error:
+        lit_config.note(f"tests of pretrained models are skipped: {hub} gave {error}")
+        return False
+    return True
+
+
+if reaches_hub():
+    config.available_features.add("hub")
+    network = re.compile("HF_|SSL_CERT_|.*_CA_BUNDLE$|.*_PROXY$", re.IGNORECASE)
+    config.environment.update({k: v for k, v in os.environ.items() if network.match(k)})
 if Path("/usr/include/hip/hip_runtime_api.h").exists():
     config.available_features.add("hip-header")
 if shutil.which("ptxas"):
@@ -68,7 +84,7 @@ cuda_include = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
 if (cuda_include / "cuda.h").exists():
     config.available_features.add("cuda-header")
     config.substitutions.append(("%cuda_include", str(cuda_include)))
-for module in ("torch", "wgpu"):
+for module in ("monai", "onnx", "timm", "torch", "wgpu"):
     probe = f"import importlib.util as u; exit(not u.find_spec('{module}'))"
     if subprocess.run([python, "-c", probe]).returncode == 0:
         config.available_features.add(module)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // The atoms of convnd.pool and convnd.resize.
 
+#include "ConvNd/Dialect/IR/ScaledExtent.h"
 #include "ConvNd/Dialect/IR/SpatialOps.h"
 #include "Roles.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -198,9 +199,15 @@ static ResizeAxis getAxis(Decomposer &d, ResizeOp op, const RoleView &input,
                           unsigned number) {
   ResizeAxis axis{d, op, input.extents[Role::axis(number)], nullptr, {}};
   if (op.getScales()) {
-    auto [numerator, denominator] = op.getScaleFraction(number);
+    ScaledExtent rule(op, number);
     axis.scale = (*op.getScales())[number];
-    axis.to = d.div(d.mul(axis.from, numerator), denominator);
+    auto reaches = [&](int64_t bound) {
+      return d.div(d.add(axis.from, kBeyondExtents - bound), kBeyondExtents);
+    };
+    const Atom *product = d.mul(axis.from, rule.numerator);
+    for (auto [first, end] : rule.slips)
+      product = d.add(d.sub(product, reaches(first)), reaches(end));
+    axis.to = d.div(product, rule.denominator);
   } else if (op.getStaticExtents()) {
     Builder builder(op);
     axis.to = d.getIndex(getMixedValues(*op.getStaticExtents(), op.getExtents(),

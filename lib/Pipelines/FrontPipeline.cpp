@@ -53,6 +53,8 @@ void convnd::buildFrontPipeline(OpPassManager &pm,
   // No CSE may come between these, or ops would share their destinations.
   pm.addPass(createAssignDestinations());
   pm.addPass(createSinkScalars());
+  if (options.fuse)
+    pm.addPass(createMergeSiblings());
   pm.addPass(createBufferize());
   addCleanup(pm);
   if (options.fuse)

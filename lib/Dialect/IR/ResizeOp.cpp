@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // convnd.resize: its syntax, its result shape and its verifier.
 
+#include "ConvNd/Dialect/IR/ScaledExtent.h"
 #include "Spatial.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -93,9 +94,7 @@ static FailureOr<int64_t> inferExtent(ResizeOp op, unsigned axis) {
     int64_t input = op.getInputExtent(Role::axis(axis));
     if (ShapedType::isDynamic(input))
       return input;
-    auto [numerator, denominator] = op.getScaleFraction(axis);
-    return input / denominator * numerator +
-           input % denominator * numerator / denominator;
+    return static_cast<int64_t>(static_cast<double>(input) * scale);
   }
   if (DenseI64ArrayAttr extents = op.getStaticExtentsAttr()) {
     if (ShapedType::isStatic(extents[axis]) && extents[axis] < 0)
@@ -139,20 +138,41 @@ bool ResizeOp::repeatsAtWholeFactors() {
 }
 
 std::pair<int64_t, int64_t> ResizeOp::getScaleFraction(unsigned axis) {
-  // The convergents of the continued fraction, to the precision of f32, which
-  // is what ONNX stores scales in.
+  // The convergents of the continued fraction, as far as f64 can find them.
+  constexpr double limit = 0x1p26;
   double scale = getScalesAttr()[axis], rest = scale;
-  std::pair<int64_t, int64_t> previous = {0, 1}, current = {1, 0};
-  while (true) {
-    auto term = static_cast<int64_t>(rest);
-    previous =
-        std::exchange(current, {term * current.first + previous.first,
-                                term * current.second + previous.second});
-    double value = static_cast<double>(current.first) /
-                   static_cast<double>(current.second);
-    if (std::abs(value - scale) <= scale * 0x1p-24)
-      return current;
-    rest = 1 / (rest - std::floor(rest));
+  std::pair<double, double> previous = {0, 1}, current = {1, 0};
+  while (current.first / current.second != scale) {
+    double term = std::floor(rest);
+    std::pair<double, double> next = {term * current.first + previous.first,
+                                      term * current.second + previous.second};
+    if (std::max(next.first, next.second) > limit)
+      break;
+    previous = std::exchange(current, next);
+    rest = 1 / (rest - term);
+  }
+  return {int64_t(current.first), int64_t(current.second)};
+}
+
+ScaledExtent::ScaledExtent(ResizeOp op, unsigned axis) {
+  std::tie(numerator, denominator) = op.getScaleFraction(axis);
+  auto p = double(numerator), q = double(denominator);
+  double shortfall = std::fma(-op.getScalesAttr()[axis], q, p) / p;
+  if (shortfall <= 0)
+    return;
+  // A whole product in (2^(k-1), 2^k] that falls short by more than half the
+  // spacing of f64 there does not round back up.
+  for (int k = 0; k <= 24; ++k) {
+    double high = std::ldexp(1, k);
+    double low = std::max(high / 2, high * 0x1p-54 / shortfall);
+    if (low >= high)
+      return;
+    auto first = int64_t(std::floor(low) * q / p) + 1;
+    auto end = int64_t(high * q / p) + 1;
+    if (!slips.empty() && slips.back().second == first)
+      slips.back().second = end;
+    else if (first < end)
+      slips.emplace_back(first, end);
   }
 }
 
@@ -181,11 +201,19 @@ OpFoldResult ResizeOp::reifyResultExtent(OpBuilder &builder, Role role) {
   if (!role.isAxis())
     return input;
 
-  auto [numerator, denominator] = getScaleFraction(role.getAxis());
+  if (std::optional<int64_t> known = getConstantIntValue(input))
+    return builder.getIndexAttr(static_cast<int64_t>(
+        static_cast<double>(*known) * getScalesAttr()[role.getAxis()]));
+  ScaledExtent rule(*this, role.getAxis());
+  AffineExpr extent = builder.getAffineSymbolExpr(0);
+  auto reaches = [&](int64_t bound) {
+    return (extent + (kBeyondExtents - bound)).floorDiv(kBeyondExtents);
+  };
+  AffineExpr product = extent * rule.numerator;
+  for (auto [first, end] : rule.slips)
+    product = product - reaches(first) + reaches(end);
   return affine::makeComposedFoldedAffineApply(
-      builder, getLoc(),
-      (builder.getAffineSymbolExpr(0) * numerator).floorDiv(denominator),
-      {input});
+      builder, getLoc(), product.floorDiv(rule.denominator), {input});
 }
 
 LogicalResult ResizeOp::reifyResultShapes(OpBuilder &builder,

@@ -16,6 +16,7 @@ convnd_library(ConvNdTransforms SOURCES
   Generalize.cpp
   Gradients.cpp
   Lookups.cpp
+  MergeSiblings.cpp
   Reindexing.cpp
   SinkScalars.cpp
   WriteInPlace.cpp

@@ -41,20 +41,32 @@ static AffineMap getChannelsLast(Value tensor, LayoutAttr layout) {
   return AffineMap::getPermutationMap(order, tensor.getContext());
 }
 
+/// Whether the operands and the result of `op` have their dimensions in one
+/// order, whichever that is.
+static bool passesOrderOn(Operation *op) {
+  if (auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(op))
+    return slice.getType().getRank() == slice.getSourceType().getRank();
+  if (auto pad = dyn_cast_if_present<tensor::PadOp>(op))
+    return pad.getConstantPaddingValue() != nullptr;
+  return isa_and_nonnull<tensor::ConcatOp>(op);
+}
+
 /// Returns the tensors that must be stored as `seed` is, or nothing if some op
 /// among their makers and readers cannot follow.
 static SetVector<Value> collectTied(Value seed) {
   SetVector<Value> tied;
   tied.insert(seed);
-  auto tieConcat = [&](tensor::ConcatOp op) {
-    tied.insert_range(op.getInputs());
-    tied.insert(op);
+  auto tieAll = [&](Operation *op) {
+    for (Value operand : op->getOperands())
+      if (isa<ShapedType>(operand.getType()))
+        tied.insert(operand);
+    tied.insert(op->getResult(0));
   };
   for (size_t i = 0; i < tied.size(); ++i) {
     Value value = tied[i];
     Operation *maker = value.getDefiningOp();
-    if (auto concat = dyn_cast_if_present<tensor::ConcatOp>(maker)) {
-      tieConcat(concat);
+    if (passesOrderOn(maker)) {
+      tieAll(maker);
     } else if (isa_and_nonnull<linalg::GenericOp, ImplicitGemmOp>(maker)) {
       Value dest = cast<DestinationStyleOpInterface>(maker)
                        .getTiedOpOperand(cast<OpResult>(value))
@@ -67,8 +79,8 @@ static SetVector<Value> collectTied(Value seed) {
 
     for (OpOperand &use : value.getUses()) {
       Operation *user = use.getOwner();
-      if (auto concat = dyn_cast<tensor::ConcatOp>(user)) {
-        tieConcat(concat);
+      if (passesOrderOn(user)) {
+        tieAll(user);
       } else if (isa<linalg::GenericOp, ImplicitGemmOp>(user)) {
         auto op = cast<DestinationStyleOpInterface>(user);
         if (op.isDpsInit(&use))
@@ -125,6 +137,15 @@ static void followOperand(OpOperand &use, AffineMap order) {
       });
 }
 
+/// Reorders a list that an op keeps as literals and values.
+static void reorderMixed(AffineMap order, ArrayRef<OpFoldResult> list,
+                         MutableOperandRange values,
+                         DenseI64ArrayAttr &literals) {
+  auto [newLiterals, newValues] = decomposeMixedValues(permute(order, list));
+  values.assign(newValues);
+  literals = DenseI64ArrayAttr::get(order.getContext(), newLiterals);
+}
+
 static void reorder(Value value, AffineMap order) {
   auto type = cast<RankedTensorType>(value.getType());
   type = type.clone(permute(order, type.getShape()));
@@ -134,6 +155,24 @@ static void reorder(Value value, AffineMap order) {
 
   if (auto concat = value.getDefiningOp<tensor::ConcatOp>()) {
     concat.setDim(inversePermutation(order).getDimPosition(concat.getDim()));
+    return;
+  }
+  if (auto op = value.getDefiningOp<tensor::ExtractSliceOp>()) {
+    auto &lists = op.getProperties();
+    reorderMixed(order, op.getMixedOffsets(), op.getOffsetsMutable(),
+                 lists.static_offsets);
+    reorderMixed(order, op.getMixedSizes(), op.getSizesMutable(),
+                 lists.static_sizes);
+    reorderMixed(order, op.getMixedStrides(), op.getStridesMutable(),
+                 lists.static_strides);
+    return;
+  }
+  if (auto op = value.getDefiningOp<tensor::PadOp>()) {
+    auto &lists = op.getProperties();
+    reorderMixed(order, op.getMixedLowPad(), op.getLowMutable(),
+                 lists.static_low);
+    reorderMixed(order, op.getMixedHighPad(), op.getHighMutable(),
+                 lists.static_high);
     return;
   }
   OpOperand *dest =

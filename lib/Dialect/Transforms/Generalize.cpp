@@ -155,6 +155,35 @@ static LogicalResult lowerReshape(tensor::ReshapeOp op,
   return success();
 }
 
+/// Front ends index every dimension of extent 1 by a literal 0, which makes an
+/// operand with a batch of 1 look like a broadcast.
+static LogicalResult restoreUnitLoops(linalg::GenericOp op,
+                                      PatternRewriter &rewriter) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  SmallVector<int64_t> extents = op.getStaticLoopRanges();
+  AffineMap identity = rewriter.getMultiDimIdentityMap(op.getNumLoops());
+  bool changed = false;
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    AffineMap &map = maps[input->getOperandNumber()];
+    if (map == identity || op.getShape(input) != ArrayRef(extents))
+      continue;
+    auto fits = [&](unsigned dim) {
+      AffineExpr index = map.getResult(dim);
+      return index == identity.getResult(dim) ||
+             (index == 0 && extents[dim] == 1);
+    };
+    if (llvm::all_of(llvm::seq(op.getNumLoops()), fits)) {
+      map = identity;
+      changed = true;
+    }
+  }
+  if (changed)
+    rewriter.modifyOpInPlace(op, [&] {
+      op.setIndexingMapsAttr(rewriter.getAffineMapArrayAttr(maps));
+    });
+  return success(changed);
+}
+
 void convnd::populateGeneralizePatterns(RewritePatternSet &patterns) {
   linalg::populateElementwiseToLinalgConversionPatterns(patterns);
   linalg::populateLinalgNamedOpsGeneralizationPatterns(patterns);
@@ -169,6 +198,7 @@ struct GeneralizePass : convnd::impl::GeneralizeBase<GeneralizePass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     populateGeneralizePatterns(patterns);
+    patterns.add(restoreUnitLoops);
     // A `tensor.dim` would count as a reader, and so prevent fusion.
     memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
     tensor::DimOp::getCanonicalizationPatterns(patterns, &getContext());

@@ -11,16 +11,16 @@ extent 1 give views, which end up in layouts and indexing maps.
 """
 
 from . import scalar
-from .dims import Dim, Extent, max_extent, min_extent, product
-from .dtypes import DType, GraphError, dtype_of, is_float, numpy_dtype
+from .dims import Dim, Extent, is_natural, max_extent, min_extent, product
+from .dtypes import DType, GraphError, compute_type, dtype_of, is_float, numpy_dtype
 from .graph import Graph, Module
 from .lookups import gather, gather_elements, pad, slice_axis
 from .products import conv, conv_filter_gradient, conv_transpose, matmul
 from .reductions import batch_norm, group_norm, mean, moments, normalize, reduce, softmax
 from .scalar import Scalar
 from .shapes import concat, reshape
-from .spatial import global_pool, pool, resize
-from .tensor import Tensor, apply, tabulate
+from .spatial import global_pool, pool, resize, scaled_extent
+from .tensor import Tensor, apply, broadcast_shapes, tabulate
 
 __all__ = [
     "DType",
@@ -33,6 +33,8 @@ __all__ = [
     "Tensor",
     "apply",
     "batch_norm",
+    "broadcast_shapes",
+    "compute_type",
     "concat",
     "conv",
     "conv_filter_gradient",
@@ -43,6 +45,7 @@ __all__ = [
     "global_pool",
     "group_norm",
     "is_float",
+    "is_natural",
     "matmul",
     "max_extent",
     "mean",
@@ -57,6 +60,7 @@ __all__ = [
     "reshape",
     "resize",
     "scalar",
+    "scaled_extent",
     "slice_axis",
     "softmax",
     "tabulate",

@@ -34,6 +34,7 @@ class Graph:
         self._weights: list[tuple[str, str, NDArray[Any]]] = []
         self._numbers = itertools.count()
         self._indices: dict[Extent | Atom, str] = {}
+        self._unknown: set[Dim] = set()
         self._checked: set[tuple[str, Extent]] = set()
 
     def input(
@@ -55,7 +56,7 @@ class Graph:
                 message = f"dimension {i} of {self.location or name[1:]} must be {extent}"
                 self._assert("eq", actual, self.index(extent), message)
             else:
-                self._indices[extent] = self._indices[extent.terms[0][0][0]] = actual
+                self._bind(extent, actual)
         return Tensor.of(self, name, extents, dtype)
 
     def constant(self, array: NDArray[Any]) -> Tensor:
@@ -124,6 +125,20 @@ class Graph:
         if extent not in self._indices:
             self._indices[extent] = self._build_index(extent)
         return self._indices[extent]
+
+    def unknown(self) -> Dim:
+        """An extent that only its tensor can tell. Pass it to `define` once that exists."""
+        extent = symbol(f"extent{self.fresh()[1:]}")
+        self._unknown.add(extent)
+        return extent
+
+    def define(self, extent: Extent, x: Tensor, axis: int) -> None:
+        if isinstance(extent, Dim) and extent in self._unknown:
+            self._unknown.remove(extent)
+            self._bind(extent, self.emit(f"tensor.dim {x.value}, {self.index(axis)} : {x.type}"))
+
+    def _bind(self, extent: Dim, value: str) -> None:
+        self._indices[extent] = self._indices[extent.terms[0][0][0]] = value
 
     def mixed(self, extents: Sequence[Extent]) -> str:
         """A list of literals and SSA values."""

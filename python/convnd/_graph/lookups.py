@@ -58,6 +58,12 @@ def pad(
     grown: list[tuple[Extent, Extent]] = []
     for axis, pair in enumerate(amounts):
         low, high = (min(e, 0) if isinstance(e, int) else 0 for e in pair)
+        if mode == "constant" and isinstance(left := x.shape[axis] + low + high, int) and left < 0:
+            # The crop reaches into the other side's padding, so only padding remains.
+            x.graph.require_natural(x.shape[axis] + sum(pair), "padding crops more than there is")
+            grown.append((x.shape[axis] + sum(pair), 0))
+            x = slice_axis(x, axis, 0, 0)
+            continue
         x.graph.require_natural(x.shape[axis] + low + high, "padding crops more than there is")
         x = slice_axis(x, axis, -low, x.shape[axis] + high)
         grown.append((pair[0] - low, pair[1] - high))

@@ -2,6 +2,7 @@
 """Reductions, and the norms and softmax that are made of them."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from . import scalar
 from .dims import product
@@ -51,9 +52,21 @@ def mean(x: Tensor, axes: Iterable[int], keepdims: bool = False, dtype: DType = 
     return result.unsqueeze(axes) if keepdims else result
 
 
+def _moments_in_one_pass(x: Tensor, axes: set[int]) -> tuple[Tensor, Tensor]:
+    """f32 has bits to spare for narrow floats, once the first element is taken from each."""
+    x.graph.require_natural(product(x.shape[i] for i in axes) - 1, "a norm needs an element")
+    kept = [i for i in range(x.rank) if i not in axes]
+    first = replace(x, shape=tuple(x.shape[i] for i in kept), dims=tuple(x.dims[i] for i in kept))
+    offsets = apply(lambda v, f: v - f, x, first.unsqueeze(axes), dtype="f32")
+    shift, power = mean(offsets, axes), mean(offsets * offsets, axes)
+    return shift + first, apply(lambda s, p: scalar.relu(p - s * s), shift, power)
+
+
 def moments(x: Tensor, axes: Iterable[int]) -> tuple[Tensor, Tensor]:
     """The mean and the biased variance, in the compute type and without the reduced axes."""
     axes, wide = {x.axis(i) for i in axes}, compute_type(x.dtype)
+    if wide != x.dtype and all(x.shape[i] != 0 for i in axes):
+        return _moments_in_one_pass(x, axes)
     centre = mean(x, axes, dtype=wide)
     squares = apply(lambda v, m: (v - m) ** 2, x, centre.unsqueeze(axes), dtype=wide)
     return centre, mean(squares, axes)
@@ -124,8 +137,15 @@ def batch_norm(
 def softmax(x: Tensor, axis: int, log: bool = False) -> Tensor:
     wide = compute_type(x.dtype)
     peak = reduce("max", x, [axis], keepdims=True, dtype=wide)
-    powers = apply(lambda v, p: scalar.exp(v - p), x, peak, dtype=wide)
-    total = reduce("sum", powers, [axis], keepdims=True)
-    if log:
-        return apply(lambda v, p, t: v - p - scalar.log(t), x, peak, total, dtype=x.dtype)
-    return apply(lambda v, t: v / t, powers, total, dtype=x.dtype)
+    if not log:
+        powers = apply(lambda v, p: scalar.exp(v - p), x, peak, dtype=wide)
+        return apply(lambda v, t: v / t, powers, reduce("sum", powers, [axis], True), dtype=x.dtype)
+
+    # The peak's 1 is counted apart, or it would swallow the small terms.
+    def total(term: Callable[[Scalar], Scalar]) -> Tensor:
+        return reduce("sum", apply(lambda v, p: term(v - p), x, peak, dtype=wide), [axis], True)
+
+    rest = total(lambda d: scalar.where(d.equals(0), d, scalar.exp(d)))
+    ties = total(lambda d: scalar.where(d.equals(0), 1.0, 0.0))
+    offset = apply(lambda r, t: scalar.log1p(r + (t - 1)), rest, ties)
+    return apply(lambda v, p, o: v - p - o, x, peak, offset, dtype=x.dtype)

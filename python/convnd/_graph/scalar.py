@@ -78,15 +78,21 @@ class Scalar:
     __mul__ = __rmul__ = _arith("mulf", "muli")
     __sub__ = _arith("subf", "subi")
     __rsub__ = _arith("subf", "subi", swap=True)
-    __truediv__ = _arith("divf", "divsi", "divui")
-    __rtruediv__ = _arith("divf", "divsi", "divui", swap=True)
-    __mod__ = _arith("remf", "remsi", "remui")
     __and__ = _arith("andi", "andi")
     __or__ = _arith("ori", "ori")
     __xor__ = _arith("xori", "xori")
     __lt__, __le__, __gt__, __ge__ = map(_compare, ("lt", "le", "gt", "ge"))
     equals = _arith("cmpf oeq,", "cmpi eq,")
     differs = _arith("cmpf une,", "cmpi ne,")
+
+    def __truediv__(self, other: Operand) -> Scalar:
+        return _divide(*unify(self, other), remainder=False)
+
+    def __rtruediv__(self, other: Operand) -> Scalar:
+        return _divide(*unify(other, self), remainder=False)
+
+    def __mod__(self, other: Operand) -> Scalar:
+        return _divide(*unify(self, other), remainder=True)
 
     def __floordiv__(self, other: Operand) -> Scalar:
         if is_float(self.dtype):
@@ -153,6 +159,16 @@ def unify(a: Operand, b: Operand) -> tuple[Scalar, Scalar]:
     if not is_float(dtype) and (isinstance(a, float) or isinstance(b, float)):
         dtype = "f32"
     return scalars[0].body.constant(a, dtype), scalars[0].body.constant(b, dtype)
+
+
+def _divide(a: Scalar, b: Scalar, remainder: bool) -> Scalar:
+    """Where a CPU would trap, integers do as in NumPy: by 0 they give 0, and by -1 they wrap."""
+    op = _arith("remf", "remsi", "remui") if remainder else _arith("divf", "divsi", "divui")
+    if is_float(a.dtype) or a.dtype == "index":
+        return op(a, b)
+    traps = b.equals(0) if is_unsigned(b.dtype) else b.equals(0) | b.equals(-1)
+    result = op(a, where(traps, 1, b))
+    return result if remainder else where(traps, a * b, result)
 
 
 def call(name: str, x: Scalar, *others: Scalar) -> Scalar:

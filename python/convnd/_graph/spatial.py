@@ -2,7 +2,6 @@
 """Pools and resizes, of tensors whose dimensions are the batch, the channels and the axes."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 
 from .dims import Extent, min_extent
 from .dtypes import GraphError
@@ -95,11 +94,12 @@ def global_pool(kind: str, x: Tensor) -> Tensor:
     return Tensor.of(x.graph, result, x.shape[:2], x.dtype).per_channel(x.rank, 0)
 
 
-def scaled_extent(extent: Extent, scale: float) -> Extent:
+def scaled_extent(extent: Extent, scale: float) -> Extent | None:
+    """None if the extent is dynamic and f64 rounds the product."""
     if isinstance(extent, int):
         return int(extent * scale)
-    ratio = Fraction(scale).limit_denominator(1 << 14)
-    return extent * ratio.numerator // ratio.denominator
+    numerator, denominator = scale.as_integer_ratio()
+    return extent * numerator // denominator if denominator <= 1 << 14 else None
 
 
 def resize(
@@ -115,9 +115,13 @@ def resize(
     if len(scales or extents or ()) != _count_axes(x):
         raise GraphError(f"a resize of {x.type} needs an extent or a scale for each axis")
     if scales:
-        extents = list(map(scaled_extent, x.shape[2:], scales))
+        known = [scaled_extent(e, float(s)) for e, s in zip(x.shape[2:], scales, strict=True)]
+        extents = [x.graph.unknown() if e is None else e for e in known]
         clauses = clause("scales", [f"{scale:.17e}" for scale in scales], None)
     else:
         clauses = f" extents {x.graph.mixed(extents or ())}"
     clauses += f" coordinates {coordinates}" + f" rounding {rounding}" * (kind == "nearest")
-    return _emit(f"resize {kind}", x, clauses, extents or ())
+    y = _emit(f"resize {kind}", x, clauses, extents or ())
+    for i in range(2, y.rank):
+        x.graph.define(y.shape[i], y, i)
+    return y

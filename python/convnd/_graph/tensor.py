@@ -31,7 +31,7 @@ class Tensor:
     """A view of the SSA value `base`.
 
     `dims` gives, for each of our dimensions, that of `base`, or None for a broadcast. Any
-    dimension of `base` that it leaves out has extent 1.
+    dimension of `base` that it leaves out is read at 0, and `value` needs its extent to be 1.
     """
 
     graph: Graph
@@ -123,7 +123,7 @@ class Tensor:
         for have, want in zip(view.shape, shape, strict=True):
             if have != 1:
                 self.graph.require_equal(have, want, "the extents of a broadcast")
-        dims = (None if e == 1 else d for e, d in zip(view.shape, view.dims, strict=True))
+        dims = (None if view.shape[i] == 1 != e else view.dims[i] for i, e in enumerate(shape))
         return replace(view, shape=tuple(shape), dims=tuple(dims))
 
     def to(self, dtype: DType) -> Tensor:

@@ -86,6 +86,15 @@ def SinkScalars : Pass<"convnd-sink-scalars"> {
                            "tensor::TensorDialect"];
 }
 
+def MergeSiblings : Pass<"convnd-merge-siblings"> {
+  let summary = "Let independent generics share a kernel";
+  let description = [{
+    Reductions that walk the same tensor become one op with several results, as
+    do the maps of their results, and the small fills that they start from.
+    What depends only on weights is left alone.
+  }];
+}
+
 def Bufferize : Pass<"convnd-bufferize", "ModuleOp"> {
   let summary = "One-shot bufferization with ConvNd's calling convention";
   let description = [{

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""The models, with random weights under which every layer counts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import timm
+import torch
+from torch import Tensor, nn
+
+
+def _block(before: int, after: int, stride: int) -> nn.Sequential:
+    block = nn.Sequential()
+    for channels, step in ((before, stride), (after, 1)):
+        block.append(nn.Conv3d(channels, after, 3, step, 1))
+        block.extend([nn.InstanceNorm3d(after, affine=True), nn.LeakyReLU()])
+    return block
+
+
+class UNet3d(nn.Module):
+    """In the manner of nnU-Net: instance norms, strides down, and transposed convolutions up."""
+
+    def __init__(self, widths: tuple[int, ...] = (32, 64, 128, 256)) -> None:
+        super().__init__()
+        steps = list(pairwise(widths))
+        self.first, self.last = _block(4, widths[0], 1), nn.Conv3d(widths[0], 3, 1)
+        self.down = nn.ModuleList(_block(a, b, 2) for a, b in steps)
+        self.up = nn.ModuleList(nn.ConvTranspose3d(b, a, 2, 2) for a, b in steps[::-1])
+        self.merge = nn.ModuleList(_block(2 * a, a, 1) for a, _ in steps[::-1])
+
+    def forward(self, x: Tensor) -> Tensor:
+        skips = [self.first(x)]
+        for down in self.down:
+            skips.append(down(skips[-1]))
+        x = skips.pop()
+        for up, merge in zip(self.up, self.merge, strict=True):
+            x = merge(torch.cat([up(x), skips.pop()], 1))
+        result: Tensor = self.last(x)
+        return result
+
+
+@dataclass(frozen=True)
+class Network:
+    make: Callable[[], nn.Module]
+    cpu_shape: tuple[int, ...]
+    gpu_shape: tuple[int, ...]
+
+    def build(self) -> nn.Module:
+        """Libraries start residual branches at or near 0, which would hide their errors."""
+        torch.manual_seed(0)
+        model = self.make()
+        for name, parameter in model.named_parameters():
+            if parameter.ndim == 1:
+                parameter.data.uniform_(*((-0.1, 0.1) if name.endswith("bias") else (0.25, 0.75)))
+        norms = [module for module in model.modules() if isinstance(module, nn.BatchNorm2d)]
+        for norm in norms:
+            norm.momentum = 1.0
+        if norms:
+            model.train()(torch.randn(2, *self.cpu_shape[1:]))
+        return model.eval()
+
+
+_IMAGES = (1, 3, 224, 224), (32, 3, 224, 224)
+NETWORKS = {
+    "resnet50": Network(lambda: timm.create_model("resnet50"), *_IMAGES),
+    "convnext_tiny": Network(lambda: timm.create_model("convnext_tiny"), *_IMAGES),
+    "unet3d": Network(UNet3d, (1, 4, 32, 32, 32), (2, 4, 96, 96, 96)),
+}

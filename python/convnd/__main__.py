@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""The command line: `python -m convnd import model.onnx -o model.mlir`."""
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+
+
+def _parse_shape(text: str) -> tuple[str, list[int]]:
+    match = re.fullmatch(r"(.+)=([0-9]+(x[0-9]+)*)?", text, re.DOTALL)
+    if not match:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like input=1x3x224x224")
+    return match[1], [int(extent) for extent in re.findall("[0-9]+", match[2] or "")]
+
+
+def _write(path: Path, text: str) -> None:
+    """A file that exists stays whole until the new one is."""
+    if path.exists() and not path.is_file():
+        path.write_text(text)
+        return
+    path = path.resolve()
+    partial = path.with_name(f"{path.name}.{os.getpid()}.part")
+    try:
+        partial.write_text(text)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m convnd")
+    commands = parser.add_subparsers(required=True, dest="command")
+    command = commands.add_parser("import", help="write an ONNX model as MLIR, with its weights")
+    command.add_argument("model", type=Path)
+    command.add_argument("-o", "--output", default="-", help="default: standard output")
+    command.add_argument(
+        "--shape",
+        type=_parse_shape,
+        action="append",
+        default=[],
+        metavar="INPUT=1x3x224x224",
+        help="fix the dynamic extents of an input",
+    )
+    args = parser.parse_args()
+    try:
+        from .onnx import to_mlir
+
+        output = Path(args.output)
+        if output.exists() and output.samefile(args.model):
+            raise ValueError("the output would overwrite the model")
+        text = to_mlir(args.model, shapes=dict(args.shape))
+        if args.output == "-":
+            sys.stdout.write(text)
+        else:
+            _write(output, text)
+    except (ImportError, OSError, ValueError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
