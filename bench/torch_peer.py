@@ -119,7 +119,7 @@ def time_on_cpu(call: Call, seconds: float) -> float:
 
 
 def _event_us(call: Call) -> float:
-    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     start.record()
     call()
     end.record()
@@ -128,7 +128,7 @@ def _event_us(call: Call) -> float:
 
 
 def time_on_cuda(call: Call, seconds: float) -> float:
-    stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    stream = torch.cuda.Stream()
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         call()  # cuDNN picks its algorithm here.
