@@ -112,6 +112,9 @@ LogicalResult convnd::compileForCPU(ModuleOp module,
 
   for (auto [callee, name] : llvm::zip_equal(callees, names)) {
     auto host = symbols.lookup<LLVM::LLVMFuncOp>(name);
+    // Upstream's passes on a func.func refuse the loops that inlining would
+    // bring.
+    host.setNoInline(true);
     host.setName((name + "_host").str());
     callee.function =
         buildWrapper(module, host.getLoc(), name, callee.site.getCalleeType(),

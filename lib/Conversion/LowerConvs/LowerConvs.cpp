@@ -134,6 +134,8 @@ LogicalResult LowerConvs::lower(ModuleOp module, ArrayRef<Operation *> ops,
       if (failed(compileForDevice(scratch, callee, backend, deviceBuffers)))
         return failure();
   }
+  for (Callee &callee : callees)
+    callee.function = callee.site.buildTensorWrapper(callee.function);
   if (failed(link(scratch, module)))
     return failure();
   // Readers go first, so that a producer is still there for each that absorbs

@@ -8,11 +8,13 @@
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Dialect/InPlace/Passes.h"
 #include "ConvNd/Dialect/Utils/Generic.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -91,13 +93,20 @@ static Type getBufferType(Type type) {
                 : type;
 }
 
+SmallVector<Value> Site::getArguments() const {
+  auto arguments = llvm::map_to_vector(
+      passed, [](OpOperand *use) { return skipToTensor(use->get()); });
+  if (destination)
+    arguments.push_back(destination);
+  return arguments;
+}
+
 FunctionType Site::getCalleeType() const {
-  auto types = llvm::map_to_vector(passed, [](OpOperand *use) {
-    return getBufferType(skipToTensor(use->get()).getType());
-  });
-  types.push_back(destination ? destination.getType()
-                              : getBufferType(op->getResult(0).getType()));
-  return FunctionType::get(op->getContext(), types, {});
+  SmallVector<Value> values = getArguments();
+  llvm::append_range(values, op->getResults());
+  return FunctionType::get(
+      op->getContext(),
+      llvm::map_to_vector(ValueRange(values).getTypes(), getBufferType), {});
 }
 
 /// An op of an unknown dialect may be a symbol table, so no symbol can be named
@@ -137,77 +146,111 @@ StringRef Site::findObstacle() const {
   return "";
 }
 
+static Type getTensorType(Type type) {
+  return isa<MemRefType>(type) ? memref::getTensorTypeFromMemRefType(type)
+                               : type;
+}
+
+Operation *Site::cloneOnTensors(OpBuilder &builder,
+                                ValueRange arguments) const {
+  IRMapping mapping;
+  for (Value constant : constants)
+    mapping.map(constant, arith::ConstantOp::create(builder, op->getLoc(),
+                                                    getConstant(constant)));
+  for (auto [use, argument] : llvm::zip(passed, arguments))
+    mapping.map(use->get(), argument);
+  if (destination)
+    mapping.map(destination, arguments.back());
+  for (Operation *producer : absorbed.getArrayRef().drop_back())
+    builder.clone(*producer, mapping);
+
+  // On memrefs the op has no result, so it cannot simply be cloned.
+  Operation *copy = builder.clone(*op, mapping);
+  copy->removeAttr(kLowerAttrName);
+  Operation *onTensors =
+      clone(builder, copy, getTensorType(getCalleeType().getInputs().back()),
+            copy->getOperands());
+  copy->erase();
+  return onTensors;
+}
+
 func::FuncOp Site::buildFunction(OpBuilder &builder, StringRef name) const {
-  auto types = llvm::map_to_vector(getCalleeType().getInputs(), [](Type type) {
-    return isa<MemRefType>(type) ? memref::getTensorTypeFromMemRefType(type)
-                                 : type;
-  });
+  auto types = llvm::map_to_vector(getCalleeType().getInputs(), getTensorType);
   auto function =
       func::FuncOp::create(builder, op->getLoc(), name,
                            builder.getFunctionType(types, types.back()));
   function.setResultAttr(0, kOverwritesAttrName,
                          builder.getI64IntegerAttr(int64_t(passed.size())));
-
-  auto b = ImplicitLocOpBuilder::atBlockBegin(op->getLoc(),
-                                              function.addEntryBlock());
-  IRMapping mapping;
-  for (Value constant : constants)
-    mapping.map(constant, arith::ConstantOp::create(b, getConstant(constant)));
-  for (auto [use, argument] : llvm::zip(passed, function.getArguments()))
-    mapping.map(use->get(), argument);
-  if (destination)
-    mapping.map(destination, function.getArguments().back());
-  for (Operation *producer : absorbed.getArrayRef().drop_back())
-    b.clone(*producer, mapping);
-
-  // On memrefs the op has no result, so it cannot simply be cloned.
-  Operation *copy = b.clone(*op, mapping);
-  copy->removeAttr(kLowerAttrName);
-  Operation *onTensors = clone(b, copy, types.back(), copy->getOperands());
-  copy->erase();
-  func::ReturnOp::create(b, onTensors->getResults());
+  auto body = OpBuilder::atBlockBegin(function.addEntryBlock());
+  func::ReturnOp::create(
+      body, op->getLoc(),
+      cloneOnTensors(body, function.getArguments())->getResults());
   return function;
 }
 
-static Value allocateResult(ImplicitLocOpBuilder &b, Operation *op) {
+/// Leaves behind a copy of the op, which only gives the sizes.
+Value Site::allocateResult(ImplicitLocOpBuilder &b,
+                           ValueRange arguments) const {
   constexpr int64_t kCacheLine = 64;
-  auto type = cast<MemRefType>(getBufferType(op->getResult(0).getType()));
-  SmallVector<Value> sizes;
-  ReifiedRankedShapedTypeDims shapes;
-  if (!type.hasStaticShape() && succeeded(reifyResultShapes(b, op, shapes)))
-    for (auto [size, extent] : llvm::zip_equal(type.getShape(), shapes[0]))
-      if (ShapedType::isDynamic(size))
-        sizes.push_back(getValueOrCreateConstantIndexOp(b, b.getLoc(), extent));
-  return memref::AllocOp::create(b, type, sizes,
-                                 b.getI64IntegerAttr(kCacheLine));
+  auto tensors = llvm::map_to_vector(arguments, [&](Value value) -> Value {
+    if (!isa<MemRefType>(value.getType()))
+      return value;
+    return bufferization::ToTensorOp::create(b, getTensorType(value.getType()),
+                                             value, /*restrict=*/true);
+  });
+  Value result = cloneOnTensors(b, tensors)->getResult(0);
+  return memref::AllocOp::create(
+      b, cast<MemRefType>(getBufferType(result.getType())),
+      tensor::createDynamicDimValues(b, b.getLoc(), result),
+      b.getI64IntegerAttr(kCacheLine));
+}
+
+func::FuncOp Site::buildTensorWrapper(func::FuncOp onBuffers) const {
+  SmallVector<Value> given = getArguments();
+  ImplicitLocOpBuilder b(op->getLoc(), onBuffers);
+  FunctionType type =
+      b.getFunctionType(ValueRange(given).getTypes(), op->getResultTypes());
+  if (type == onBuffers.getFunctionType())
+    return onBuffers;
+  auto wrapper = cast<func::FuncOp>(b.cloneWithoutRegions(*onBuffers));
+  wrapper.setType(type);
+  onBuffers.setName((wrapper.getName() + "_buffers").str());
+
+  b.setInsertionPointToStart(wrapper.addEntryBlock());
+  SmallVector<Value> buffers, results;
+  for (Value argument : wrapper.getArguments()) {
+    if (isa<TensorType>(argument.getType()))
+      argument = bufferization::ToBufferOp::create(
+          b, getBufferType(argument.getType()), argument, /*read_only=*/true);
+    buffers.push_back(argument);
+  }
+  if (!destination)
+    buffers.push_back(allocateResult(b, wrapper.getArguments()));
+  func::CallOp::create(b, onBuffers, buffers);
+  if (!destination)
+    results.push_back(bufferization::ToTensorOp::create(
+        b, type.getResult(0), buffers.back(), /*restrict=*/true,
+        /*writable=*/true));
+  func::ReturnOp::create(b, results);
+
+  RewritePatternSet patterns(b.getContext());
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  (void)applyPatternsGreedily(wrapper, std::move(patterns));
+  return wrapper;
 }
 
 void Site::replaceByCall(func::FuncOp callee) {
   ImplicitLocOpBuilder b(op->getLoc(), op);
-  SmallVector<Value> arguments;
-  for (auto [use, type] : llvm::zip(passed, callee.getArgumentTypes())) {
-    Value value = skipToTensor(use->get());
-    if (isa<TensorType>(value.getType()))
-      value = bufferization::ToBufferOp::create(b, type, value,
-                                                /*read_only=*/true);
-    arguments.push_back(value);
-  }
-  arguments.push_back(destination ? destination : allocateResult(b, op));
-
+  SmallVector<Value> arguments = getArguments();
   if (Operation *scope = findCallScope(); scope != op) {
     OpBuilder outside(scope);
-    func::CallIndirectOp::create(
-        b,
-        func::ConstantOp::create(outside, op->getLoc(),
-                                 callee.getFunctionType(), callee.getName()),
-        arguments);
+    Value function = func::ConstantOp::create(
+        outside, op->getLoc(), callee.getFunctionType(), callee.getName());
+    op->replaceAllUsesWith(
+        func::CallIndirectOp::create(b, function, arguments));
   } else {
-    func::CallOp::create(b, callee, arguments);
+    op->replaceAllUsesWith(func::CallOp::create(b, callee, arguments));
   }
-  if (!destination)
-    op->getResult(0).replaceAllUsesWith(bufferization::ToTensorOp::create(
-        b, op->getResult(0).getType(), arguments.back(), /*restrict=*/true,
-        /*writable=*/true));
 
   auto leftovers = llvm::to_vector(llvm::reverse(absorbed));
   for (Value constant : constants)

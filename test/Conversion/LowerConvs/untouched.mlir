@@ -27,11 +27,7 @@ llvm.func @malloc(i64) -> !llvm.ptr
 // CHECK-NEXT:    arith.addi
 // CHECK-NEXT:    linalg.matmul
 // CHECK-NEXT:    convnd.pool
-// CHECK-NEXT:    %[[X:.*]] = bufferization.to_buffer %arg0 read_only
-// CHECK-NEXT:    %[[W:.*]] = bufferization.to_buffer %arg1 read_only
-// CHECK-NEXT:    %[[Y:.*]] = memref.alloc() {alignment = 64 : i64} : memref<7xf32>
-// CHECK-NEXT:    call @convnd_conv0_{{[0-9]+}}(%[[X]], %[[W]], %[[Y]])
-// CHECK-NEXT:    %[[RESULT:.*]] = bufferization.to_tensor %[[Y]] restrict writable
+// CHECK-NEXT:    %[[RESULT:.*]] = call @convnd_conv0_{{[0-9]+}}(%arg0, %arg1)
 // CHECK-NEXT:    "user.wrap"(%[[RESULT]])
 // MARKED-LABEL: @others
 // MARKED:         convnd.conv
@@ -70,9 +66,7 @@ func.func @regions(%x: !x, %w: !w, %flag: i1) {
 // CHECK-NEXT:    arith.constant 0.0
 // CHECK-NEXT:    tensor.empty
 // CHECK-NEXT:    linalg.fill
-// CHECK-NEXT:    bufferization.to_buffer %arg0
-// CHECK-NEXT:    memref.alloc
-// CHECK-NEXT:    call @convnd_conv2({{.*}}) : (memref<7xf32>, memref<7xf32>) -> ()
+// CHECK-NEXT:    call @convnd_conv2(%arg0) : (tensor<7xf32>) -> tensor<7xf32>
 func.func @producers(%x: !y) -> (!y, !y) {
   %zero = arith.constant 0.0 : f32
   %w = arith.constant dense<[1.0, 2.0, 3.0]> : !w

@@ -11,7 +11,7 @@ def LowerConvs : Pass<"convnd-lower-convs", "::mlir::ModuleOp"> {
   let description = [{
     Takes `convnd.conv`, the ops that it lowers through, and linalg's
     convolutions, on tensors or memrefs, in every function and nested region.
-    Each becomes a `func.call` of a new private function on memrefs. Other ops
+    Each becomes a `func.call` of a new private function. Other ops
     and all signatures stay as they are, but for the constants, fills and pads
     that only a convolution reads, which go with it.
 
