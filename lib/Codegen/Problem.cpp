@@ -65,7 +65,7 @@ static ZeroPoint getZeroPoint(Emitter &emitter, Value value, int32_t literal,
   return {0, view};
 }
 
-static bool isConstantBuffer(Value buffer) {
+bool convnd::isConstantBuffer(Value buffer) {
   while (auto view = buffer.getDefiningOp<ViewLikeOpInterface>())
     buffer = view.getViewSource();
   auto argument = dyn_cast<BlockArgument>(buffer);

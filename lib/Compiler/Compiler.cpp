@@ -94,24 +94,21 @@ void Compilation::addLayer(Operation *op) {
   if (!conv)
     return;
   const TargetOptions &target = backend.getOptions();
-  layer.key = target.target + " " + target.chip +
-              (target.fastMath ? " fast-math " : " ") + getProblemKey(conv) +
-              (holdsWeights(conv.getFilter()) ? " constant" : "");
+  layer.key = getTuningKey(conv, target.target, target.chip, target.fastMath,
+                           holdsWeights(conv.getFilter()));
   if (options.schedule)
     conv.setScheduleAttr(options.schedule);
   if (conv.getScheduleAttr()) {
     layer.source = ScheduleSource::Program;
     return;
   }
-  StringRef tuned = options.tuning ? options.tuning->lookup(layer.key) : "";
-  if (tuned.empty())
+  if (!options.tuning)
     return;
-  // Another version of the compiler may have written the entry.
-  for (ScheduleAttr candidate : listSchedules(origin))
-    if (candidate.str() == tuned)
-      return setSchedule(origin, candidate);
-  emitRemark(op->getLoc(), "the tuned schedule ")
-      << tuned << " is no longer a candidate; tune again";
+  if (ScheduleAttr tuned =
+          options.tuning->findSchedule(layer.key, conv, [&](ImplicitGemmOp) {
+            return listSchedules(origin);
+          }))
+    setSchedule(origin, tuned);
 }
 
 SmallVector<ScheduleAttr> Compilation::listSchedules(int32_t origin) const {

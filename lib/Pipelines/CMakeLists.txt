@@ -21,6 +21,7 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdToLinalg
   ConvNdTraining
   ConvNdTransforms
+  ConvNdTuning
   ConvNdVjp
 )
 

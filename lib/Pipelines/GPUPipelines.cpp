@@ -7,6 +7,7 @@
 #include "ConvNd/Conversion/GemmToGPU/Passes.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
+#include "ConvNd/Tuning/Passes.h"
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -36,6 +37,12 @@ void convnd::buildGPUKernelPipeline(OpPassManager &pm,
 static std::string getNVVMChip(const GPUPipelineOptions &options) {
   return options.chip.empty() ? kDefaultNVVMChip.str()
                               : options.chip.getValue();
+}
+
+/// The runner's name for the target that has `chip`.
+static std::string getTargetName(StringRef chip) {
+  GPUTarget target = GPUTarget::get(chip).value_or(GPUTarget());
+  return target.computeCapability ? "cuda" : target.isAMD() ? "hip" : "vulkan";
 }
 
 /// The oldest PTX that has what the chip's kernels use.
@@ -79,13 +86,20 @@ void convnd::registerGPUPipelines() {
       "convnd-gpu-pipeline", "Compiles to launches of gpu dialect kernels",
       [](OpPassManager &pm, const GPUPipelineOptions &options) {
         buildFrontPipeline(pm);
+        pm.addPass(createApplyTuning({getTargetName(options.chip), options.chip,
+                                      options.multiprocessors, options.fastMath,
+                                      options.tuningDatabase}));
         buildGPUKernelPipeline(pm, options);
       });
   PassPipelineRegistration<GPUPipelineOptions>(
       "convnd-nvvm-pipeline", "Compiles to launches of an NVIDIA binary",
       [](OpPassManager &pm, const GPUPipelineOptions &options) {
         buildFrontPipeline(pm);
-        addKernelPasses(pm, options, getNVVMChip(options));
+        std::string chip = getNVVMChip(options);
+        pm.addPass(
+            createApplyTuning({"cuda", chip, options.multiprocessors,
+                               options.fastMath, options.tuningDatabase}));
+        addKernelPasses(pm, options, chip);
         buildGPUToNVVMPipeline(pm, options);
       });
 }

@@ -7,6 +7,7 @@
 #include "ConvNd/Conversion/GemmToGPU/GPUTarget.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
+#include "ConvNd/Tuning/Passes.h"
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -54,6 +55,9 @@ void convnd::registerROCDLPipeline() {
         if (!given.format.hasValue())
           options.format = "bin";
         buildFrontPipeline(pm);
+        pm.addPass(
+            createApplyTuning({"hip", options.chip, options.multiprocessors,
+                               options.fastMath, options.tuningDatabase}));
         buildGPUKernelPipeline(pm, options);
         buildGPUToROCDLPipeline(pm, options);
       });

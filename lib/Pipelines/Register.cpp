@@ -29,6 +29,7 @@
 #include "ConvNd/Pipelines/ImportPipeline.h"
 #include "ConvNd/Pipelines/ROCDLPipeline.h"
 #include "ConvNd/Pipelines/SPIRVPipeline.h"
+#include "ConvNd/Tuning/Passes.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -76,4 +77,5 @@ void convnd::registerPassesAndPipelines() {
   registerLowerConvsPasses();
   registerSPIRVPipeline();
   registerToConvNdPasses();
+  registerTuningPasses();
 }

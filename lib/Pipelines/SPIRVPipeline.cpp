@@ -6,6 +6,7 @@
 #include "ConvNd/Conversion/GPUToSPIRV/Passes.h"
 #include "ConvNd/Conversion/GemmToGPU/Passes.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
+#include "ConvNd/Tuning/Passes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
@@ -45,6 +46,9 @@ void convnd::registerSPIRVPipeline() {
       "convnd-spirv-pipeline", "Compiles to launches of a SPIR-V binary",
       [](OpPassManager &pm, const SPIRVPipelineOptions &options) {
         buildFrontPipeline(pm);
+        pm.addPass(
+            createApplyTuning({"vulkan", options.chip, options.multiprocessors,
+                               /*fastMath=*/false, options.tuningDatabase}));
         buildShaderKernelPipeline(pm, options);
         buildShaderLegalizationPipeline(pm, options);
         buildShadersToSPIRVPipeline(pm, options);

@@ -1,5 +1,8 @@
+convnd_passes(Tuning Tuning)
+
 convnd_library(ConvNdTuning
   SOURCES
+    ApplyTuning.cpp
     ProblemKey.cpp
     TuningDatabase.cpp
-  LINKS ConvNdDialect)
+  LINKS ConvNdDialect ConvNdGemmToAffine ConvNdGemmToGPU)

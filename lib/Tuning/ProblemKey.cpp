@@ -165,3 +165,11 @@ private:
 std::string convnd::getProblemKey(ImplicitGemmOp op) {
   return KeyPrinter(op).print();
 }
+
+std::string convnd::getTuningKey(ImplicitGemmOp op, StringRef target,
+                                 StringRef chip, bool fastMath,
+                                 bool filterIsConstant) {
+  return (target + " " + chip + (fastMath ? " fast-math " : " ") +
+          getProblemKey(op) + (filterIsConstant ? " constant" : ""))
+      .str();
+}

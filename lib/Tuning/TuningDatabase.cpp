@@ -3,6 +3,7 @@
 
 #include "ConvNd/Tuning/TuningDatabase.h"
 
+#include "ConvNd/Dialect/IR/Ops.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
@@ -80,6 +81,19 @@ Result<TuningDatabase> TuningDatabase::open(StringRef path) {
 StringRef TuningDatabase::lookup(StringRef key) const {
   auto found = entries.find(key);
   return found == entries.end() ? StringRef() : found->second.schedule;
+}
+
+ScheduleAttr TuningDatabase::findSchedule(StringRef key, ImplicitGemmOp op,
+                                          ScheduleLister list) const {
+  StringRef tuned = lookup(key);
+  if (tuned.empty())
+    return {};
+  for (ScheduleAttr candidate : list(op))
+    if (candidate.str() == tuned)
+      return candidate;
+  emitRemark(op.getLoc(), "the tuned schedule ")
+      << tuned << " is no longer a candidate; tune again";
+  return {};
 }
 
 runtime::Status TuningDatabase::record(StringRef key, StringRef schedule,

@@ -4,6 +4,9 @@
 # RUN: %python %s
 
 import json
+import os
+import re
+import subprocess
 from pathlib import Path
 
 from cli import call, conv_chain, refuses, report, write
@@ -38,6 +41,30 @@ merged = write("merged", line(candidates[-1]) + Path("db").read_text())
 assert chosen(env={"CONVND_TUNING_DB": merged}) == {(candidates[-1], "tuning")}
 assert chosen(f"--tuning-db={merged}", "--emit=object", "-o", "k") == {(candidates[-1], "tuning")}
 assert "no longer a candidate" in call(chain, f"--tuning-db={write('old', line('gone()'))}")[1]
+
+
+def lowered(*flags, **env):
+    command = ["convnd-opt", chain, *flags]
+    done = subprocess.run(command, env=os.environ | env, capture_output=True, check=True)
+    return re.sub(rb"TimeInMs = \d+", b"", done.stdout)
+
+
+# The pipelines read the entries that the runner would write.
+for target, chip, pipeline in [
+    ("cpu", "x86-64-v3", "cpu"),
+    ("cuda", "sm_90a", "gpu"),
+    ("cuda", "sm_90a", "nvvm"),
+    ("hip", "gfx942", "rocdl"),
+    ("vulkan", "generic", "spirv"),
+]:
+    where = chain, f"--target={target}", f"--chip={chip}"
+    last = call(*where, "--list-schedules")[0].splitlines()[-1]
+    db = write("one", line(last, key=call(*where, "--problem-key")[0].strip()))
+    flag = f"--convnd-{pipeline}-pipeline=chip={chip}"
+    tuned = lowered(f"{flag} tuning-db={db}")
+    assert tuned == lowered(flag, CONVND_TUNING_DB=db) != lowered(flag), pipeline
+    apply = f"--convnd-apply-tuning=target={target} chip={chip} tuning-db={db}"
+    assert last in lowered("--convnd-front-pipeline", apply).decode()
 
 refuses(chain, f"--tuning-db={write('bad', line('a', version=2))}", says="line 1 has version 2")
 refuses(chain, f"--tuning-db={write('bad', line('a') + '{')}", says="line 2 is not JSON")

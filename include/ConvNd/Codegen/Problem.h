@@ -92,6 +92,9 @@ struct Problem {
   Block *epilogue = nullptr;
 };
 
+/// Whether a memref is a view of a global or of a constant argument.
+bool isConstantBuffer(Value buffer);
+
 } // namespace mlir::convnd
 
 #endif // CONVND_CODEGEN_PROBLEM_H

@@ -16,6 +16,9 @@ struct CPUPipelineOptions : PassPipelineOptions<CPUPipelineOptions> {
   Option<bool> fastMath{*this, "fast-math",
                         llvm::cl::desc("Allow Winograd's algorithm"),
                         llvm::cl::init(false)};
+  Option<std::string> tuningDatabase{
+      *this, "tuning-db",
+      llvm::cl::desc("The tuning database (default: $CONVND_TUNING_DB)")};
 };
 
 /// Replaces each op of a bufferized host function by calls of outlined kernels.

@@ -23,6 +23,9 @@ struct GPUPipelineOptions : PassPipelineOptions<GPUPipelineOptions> {
       *this, "format",
       llvm::cl::desc("What the binary holds: isa (PTX) or bin (needs ptxas)"),
       llvm::cl::init("isa")};
+  Option<std::string> tuningDatabase{
+      *this, "tuning-db",
+      llvm::cl::desc("The tuning database (default: $CONVND_TUNING_DB)")};
 };
 
 /// Replaces each op of a bufferized host function by launches of the kernels in

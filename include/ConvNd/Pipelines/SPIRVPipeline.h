@@ -17,6 +17,9 @@ struct SPIRVPipelineOptions : PassPipelineOptions<SPIRVPipelineOptions> {
   Option<int64_t> multiprocessors{
       *this, "multiprocessors",
       llvm::cl::desc("The device's count, if it is known"), llvm::cl::init(0)};
+  Option<std::string> tuningDatabase{
+      *this, "tuning-db",
+      llvm::cl::desc("The tuning database (default: $CONVND_TUNING_DB)")};
 };
 
 /// Replaces each op of a bufferized host function by launches of kernels that

@@ -17,6 +17,10 @@ class ImplicitGemmOp;
 /// layouts' syntax, axis numbers and unused clauses; different problems do not.
 std::string getProblemKey(ImplicitGemmOp op);
 
+/// The problem's key, with all else that decides which schedule is fastest.
+std::string getTuningKey(ImplicitGemmOp op, StringRef target, StringRef chip,
+                         bool fastMath, bool filterIsConstant);
+
 } // namespace mlir::convnd
 
 #endif // CONVND_TUNING_PROBLEMKEY_H

@@ -4,11 +4,17 @@
 #ifndef CONVND_TUNING_TUNINGDATABASE_H
 #define CONVND_TUNING_TUNINGDATABASE_H
 
+#include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Runtime/Status.h"
 #include "mlir/Support/LLVM.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace mlir::convnd {
+
+class ImplicitGemmOp;
+
+/// Gives a back end's candidates for an op.
+using ScheduleLister = function_ref<SmallVector<ScheduleAttr>(ImplicitGemmOp)>;
 
 /// The file holds one JSON object a line and is only appended to, so tuners can
 /// share it or be interrupted, and `cat` merges two. The fastest line wins.
@@ -23,6 +29,10 @@ public:
 
   /// Empty if the problem has not been tuned.
   StringRef lookup(StringRef key) const;
+  /// The tuned schedule of `op`, or null. One that is not among the candidates,
+  /// as another version of the compiler may have written, gets a remark.
+  ScheduleAttr findSchedule(StringRef key, ImplicitGemmOp op,
+                            ScheduleLister list) const;
   runtime::Status record(StringRef key, StringRef schedule, double us);
 
 private:
