@@ -4,7 +4,9 @@
 # RUN: %python %s
 
 import os
+import resource
 import subprocess
+import time
 from pathlib import Path
 
 from cli import conv_chain, report, write
@@ -56,6 +58,26 @@ command = ["convnd-runner", chain, "--verify"]
 env = os.environ | {"CONVND_CACHE_DIR": "shared"}
 racers = [subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) for _ in range(4)]
 assert [racer.wait() for racer in racers] == [0] * 4
+assert report(chain, env=env)["jets_from_cache"] == 1
+
+# A writer that dies leaves no wrong entry. A limit on the size of files stops one in mid-write.
+env = os.environ | {"CONVND_CACHE_DIR": "killed"}
+half = (len(good) // 2,) * 2
+subprocess.run(
+    command,
+    env=env,
+    capture_output=True,
+    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, half),
+)
+answer = report(chain, "--verify", env=env)
+assert answer["verified"] and answer["jets_from_cache"] == 0
+env = os.environ | {"CONVND_CACHE_DIR": "killed-again"}
+victim = subprocess.Popen([*command, "--bench"], env=env, stdout=subprocess.DEVNULL)
+while victim.poll() is None and not any(Path("killed-again").glob("*")):
+    time.sleep(0.0002)
+victim.kill()
+victim.wait()
+assert report(chain, "--verify", env=env)["verified"]
 assert report(chain, env=env)["jets_from_cache"] == 1
 
 # A cache that cannot be written is only slower.

@@ -40,4 +40,4 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Staged/SharedTile.cpp
   Staged/Space.cpp
   Unfolding.cpp
-  LINKS ConvNdCodegen ConvNdGPUDialect)
+  LINKS ConvNdAnalysis ConvNdCodegen ConvNdGPUDialect)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Picks a schedule for each op, and replaces the op by its launches.
 
+#include "ConvNd/Analysis/Cost.h"
 #include "ConvNd/Codegen/Simplify.h"
 #include "ConvNd/Conversion/GemmToGPU/Passes.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
@@ -36,16 +37,35 @@ static bool isDense(const Problem &problem) {
   return problem.c.getMax() >= 16 && problem.k.getMax() >= 16;
 }
 
-/// All families' schedules, the likely fastest first.
-static std::vector<Ranked<AnySchedule>> rank(const Problem &problem,
-                                             const GPUTarget &target) {
+/// The microseconds that the op's atoms need in a direct kernel.
+static double getDirectFloor(ImplicitGemmOp op, const Problem &problem,
+                             const GPUTarget &target) {
+  Cost cost = getCost(op).value_or(Cost());
+  // Dynamic extents are scaled to the size that the schedules are ranked for.
+  bool isStatic = cast<ShapedType>(op.getInput().getType()).hasStaticShape() &&
+                  cast<ShapedType>(op.getFilter().getType()).hasStaticShape();
+  double operations =
+      isStatic ? cost.operations
+               : cost.getIntensity() * Sizes::estimate(problem).bytes;
+  return device::kLaunchMicroseconds +
+         operations /
+             (device::kDirectOperationsPerCycle *
+              device::kCyclesPerMicrosecond * double(target.multiprocessors));
+}
+
+/// All families' schedules, the likely fastest first. Direct ones are left out
+/// if even their floor is slower than a GEMM.
+static std::vector<Ranked<AnySchedule>>
+rank(ImplicitGemmOp op, const Problem &problem, const GPUTarget &target) {
   std::vector<Ranked<AnySchedule>> ranked;
   for (const auto &[schedule, time] : WgmmaSchedule::rank(problem, target))
     ranked.push_back({schedule, time});
   if (ranked.empty())
     for (const auto &[schedule, time] : StagedSchedule::rank(problem, target))
       ranked.push_back({schedule, time});
-  if (ranked.empty() || !isDense(problem))
+  if (ranked.empty() ||
+      (!isDense(problem) && getDirectFloor(op, problem, target) <
+                                llvm::min_element(ranked)->microseconds))
     for (const auto &[schedule, time] : DirectSchedule::rank(problem, target))
       ranked.push_back({schedule, time});
   llvm::stable_sort(ranked);
@@ -102,7 +122,7 @@ static llvm::Expected<AnySchedule> chooseSchedule(ImplicitGemmOp op,
 
   if (isDense(problem))
     explainFallback(op.getLoc(), problem, target);
-  std::vector<Ranked<AnySchedule>> ranked = rank(problem, target);
+  std::vector<Ranked<AnySchedule>> ranked = rank(op, problem, target);
   return ranked.empty() ? DirectSchedule() : ranked.front().schedule;
 }
 
@@ -123,7 +143,7 @@ SmallVector<ScheduleAttr> convnd::listGPUSchedules(ImplicitGemmOp op,
   Emitter emitter(op);
   emitter.setInsertionPointToEnd(&scratch);
   Problem problem = simplify(Problem::get(emitter, op));
-  std::vector<Ranked<AnySchedule>> ranked = rank(problem, target);
+  std::vector<Ranked<AnySchedule>> ranked = rank(op, problem, target);
   return llvm::map_to_vector(
       ArrayRef(ranked).take_front(mostListed),
       [&](const auto &one) { return toAttribute(one.schedule, problem); });

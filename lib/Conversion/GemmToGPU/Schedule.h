@@ -77,6 +77,9 @@ struct Sizes {
 namespace device {
 constexpr double kCyclesPerMicrosecond = 1700;
 constexpr double kLaunchMicroseconds = 1.5;
+/// What a multiprocessor sustains in a direct kernel: half of its FMA peak,
+/// since loads and addresses take issue slots too.
+constexpr double kDirectOperationsPerCycle = 128;
 
 /// The time to stream `bytes` of a problem whose tensors total `footprint`.
 double getStreamingTime(double bytes, double footprint);
