@@ -52,8 +52,8 @@ public:
   }
 
   std::string getVariant() const override {
-    return llvm::formatv("{0} {1} {2} {3}", cpu.triple, cpu.features,
-                         cpu.l1Bytes, cpu.l2Bytes);
+    return llvm::formatv("{0} {1} {2} {3} {4}", cpu.triple, cpu.features,
+                         cpu.l1Bytes, cpu.l2Bytes, cpu.cores);
   }
 
   SmallVector<ScheduleAttr> listSchedules(ImplicitGemmOp op) const override {

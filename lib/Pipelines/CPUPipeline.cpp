@@ -6,6 +6,7 @@
 #include "ConvNd/Conversion/GemmToAffine/Passes.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
+#include "ConvNd/Tuning/Passes.h"
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
@@ -19,6 +20,7 @@ void convnd::buildCPUKernelPipeline(OpPassManager &pm,
                                     const CPUPipelineOptions &options) {
   pm.addPass(createGemmToAffine({options.chip, options.fastMath}));
   pm.addPass(createLinalgToAffine({options.chip}));
+  pm.addPass(createSplitMaskedStores({options.chip}));
   pm.addPass(createCSEPass());
   pm.addPass(createOutlineKernels());
 }
@@ -58,6 +60,9 @@ void convnd::registerCPUPipeline() {
       "vector",
       [](OpPassManager &pm, const CPUPipelineOptions &options) {
         buildFrontPipeline(pm);
+        pm.addPass(
+            createApplyTuning({"cpu", options.chip, /*multiprocessors=*/0,
+                               options.fastMath, options.tuningDatabase}));
         buildCPUKernelPipeline(pm, options);
         buildCPUToLLVMPipeline(pm, options);
       });

@@ -27,6 +27,9 @@ convnd_library(ConvNdGemmToAffine SOURCES
   ResultTile.cpp
   Schedule.cpp
   Search.cpp
+  SplitMaskedStores.cpp
+  SplitReduction.cpp
+  Tasks.cpp
   Winograd.cpp
   WinogradPlan.cpp
   LINKS ConvNdCodegen)

@@ -3,6 +3,7 @@
 
 #include "ConvNd/Conversion/GemmToAffine/CPUTarget.h"
 
+#include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -86,4 +87,11 @@ Expected<CPUTarget> CPUTarget::get(StringRef chip) {
   describeVectors(target,
                   [&](StringRef name) { return is_contained(features, name); });
   return target;
+}
+
+FailureOr<CPUTarget> CPUTarget::get(StringRef chip, mlir::Location loc) {
+  Expected<CPUTarget> target = get(chip);
+  if (!target)
+    return mlir::emitError(loc, toString(target.takeError()));
+  return *target;
 }

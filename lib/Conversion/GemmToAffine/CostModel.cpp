@@ -64,12 +64,28 @@ double Estimate::getShare() const {
     uneven *= getTiles(dim) * getTile(dim) / double(extents[dim]);
   }
   auto cores = double(plan.target->cores);
-  double excess = (uneven - 1) * std::min(1.0, 4 * cores / tasks);
-  return std::min(1.0, countOf(tasks, cores) / tasks * (1 + excess));
+  double passes = multiply(isTapDim, [&](Dim dim) { return getTiles(dim); });
+  auto parts = double(plan.split);
+  // Parts are the outermost digit of a task, so they even out its tiles.
+  double excess = (uneven - 1) * std::min(1.0, 4 * cores / tasks) *
+                  std::max(0.0, 1 - parts / cores);
+  return std::min(1.0, countOf(tasks * parts, cores) * countOf(passes, parts) /
+                           (tasks * passes) * (1 + excess));
+}
+
+double Estimate::getCombine() const {
+  if (plan.split == 1)
+    return 0;
+  double lines = Totals(geometry, extents).result /
+                 double(geometry.resultBytes) *
+                 double(geometry.sumBytes * plan.split) / kCacheLineBytes;
+  // The lines cross between cores, and few tasks may read them.
+  return kKernelEntry +
+         lines * 2 * kLineFromMemory / std::sqrt(double(plan.target->cores));
 }
 
 CostModel::CostModel(const Geometry &geometry)
-    : guesses{guessExtents(geometry, /*large=*/true)} {
+    : geometry(geometry), guesses{guessExtents(geometry, /*large=*/true)} {
   if (Sizes small = guessExtents(geometry, /*large=*/false);
       small != guesses.front())
     guesses.push_back(small);
@@ -86,11 +102,20 @@ double CostModel::getCycles(const Plan &plan) const {
   double product = 1;
   for (const Sizes &guess : guesses) {
     Estimate estimate(plan, guess);
-    product *= estimate.getShare() * (plan.winograd
+    product *= estimate.getCombine() +
+               estimate.getShare() * (plan.winograd
                                           ? estimateWinogradCycles(plan, guess)
                                           : estimate.getTotal());
   }
   return std::pow(product, 1.0 / double(guesses.size()));
+}
+
+bool CostModel::canAffordSplit(int64_t split) const {
+  Totals totals(geometry, getExtents());
+  double partials = totals.result / double(geometry.resultBytes) *
+                    double(geometry.sumBytes * split);
+  return isWorthThreads(geometry) &&
+         4 * partials < totals.input + totals.filter;
 }
 
 bool cpu::isFilterStationary(const Geometry &geometry) {

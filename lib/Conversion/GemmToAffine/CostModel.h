@@ -24,7 +24,11 @@ public:
   /// The cycles from the launch to the end of the last task.
   double getCycles(const Plan &plan) const;
 
+  /// Whether `split` partial results are small beside the operands.
+  bool canAffordSplit(int64_t split) const;
+
 private:
+  const Geometry &geometry;
   SmallVector<Sizes, 2> guesses;
 };
 

@@ -19,6 +19,7 @@ constexpr double kLoad = 0.22;
 constexpr double kLoopEntry = 6;
 constexpr double kBlockEntry = 20;
 constexpr double kTaskEntry = 100;
+constexpr double kKernelEntry = 6000;
 constexpr double kLineFromL2 = 0.6;
 constexpr double kLineFromMemory = 10;
 /// Until the hardware prefetcher has found a new run of lines.
@@ -97,6 +98,8 @@ public:
   double getTotal() const;
   /// The part of the work that the busiest core gets.
   double getShare() const;
+  /// The kernel that adds the parts of a split reduction.
+  double getCombine() const;
 
 private:
   double getBlocks(Dim dim) const {

@@ -44,11 +44,14 @@ double Estimate::getStep(int64_t rows) const {
     loads *= vectors * (isAligned ? 1 : 2);
   } else if (plan.lanes == kGroupDim && plan.laneCounts[kChannelDim] > 1) {
     shuffles = inputs;
-    loads /= plan.interleaved ? channels : 1;
   }
   if (!plan.stage && plan.lanes != kChannelDim &&
       !geometry.isMultiple(plan.lanes, plan.block[plan.lanes]))
-    shuffles += inputs * (plan.target->hasMasks ? 1 : 4);
+    shuffles += plan.target->hasMasks
+                    ? inputs
+                    : 2 * inputs /
+                          countOf(double(extents[plan.lanes]),
+                                  double(plan.laneCounts[plan.lanes]));
   loads += repeats * double(plan.getFilterOperands());
   // At 512 bits, a broadcast that feeds under three products is not hidden.
   double exposed = plan.lanes == kChannelDim && plan.target->vectorBytes == 64
@@ -86,6 +89,13 @@ double Estimate::getArithmetic() const {
   double steps = countPhases(geometry) * getRealFraction();
   for (Dim dim = 0; dim < extents.size(); ++dim)
     steps *= getBlocks(dim);
+  // A narrow last block is bound by latency and by its other operand's loads.
+  if (int64_t left = extents[plan.lanes] % plan.block[plan.lanes];
+      left && plan.peelsLanes && !geometry.isDynamic(plan.lanes)) {
+    double used = countOf(double(left), double(plan.laneCounts[plan.lanes])) /
+                  double(plan.getCount(plan.lanes));
+    steps *= 1 - 0.75 * (1 - used) / getBlocks(plan.lanes);
+  }
   if (!plan.rowAxis)
     return steps * getStep(1);
   Dim dim = getOutputDim(*plan.rowAxis);

@@ -74,11 +74,10 @@ struct GemmToAffine : convnd::impl::GemmToAffineBase<GemmToAffine> {
   using Base::Base;
 
   void runOnOperation() final {
-    llvm::Expected<CPUTarget> target = CPUTarget::get(chip);
-    if (!target) {
-      emitError(getOperation()->getLoc(), llvm::toString(target.takeError()));
+    FailureOr<CPUTarget> target =
+        CPUTarget::get(chip, getOperation()->getLoc());
+    if (failed(target))
       return signalPassFailure();
-    }
     getOperation()->walk([&](ImplicitGemmOp op) {
       if (!op.hasPureBufferSemantics())
         return;

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// The loops around the micro-kernel: tasks, passes, channels, phases, outputs.
+// The loops around the micro-kernel: passes, channels, phases, outputs.
 
 #include "Kernel.h"
-#include "CostModel.h"
 #include "Loops.h"
-
-#include "ConvNd/Codegen/Phase.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -128,34 +125,26 @@ void TilePass::emit() {
 }
 
 static void emitPasses(Emitter &emitter, const Plan &plan, const Nest &whole,
-                       const FilterSource &filter, const Task &task,
-                       const Task &next) {
-  ArrayRef<Idx> phases = task.phases;
-  SmallVector<std::optional<Idx>> digits(phases.size());
-  SmallVector<Idx> passCounts;
-  for (auto [number, axis] : llvm::enumerate(plan.axes)) {
-    if (axis.phases == 1)
-      digits[number] = phases[number];
-    // An empty sum still takes one pass, which writes its result.
-    Dim dim = getTapDim(number);
-    passCounts.push_back(maxOf(ceilDiv(whole.extents[dim], plan.tile[dim]), 1));
-  }
-  Nest nest = whole.selectPhases(digits);
-  ResultTile result(emitter, plan, nest.problem.sumType);
-  Idx passes = product(passCounts);
+                       const FilterSource &filter, const SplitReduction &split,
+                       const Task &task, const Task &next) {
+  Nest nest = selectOuterPhases(plan, whole, task);
+  ResultTile result = split.getResultTile(task);
+  SmallVector<Idx> passCounts = countPasses(plan, whole);
+  Idx first, end;
+  std::tie(first, end) = split.getPasses(task);
   auto addTaps = [&](Part &tile, Idx pass) {
     for (auto [number, digit] : llvm::enumerate(delinearize(pass, passCounts)))
       tile.origin[getTapDim(number)] = digit * plan.tile[getTapDim(number)];
   };
-  forRange(emitter, passes, 1, [&](Idx pass) {
+  forRange(emitter, first, end, 1, {}, [&](Idx pass, ValueRange) {
     Part tile{&nest, task.origin}, ahead = tile;
     addTaps(tile, pass);
-    Cond isLast = pass == passes - 1;
+    Cond isLast = pass == end - 1;
     std::optional<BoxPrefetch> prefetch;
     if (plan.prefetch) {
       for (Dim dim : plan.resultOrder)
         ahead.origin[dim] = select(isLast, next.origin[dim], task.origin[dim]);
-      addTaps(ahead, select(isLast, 0, pass + 1));
+      addTaps(ahead, select(isLast, first, pass + 1));
       prefetch = getInputPrefetch(plan, ahead);
     }
     InputTile input(emitter, plan, tile);
@@ -166,57 +155,22 @@ static void emitPasses(Emitter &emitter, const Plan &plan, const Nest &whole,
              filter,
              result,
              prefetch,
-             pass == 0,
-             isLast,
+             pass == first,
+             Cond(plan.split == 1) && isLast,
              task.phases,
              SmallVector<Idx>(tile.origin.size())}
         .emit();
-  });
-}
-
-void cpu::emitTasks(Emitter &emitter, const Plan &plan, const Nest &nest,
-                    function_ref<void(const Task &, const Task &)> emitTask) {
-  // Tasks follow the result's order, but for the operand that should stay in
-  // cache. Outer phases vary fastest, as they share their input.
-  Dims order = plan.resultOrder;
-  llvm::erase(order, kChannelDim);
-  if (isFilterStationary(*plan.geometry)) {
-    llvm::erase(order, kGroupDim);
-    order.insert(order.begin(), {kGroupDim, kChannelDim});
-  } else {
-    order.push_back(kChannelDim);
-  }
-
-  emitKernel(emitter, "conv", [&] {
-    SmallVector<Idx> counts;
-    for (Dim dim : order)
-      counts.push_back(ceilDiv(nest.extents[dim], plan.tile[dim]));
-    for (auto [axis, axisPlan] : llvm::zip_equal(nest.axes, plan.axes))
-      counts.push_back(axisPlan.phases > 1 ? 1 : getNumPhases(axis));
-    auto describe = [&](Idx number) {
-      SmallVector<Idx> digits = delinearize(number, counts);
-      Task task{SmallVector<Idx>(plan.block.size()),
-                to_vector(llvm::drop_begin(digits, order.size()))};
-      for (auto [dim, digit] : llvm::zip(order, digits))
-        task.origin[dim] = digit * plan.tile[dim];
-      return task;
-    };
-    Idx total = product(counts);
-    forTasks(emitter, total, isWorthThreads(*plan.geometry),
-             [&](ArrayRef<Idx> number) {
-               Task task = describe(number[0]);
-               emitTask(task, plan.prefetch
-                                  ? describe(minOf(number[0] + 1, total - 1))
-                                  : task);
-             });
+    return Values();
   });
 }
 
 void cpu::emitDirect(Emitter &emitter, const Plan &plan, const Nest &nest) {
   FilterSource filter(emitter, plan, nest);
   filter.emitPackKernel(emitter);
+  SplitReduction split(emitter, plan, nest);
   emitTasks(emitter, plan, nest, [&](const Task &task, const Task &next) {
-    emitPasses(emitter, plan, nest, filter, task, next);
+    emitPasses(emitter, plan, nest, filter, split, task, next);
   });
   filter.release(emitter);
+  split.finish();
 }

@@ -56,11 +56,10 @@ struct LinalgToAffine : convnd::impl::LinalgToAffineBase<LinalgToAffine> {
   using Base::Base;
 
   void runOnOperation() final {
-    llvm::Expected<CPUTarget> target = CPUTarget::get(chip);
-    if (!target) {
-      emitError(getOperation()->getLoc(), llvm::toString(target.takeError()));
+    FailureOr<CPUTarget> target =
+        CPUTarget::get(chip, getOperation()->getLoc());
+    if (failed(target))
       return signalPassFailure();
-    }
     IRRewriter rewriter(&getContext());
     getOperation()->walk([&](memref::CopyOp copy) {
       if (!llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>))

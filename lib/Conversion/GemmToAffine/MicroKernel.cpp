@@ -66,6 +66,10 @@ struct Product {
   size_t accumulator;
   Sizes coordinates;
   std::pair<int64_t, int64_t> inputKey, filterKey;
+  /// It is the last to use the operand that streams by.
+  bool endsRun = false;
+  /// The operand has a register, which the sum must not take over.
+  bool keepsInput = false, keepsFilter = false;
 };
 
 class MicroKernel {
@@ -94,6 +98,8 @@ private:
   /// What the body being emitted computes.
   Variant variant{};
   int64_t rowTaps = 1;
+  /// How much of the block exists along the lanes.
+  Idx laneExtent;
 };
 } // namespace
 
@@ -135,6 +141,8 @@ std::pair<Idx, Idx> MicroKernel::getTapRange(Dim dim) const {
 SmallVector<Product> MicroKernel::listProducts(int64_t taps) const {
   SmallVector<Product> list;
   for (auto [index, at] : llvm::enumerate(accumulators)) {
+    if (plan.peelsLanes && at[plan.lanes] >= laneExtent.getMax())
+      continue;
     for (int64_t tap = 0; tap < taps; ++tap) {
       Product product{index,
                       at,
@@ -159,10 +167,29 @@ SmallVector<Product> MicroKernel::listProducts(int64_t taps) const {
   }
   bool holdsFilter =
       plan.getFilterOperands() <= plan.getInputOperands(plan.getRows());
-  sortBy(list, [&](const Product &product) {
+  auto getRun = [&](const Product &product) {
     return std::pair(product.coordinates[kGroupDim],
                      holdsFilter ? product.inputKey : product.filterKey);
-  });
+  };
+  sortBy(list, getRun);
+  // An operand of one product is read by its multiply-add, if that can
+  // broadcast or need not.
+  auto hasRegister = [&](const Product &product, auto key, bool isBroadcast) {
+    return (isBroadcast && !plan.target->hasMasks) ||
+           llvm::count_if(list, [&](const Product &other) {
+             return other.coordinates[kGroupDim] ==
+                        product.coordinates[kGroupDim] &&
+                    other.*key == product.*key;
+           }) > 1;
+  };
+  for (auto [i, product] : llvm::enumerate(list)) {
+    product.endsRun =
+        i + 1 == list.size() || getRun(product) != getRun(list[i + 1]);
+    product.keepsInput =
+        hasRegister(product, &Product::inputKey, plan.lanes == kChannelDim);
+    product.keepsFilter =
+        hasRegister(product, &Product::filterKey, isOutputDim(plan.lanes));
+  }
   return list;
 }
 
@@ -190,9 +217,7 @@ Value MicroKernel::loadInput(const Access &input, Sizes coordinates) {
   int64_t stride = input.strides[plan.lanes].getOr(1);
   Lanes lanes(plan.lanes == kGroupDim ? span : llvm::alignTo(span, width));
   if (!plan.stage)
-    lanes = {span, (block.getSize(plan.lanes, plan.block[plan.lanes]) -
-                    coordinates[plan.lanes]) *
-                       stride};
+    lanes = {span, (laneExtent - coordinates[plan.lanes]) * stride};
   Value all =
       loadLanes(emitter, input.buffer, input.getOffset(coordinates), 1, lanes);
   if (span == width && plan.laneCounts[kChannelDim] == 1 && stride == 1)
@@ -218,6 +243,20 @@ void MicroKernel::emitPrefetches(const Access &ahead) {
                                /*isDataCache=*/true);
 }
 
+/// Asks for `values` in registers here, and lets no load cross this point. Left
+/// alone, LLVM reorders a body that needs every register, and then spills.
+static void emitFence(Emitter &emitter, const CPUTarget &target,
+                      ArrayRef<Value> values) {
+  SmallVector<StringRef> constraints(
+      values.size(),
+      StringRef(target.triple).starts_with("aarch64") ? "w" : "v");
+  LLVM::InlineAsmOp::create(emitter, TypeRange(), values, /*asm_string=*/"",
+                            llvm::join(constraints, ","),
+                            /*has_side_effects=*/true, /*is_align_stack=*/false,
+                            LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
+                            /*operand_attrs=*/nullptr);
+}
+
 Values MicroKernel::emitBody(const Access &input, const Access &filter,
                              Values sums) {
   Dim c = plan.geometry->getInputChannelDim();
@@ -226,6 +265,7 @@ Values MicroKernel::emitBody(const Access &input, const Access &filter,
   for (int64_t channel = 0; channel < plan.getCount(c); ++channel) {
     std::map<std::pair<int64_t, std::pair<int64_t, int64_t>>, Value> inputs,
         filters;
+    SetVector<Value> live;
     for (const Product &product : products) {
       Sizes at = product.coordinates;
       at[c] = channel;
@@ -238,6 +278,13 @@ Values MicroKernel::emitBody(const Access &input, const Access &filter,
         x = loadInput(input, at);
       Value &sum = sums[product.accumulator];
       sum = emitDot(emitter, plan, x, w, sum);
+      live.insert(sum);
+      if (product.keepsInput)
+        live.insert(x);
+      if (product.keepsFilter)
+        live.insert(w);
+      if (product.endsRun)
+        emitFence(emitter, *plan.target, live.takeVector());
     }
   }
   return sums;
@@ -297,9 +344,20 @@ Values MicroKernel::emit(const Access &input, const Access &filter) {
       ahead.strides[dim] = ceilDiv(ahead.strides[dim], turn.count);
   }
   Values initial = emitInitialSums(filter);
-  return emitVariants(plan.variants, [&] {
-    return emitLoops(plan.tapOrder, input, filter, ahead, initial);
-  });
+  auto emitWith = [&](Idx extent) {
+    laneExtent = extent;
+    return emitVariants(plan.variants, [&] {
+      return emitLoops(plan.tapOrder, input, filter, ahead, initial);
+    });
+  };
+  int64_t whole = plan.block[plan.lanes];
+  Idx size = block.getSize(plan.lanes, whole);
+  if (!plan.peelsLanes)
+    return emitWith(size);
+  Idx extent = block.nest->extents[plan.lanes];
+  return emitter.choose(
+      size == whole, [&] { return emitWith(whole); },
+      [&] { return emitWith(extent % whole); });
 }
 
 Values cpu::emitMicroKernel(Emitter &emitter, const Plan &plan,

@@ -135,8 +135,8 @@ int64_t Plan::getRegisters() const {
   bool fused = geometry->isInteger
                    ? (dot > 1 && target->hasVNNI) || usesHalfPairs()
                    : target->hasFMA;
-  int64_t spans = interleaved ? inputs * getCount(kGroupDim) + 1 : 0;
-  return getAccumulators() + held + spans + (fused ? 1 : 2);
+  // A shuffle across 128-bit lanes takes its pattern from a register.
+  return getAccumulators() + held + interleaved + (fused ? 1 : 2);
 }
 
 static Error checkRegisters(const Plan &plan) {
@@ -272,6 +272,19 @@ static bool lanesAreAdjacentInResult(const Plan &plan) {
           geometry.axes[getAxisOf(plan.lanes)].getPhases() == 1);
 }
 
+/// Pays if that block can leave out whole vectors, or spare the others a mask.
+static bool shouldPeelLanes(const Plan &plan) {
+  const Geometry &geometry = *plan.geometry;
+  int64_t block = plan.block[plan.lanes];
+  if (geometry.isMultiple(plan.lanes, block))
+    return false;
+  if (!plan.stage && plan.lanes != kChannelDim && !plan.target->hasMasks)
+    return true;
+  return !geometry.isDynamic(plan.lanes) &&
+         block - geometry.extents[plan.lanes] % block >=
+             plan.laneCounts[plan.lanes];
+}
+
 static Dims sortByStride(ArrayRef<int64_t> strides,
                          std::optional<Dim> without) {
   Dims order;
@@ -296,6 +309,9 @@ llvm::Expected<Plan> Plan::get(const Schedule &schedule,
     return error;
   plan.inputOrder = sortByStride(geometry.inputStrides, kChannelDim);
   plan.resultOrder = sortByStride(geometry.resultStrides, std::nullopt);
+  if (plan.split > 1 && (plan.winograd || plan.channelsInner))
+    return refuse("split is {0}, but must be 1 with winograd or channels_inner",
+                  plan.split);
   if (plan.winograd) {
     if (Error error = checkWinograd(plan))
       return error;
@@ -309,8 +325,9 @@ llvm::Expected<Plan> Plan::get(const Schedule &schedule,
 
   chooseBorders(plan);
   choosePhases(plan);
-  plan.storesFromRegisters =
-      geometry.epilogueIsShort && lanesAreAdjacentInResult(plan);
+  plan.peelsLanes = shouldPeelLanes(plan);
+  plan.storesFromRegisters = plan.split == 1 && geometry.epilogueIsShort &&
+                             lanesAreAdjacentInResult(plan);
   if (!plan.stage && !canReadInputInPlace(plan))
     return refuse("stage is 0, but this block needs the input converted, "
                   "padded or rearranged");

@@ -90,6 +90,8 @@ struct Plan : Schedule {
   SmallVector<AxisPlan> axes;
   /// The last is for all other blocks.
   SmallVector<Variant, 4> variants;
+  /// A last block that has idle lanes gets code of its own.
+  bool peelsLanes = false;
   /// One load brings every input channel of a vector's groups.
   bool interleaved = false;
   /// The epilogue runs on the accumulators, not on a tile of sums.

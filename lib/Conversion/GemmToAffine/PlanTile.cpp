@@ -157,7 +157,7 @@ void Plan::setTile(ArrayRef<int64_t> sizes, bool keepAllSums) {
           tile[dim], llvm::alignTo(geometry->extents[dim], block[dim]));
     chunked |= isTapDim(dim) && !geometry->isCovered(dim, tile[dim]);
   }
-  keepsAllSums = keepAllSums || (chunked && !winograd);
+  keepsAllSums = keepAllSums || split > 1 || (chunked && !winograd);
   for (unsigned axis = 0; axis < axes.size(); ++axis)
     measureHalo(*this, axis, axes[axis]);
   layOutStage(*this);

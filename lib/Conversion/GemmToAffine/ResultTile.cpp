@@ -23,7 +23,8 @@ Access ResultTile::getSums(ArrayRef<Idx> local) const {
     for (Dim dim : {kGroupDim, kChannelDim})
       number = number * (plan.tile[dim] / plan.block[dim]) +
                local[dim] / plan.block[dim];
-  return Access::get(scratch, number * plan.sumBlockSize, plan.sumStrides);
+  return Access::get(scratch, start + number * plan.sumBlockSize,
+                     plan.sumStrides);
 }
 
 void ResultTile::storeResults(const Part &block, ValueRange sums) const {

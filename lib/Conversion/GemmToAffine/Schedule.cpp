@@ -37,6 +37,8 @@ ScheduleAttr cpu::toAttribute(const Schedule &schedule,
       {"prefetch", schedule.prefetch}};
   if (geometry.isInteger)
     parameters.emplace_back("dot", schedule.dot);
+  if (schedule.split > 1)
+    parameters.emplace_back("split", schedule.split);
   for (Dim dim = 0; dim < geometry.getNumDims(); ++dim) {
     if (schedule.block[dim] > 1)
       parameters.emplace_back(geometry.names[dim], schedule.block[dim]);
@@ -75,6 +77,10 @@ static llvm::Error setParameter(ScheduleRequest &request, StringRef name,
     request.dot = value;
     return outside(1, 4);
   }
+  if (name == "split") {
+    request.split = value;
+    return outside(1, 1024);
+  }
   if (auto *flag = llvm::StringSwitch<std::optional<int64_t> *>(name)
                        .Case("stage", &request.stage)
                        .Case("pack", &request.pack)
@@ -90,7 +96,7 @@ static llvm::Error setParameter(ScheduleRequest &request, StringRef name,
   if (!dim)
     return llvm::createStringError(
         llvm::formatv("unknown parameter '{0}'; expected stage, pack, "
-                      "channels_inner, prefetch, dot, "
+                      "channels_inner, prefetch, dot, split, "
                       "or one of {1}, alone or after 'tile_'",
                       name, listNames(geometry, /*withTaps=*/true)));
   Sizes &sizes = isTile ? request.tile : request.block;

@@ -28,6 +28,8 @@ struct Schedule {
   bool prefetch = false;
   /// The products that one lane sums in one instruction: 1, 2 or 4.
   int64_t dot = 1;
+  /// How many tasks share a tile's passes. A second kernel adds their sums.
+  int64_t split = 1;
   /// Each block of outputs is computed by Winograd's algorithm.
   bool winograd = false;
 };
@@ -38,7 +40,7 @@ struct ScheduleRequest {
   std::optional<Dim> lanes;
   bool winograd = false;
   Sizes block, tile;
-  std::optional<int64_t> stage, pack, channelsInner, prefetch, dot;
+  std::optional<int64_t> stage, pack, channelsInner, prefetch, dot, split;
 
   /// Whether `schedule` makes the choices of this request, sizes and prefetch
   /// aside.

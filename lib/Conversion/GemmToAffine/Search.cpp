@@ -31,6 +31,7 @@ private:
   Sizes listTileSizes(const Plan &plan, Dim dim) const;
   double getCost(Plan &plan, ArrayRef<int64_t> tile) const;
   void addBestTile(Plan plan);
+  Sizes listSplits() const;
   void addModes(Schedule schedule);
   void addDirect();
   void addWinograd();
@@ -122,6 +123,19 @@ void Search::addBestTile(Plan plan) {
     found.push_back({std::move(plan), bestCost});
 }
 
+/// A long reduction with a small result has too few tiles for the cores.
+Sizes Search::listSplits() const {
+  // A given tile is all of a schedule, in which no split means none.
+  if (request.split || !request.tile.empty())
+    return {request.split.value_or(1)};
+  Sizes splits;
+  for (int64_t split = target.cores; split > 1; split /= 4)
+    if (model.canAffordSplit(split))
+      splits.push_back(split);
+  splits.push_back(1);
+  return splits;
+}
+
 void Search::addModes(Schedule schedule) {
   bool hasChannelBlocks = extents[kGroupDim] > schedule.block[kGroupDim] ||
                           extents[kChannelDim] > schedule.block[kChannelDim];
@@ -137,10 +151,13 @@ void Search::addModes(Schedule schedule) {
     // Packing a constant filter is free.
     if (!schedule.pack && geometry.filterIsConstant && !request.pack)
       continue;
-    if (llvm::Expected<Plan> plan = Plan::get(schedule, geometry, target))
-      addBestTile(std::move(*plan));
-    else
-      refusal = llvm::toString(plan.takeError());
+    for (int64_t split : listSplits()) {
+      schedule.split = split;
+      if (llvm::Expected<Plan> plan = Plan::get(schedule, geometry, target))
+        addBestTile(std::move(*plan));
+      else
+        refusal = llvm::toString(plan.takeError());
+    }
   }
 }
 

@@ -16,6 +16,7 @@
 //       CHECK:         %[[W1:.*]] = vector.load %[[PACKED]]
 //       CHECK:         vector.fma %[[X]], %[[W1]]
 // CHECK-COUNT-6:       vector.fma
+//  CHECK-NEXT:         llvm.inline_asm has_side_effects ""
 //  CHECK-NEXT:         affine.yield
 // CHECK-COUNT-8:     vector.store
 //       CHECK:   memref.dealloc %[[PACKED]]

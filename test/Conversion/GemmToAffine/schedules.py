@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Runs random convolutions on schedules that the cost model did not put first.
 
-Half of the tiles are redrawn, so that partial tiles and several passes are common.
+Half of the tiles are redrawn, so that partial tiles, several passes and splits are common.
 """
 
 # RUN: %python %s --draws=30 --seed=1
@@ -39,6 +39,7 @@ def redraw_tile(r, parameters):
         block = parameters.get(name.removeprefix("tile_"), 1)
         parameters[name] = block * r.randint(1, parameters[name] // block)
     parameters["channels_inner"] = 0
+    parameters["split"] = r.choice([1, 1, 2, 5])
 
 
 def check(number):

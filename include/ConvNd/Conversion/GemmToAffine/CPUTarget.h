@@ -4,6 +4,7 @@
 #ifndef CONVND_CONVERSION_GEMMTOAFFINE_CPUTARGET_H
 #define CONVND_CONVERSION_GEMMTOAFFINE_CPUTARGET_H
 
+#include "mlir/IR/Location.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
@@ -14,7 +15,9 @@ namespace mlir::convnd {
 
 struct CPUTarget {
   /// Looks up one of LLVM's x86-64 or AArch64 processors; "" is the host.
-  static llvm::Expected<CPUTarget> get(llvm::StringRef chip);
+  static llvm::Expected<CPUTarget> get(StringRef chip);
+  /// Reports an unknown chip at `loc`.
+  static FailureOr<CPUTarget> get(StringRef chip, Location loc);
 
   /// What an llvm::TargetMachine for this processor is made from.
   std::string triple, chip, features;

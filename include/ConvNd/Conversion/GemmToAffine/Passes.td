@@ -45,6 +45,17 @@ def LinalgToAffine : Pass<"convnd-linalg-to-affine"> {
       !listconcat(KernelDialects, ["::mlir::linalg::LinalgDialect"]);
 }
 
+def SplitMaskedStores : Pass<"convnd-split-masked-stores"> {
+  let summary = "Store a partial vector in pieces where masks are slow";
+  let description = [{
+    Without AVX-512, a masked store is scalar code or, on AMD's processors, a
+    dozen cycles of microcode. One whose mask is a `vector.create_mask` becomes
+    a plain store if the mask is full, and else stores of halving widths.
+  }];
+  let options = [ChipOption];
+  let dependentDialects = KernelDialects;
+}
+
 def CastThroughF32 : Pass<"convnd-cast-through-f32"> {
   let summary = "Split casts between f64 and 16-bit floats into two steps";
   let description = [{
