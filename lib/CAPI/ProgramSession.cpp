@@ -67,7 +67,13 @@ public:
   }
 
   Status run(const ConvNdCall &call) override {
-    CONVND_TRY(bind(call));
+    // Allocators tend to hand out the same addresses, and binding takes longer
+    // than launching.
+    std::vector<int64_t> words = getWords(call);
+    if (words != boundWords)
+      CONVND_TRY(bind(call));
+    boundWords = std::move(words);
+    device->device->useStream(call.stream);
     return session->run();
   }
 
@@ -84,16 +90,39 @@ private:
             /*isOnHost=*/!port.buffer};
   }
 
+  /// All of a call that binding depends on.
+  std::vector<int64_t> getWords(const ConvNdCall &call) const {
+    std::vector<int64_t> words;
+    words.reserve(boundWords.size());
+    words = {call.numInputs, call.workspaceBytes,
+             reinterpret_cast<intptr_t>(call.workspace)};
+    for (int64_t i = 0; i < call.numInputs + call.numResults; ++i) {
+      const ConvNdArray &array = i < call.numInputs
+                                     ? call.inputs[i]
+                                     : call.results[i - call.numInputs];
+      words.push_back(reinterpret_cast<intptr_t>(array.data));
+      words.push_back(array.rank);
+      if (array.shape && array.rank > 0)
+        words.insert(words.end(), array.shape, array.shape + array.rank);
+      if (i < call.numInputs && isScalar(i) && array.data)
+        words.push_back(*static_cast<int64_t *>(array.data));
+    }
+    return words;
+  }
+
+  bool isScalar(size_t input) const {
+    return input < inputs.size() && inputs[input].isOnHost;
+  }
+
   Status resize(const ConvNdCall &call) {
+    boundWords.clear();
     std::vector<InputSize> sizes;
     for (int64_t i = 0; i < call.numInputs; ++i) {
       const ConvNdArray &input = call.inputs[i];
-      bool isScalar =
-          static_cast<size_t>(i) < inputs.size() && inputs[i].isOnHost;
-      if ((isScalar && !input.data) || (input.rank > 0 && !input.shape))
+      if ((isScalar(i) && !input.data) || (input.rank > 0 && !input.shape))
         return error("input ", i, " has a null pointer");
       sizes.push_back({getShape(input),
-                       isScalar ? *static_cast<int64_t *>(input.data) : 0});
+                       isScalar(i) ? *static_cast<int64_t *>(input.data) : 0});
     }
     return session->resize(sizes);
   }
@@ -121,6 +150,8 @@ private:
   Loader loadMLIR;
   Program program;
   std::unique_ptr<Session> session;
+  /// Of the last run, unless something else has used the session since.
+  std::vector<int64_t> boundWords;
   /// What the ports point to.
   std::vector<Shape> shapes;
 };

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Convolutions on arrays, with PyTorch's arguments."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from ._dispatch import dispatch
 from ._kinds import KINDS, find_kind
@@ -11,12 +11,12 @@ from ._window import Padding, PerAxis
 Array = TypeVar("Array")
 
 
-def _convolve(x: Array, w: Any, bias: Any, arguments: tuple[Any, ...]) -> Array:
+def _convolve(x: Any, w: Any, bias: Any, arguments: tuple[Any, ...]) -> Any:
     kind = KINDS.get(type(x)) or find_kind(x, "x")
     result = kind.intercept(x, w, bias, arguments)
     if result is None:
-        result = dispatch(describe_convolution, kind, x, w, bias, arguments)
-    return cast(Array, result)
+        return dispatch(describe_convolution, kind, x, w, bias, arguments)
+    return result
 
 
 def conv(
@@ -33,7 +33,8 @@ def conv(
     `padding` is "valid", "same" or "causal", or for each axis an integer or (low, high). The result
     is of the kind of x, on its device, and has its order of dimensions in memory.
     """
-    return _convolve(x, w, bias, (stride, padding, dilation, groups))
+    result: Array = _convolve(x, w, bias, (stride, padding, dilation, groups))
+    return result
 
 
 def conv_transpose(
@@ -52,4 +53,5 @@ def conv_transpose(
     """
     if output_padding is None:
         raise TypeError("output_padding must be made of integers, not None")
-    return _convolve(x, w, bias, (stride, padding, dilation, groups, output_padding))
+    result: Array = _convolve(x, w, bias, (stride, padding, dilation, groups, output_padding))
+    return result

@@ -92,9 +92,9 @@ class _Call:
         return session
 
 
-def _freeze(value: Any) -> Any:
+def freeze(value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
-    return tuple(map(_freeze, value)) if isinstance(value, list | tuple) else value
+    return tuple(map(freeze, value)) if isinstance(value, list | tuple) else value
 
 
 def _find_call(key: tuple[Any, ...]) -> _Call:
@@ -112,27 +112,30 @@ def dispatch(
     describe: Describe, kind: Kind, x: Any, w: Any, bias: Any, arguments: tuple[Any, ...]
 ) -> Any:
     """Every call passes through here, so it does as little as it can."""
-    views = [kind.view(x), (KINDS.get(type(w)) or find_kind(w, "w")).view(w)]
+    x_view = kind.view(x)
+    w_view = (KINDS.get(type(w)) or find_kind(w, "w")).view(w)
     if bias is None:
-        key: tuple[Any, ...] = (kind, describe, arguments, views[0][1], views[1][1])
+        key: tuple[Any, ...] = (kind, describe, arguments, x_view[1], w_view[1])
+        addresses = [x_view[0], w_view[0], 0]
     else:
-        views.append((KINDS.get(type(bias)) or find_kind(bias, "bias")).view(bias))
-        key = (kind, describe, arguments, views[0][1], views[1][1], views[2][1])
+        bias_view = (KINDS.get(type(bias)) or find_kind(bias, "bias")).view(bias)
+        key = (kind, describe, arguments, x_view[1], w_view[1], bias_view[1])
+        addresses = [x_view[0], w_view[0], bias_view[0], 0]
     try:
         call = _calls[key]
     except (KeyError, TypeError):
-        call = _find_call((kind, describe, _freeze(arguments), *key[3:]))
+        call = _find_call((kind, describe, freeze(arguments), *key[3:]))
 
     if family := call.family:
         if call.count >= family.calls_needed and not kind.is_capturing(call.device):
             call.specialise()
         call.count += 1
+    copies = []
     for i, order in call.copies:
         array = (x, w, bias)[i]
-        views[i] = find_kind(array, _NAMES[i]).copy(array, order)
-    result, address = call.allocate()
-    addresses = [view[0] for view in views]
-    addresses.append(address)
+        copies.append(find_kind(array, _NAMES[i]).copy(array, order))
+        addresses[i] = copies[-1][0]
+    result, addresses[-1] = call.allocate()
     session, size = call.kernel
     kind.launch(_native.run, call.device, session.handle, call.extents, addresses, size)
     return kind.finish(result)

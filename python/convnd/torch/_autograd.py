@@ -8,20 +8,29 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._window import Padding, PerAxis, Window, resolve
-from ._kind import is_transforming
-from ._ops import CONV, CONV_FILTER_GRADIENT, CONV_TRANSPOSE, LIBRARY, unflatten
+from .._dispatch import dispatch, freeze
+from .._problem import describe_convolution
+from .._window import Window, resolve
+from ._kind import TORCH, is_observed, is_recorded, is_transforming
+from ._ops import (
+    CONV,
+    CONV_FILTER_GRADIENT,
+    CONV_TRANSPOSE,
+    LIBRARY,
+    autocast,
+    run_convolution,
+    run_filter_gradient,
+    unflatten,
+)
 
 
-def _call(op: Any, *arguments: Any) -> Tensor:
+def _call(op: Any, *arguments: Any) -> Any:
+    if not is_observed(arguments[0]) and not is_recorded(*arguments[:3]):
+        return (run_filter_gradient if op is CONV_FILTER_GRADIENT else run_convolution)(*arguments)
     # A library op's own rule serves neither forward mode nor torch.func.
-    is_plain = torch.compiler.is_compiling() or not is_transforming()
-    result: Tensor = (
-        op(*arguments)
-        if is_plain
-        else _Transformable.apply(*arguments[:3], _Rest(op, arguments[3:]))
-    )
-    return result
+    if torch.compiler.is_compiling() or not is_transforming():
+        return op(*arguments)
+    return _Transformable.apply(*arguments[:3], _Rest(op, arguments[3:]))
 
 
 def _flatten(window: Window, is_tight: bool = True) -> tuple[Any, ...]:
@@ -31,11 +40,11 @@ def _flatten(window: Window, is_tight: bool = True) -> tuple[Any, ...]:
     return [a.stride for a in axes], padding, [a.dilation for a in axes], window.groups
 
 
-def _forward(window: Window, x: Tensor, w: Tensor) -> Tensor:
+def _forward(window: Window, x: Tensor, w: Tensor) -> Any:
     return _call(CONV, x, w, None, *_flatten(window))
 
 
-def _backward(window: Window, y: Tensor, w: Tensor, bias: Tensor | None = None) -> Tensor:
+def _backward(window: Window, y: Tensor, w: Tensor, bias: Tensor | None = None) -> Any:
     return _call(CONV_TRANSPOSE, y, w, bias, *_flatten(window), [0] * len(window.axes))
 
 
@@ -104,44 +113,44 @@ class _Transformable(torch.autograd.Function):
         return _differentiate(ctx.op, ctx, *gradients)
 
     @staticmethod
-    def jvp(ctx: Any, *tangents: Any) -> Tensor:
+    def jvp(ctx: Any, *tangents: Any) -> Any:
         (x, w), (dx, dw, db) = ctx.saved_tensors, tangents[:3]
         return _call(ctx.op, dx, w, ctx.shape or db, *ctx.window) + _call(
             ctx.op, x, dw, ctx.shape, *ctx.window
         )
 
 
-def _resolve(x: Tensor, w: Tensor, bias: Tensor | None, *arguments: Any) -> Window:
-    for name, tensor in (("x", x), ("w", w), ("bias", x if bias is None else bias)):
+_resolve_again = functools.lru_cache(maxsize=4096)(resolve)
+
+
+class _Eager(torch.autograd.Function):
+    """Records a convolution in a fifth of the time that the way through the dispatcher takes."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, w: Tensor, bias: Any, arguments: tuple[Any, ...]) -> Any:
+        y = dispatch(describe_convolution, TORCH, x, w, bias, arguments)
+        ctx.save_for_backward(x, w)
+        ctx.arguments = arguments
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> Any:
+        x, w = ctx.saved_tensors
+        window = _resolve_again(x.shape, w.shape, None, *freeze(ctx.arguments))
+        return *get_gradients(window, len(ctx.arguments) == 5, x, w, dy, ctx.needs_input_grad), None
+
+
+def convolve(x: Tensor, w: Tensor, bias: Tensor | None, arguments: tuple[Any, ...]) -> Any:
+    """convnd.conv, or with five arguments convnd.conv_transpose, as PyTorch needs to see it."""
+    for name, tensor in ("w", w), ("bias", w if bias is None else bias):
         if not isinstance(tensor, Tensor):
-            raise TypeError(f"{name} must be a torch.Tensor, not {type(tensor).__name__}")
-    return resolve(x.shape, w.shape, None if bias is None else bias.shape, *arguments)
-
-
-def conv(
-    x: Tensor,
-    w: Tensor,
-    bias: Tensor | None = None,
-    stride: PerAxis = 1,
-    padding: Padding = 0,
-    dilation: PerAxis = 1,
-    groups: int = 1,
-) -> Tensor:
-    """`convnd.conv`, always by way of torch.ops.convnd.conv."""
-    window = _resolve(x, w, bias, stride, padding, dilation, groups)
+            raise TypeError(f"{name} must be a torch.Tensor here, not {type(tensor).__name__}")
+    if not is_observed(x):
+        device = "cuda" if x.is_cuda else "cpu"
+        if torch.is_autocast_enabled(device):
+            x, w, bias = autocast(device, x, w, bias)
+        return _Eager.apply(x, w, bias, arguments)
+    window = resolve(x.shape, w.shape, None if bias is None else bias.shape, *arguments)
+    if len(arguments) == 5:
+        return _backward(window, x, w, bias)
     return _call(CONV, x, w, bias, *_flatten(window, is_tight=False))
-
-
-def conv_transpose(
-    x: Tensor,
-    w: Tensor,
-    bias: Tensor | None = None,
-    stride: PerAxis = 1,
-    padding: Padding = 0,
-    dilation: PerAxis = 1,
-    groups: int = 1,
-    output_padding: PerAxis = 0,
-) -> Tensor:
-    """`convnd.conv_transpose`, always by way of torch.ops.convnd.conv_transpose."""
-    window = _resolve(x, w, bias, stride, padding, dilation, groups, output_padding)
-    return _backward(window, x, w, bias)

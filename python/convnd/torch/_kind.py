@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
+from torch.compiler import is_compiling
 from torch.utils.dlpack import to_dlpack
 
 from .. import _native
@@ -15,7 +17,13 @@ from .._kinds import Action, Allocator, Kind
 from .._layout import Device, Order, Shape, View, dense_strides, is_host
 
 _GPUS = (2, 10)
-_PLAIN = (torch.Tensor, torch.nn.Parameter, type(None))
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+
+# Every call asks these, so they are looked up once.
+_is_autocasting = torch._C._is_any_autocast_enabled
+_is_in_torch_func = torch._C._are_functorch_transforms_active
+_is_tracing = torch._C._is_tracing
+_count_modes = torch._C._len_torch_dispatch_stack
 
 # The public way builds a Stream object, which takes microseconds.
 _get_stream: Callable[[int], int] = getattr(
@@ -32,8 +40,26 @@ def _to_torch(device: Device) -> torch.device:
 
 def is_transforming() -> bool:
     """Whether this call is under torch.func or forward-mode differentiation."""
-    forward: int = torch.autograd.forward_ad._current_level
-    return forward >= 0 or torch._C._are_functorch_transforms_active()
+    return forward_ad._current_level >= 0 or _is_in_torch_func()
+
+
+def is_observed(x: torch.Tensor) -> bool:
+    """Whether a tracer, a mode or a subclass may want to see an op on `x`."""
+    return bool(
+        is_compiling()
+        or type(x) not in _PLAIN
+        or x.is_meta
+        or _count_modes()
+        or _is_tracing()
+        or is_transforming()
+    )
+
+
+def is_recorded(x: Any, w: Any, bias: Any) -> bool:
+    return bool(
+        (x.requires_grad or getattr(w, "requires_grad", 0) or getattr(bias, "requires_grad", 0))
+        and torch.is_grad_enabled()
+    )
 
 
 class TorchKind(Kind):
@@ -44,14 +70,11 @@ class TorchKind(Kind):
     def get_allocator(
         self, device: Device, element: Element, shape: Shape, order: Order
     ) -> Allocator:
-        strides, dtype, place = (
-            dense_strides(shape, order),
-            getattr(torch, element.name),
-            _to_torch(device),
-        )
+        strides = dense_strides(shape, order)
+        like = torch.empty(0, dtype=getattr(torch, element.name), device=_to_torch(device))
 
         def allocate() -> tuple[Any, int]:
-            tensor = torch.empty_strided(shape, strides, dtype=dtype, device=place)
+            tensor = like.new_empty_strided(shape, strides)
             return tensor, tensor.data_ptr()
 
         return allocate
@@ -64,25 +87,11 @@ class TorchKind(Kind):
         return not array.is_neg()
 
     def intercept(self, x: Any, w: Any, bias: Any, arguments: tuple[Any, ...]) -> Any:
-        if not (
-            torch.compiler.is_compiling()
-            or type(x) not in _PLAIN
-            or x.is_meta
-            or torch._C._is_any_autocast_enabled()
-            or is_transforming()
-            or torch._C._len_torch_dispatch_stack()
-            or torch._C._is_tracing()
-            or torch.is_grad_enabled()
-            and (
-                x.requires_grad
-                or getattr(w, "requires_grad", 0)
-                or getattr(bias, "requires_grad", 0)
-            )
-        ):
+        if not (is_observed(x) or _is_autocasting() or is_recorded(x, w, bias)):
             return None
-        from ._autograd import conv, conv_transpose
+        from ._autograd import convolve
 
-        return (conv_transpose if len(arguments) == 5 else conv)(x, w, bias, *arguments)
+        return convolve(x, w, bias, arguments)
 
     def select(self, device: Device) -> contextlib.AbstractContextManager[object]:
         return torch.cuda.device(device[1]) if device[0] in _GPUS else contextlib.nullcontext()
@@ -102,7 +111,7 @@ class TorchKind(Kind):
         if device[0] not in _GPUS:
             # On a new thread, this is what applies torch.set_num_threads.
             torch.get_num_threads()
-            return super().launch(action, device, session, extents, addresses, size)
+            return Kind.launch(self, action, device, session, extents, addresses, size)
         if device[1] != torch._C._cuda_getDevice():
             with self.select(device):
                 return self.launch(action, device, session, extents, addresses, size)

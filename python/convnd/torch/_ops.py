@@ -41,11 +41,11 @@ def unflatten(
     return tuple(stride), pairs, tuple(dilation), groups, *map(tuple, rest)
 
 
-def _convolve(x: Tensor, w: Tensor, bias: Tensor | None, *window: Any) -> Any:
+def run_convolution(x: Tensor, w: Tensor, bias: Tensor | None, *window: Any) -> Any:
     return dispatch(describe_convolution, TORCH, x, w, bias, unflatten(*window))
 
 
-def _correlate(x: Tensor, dy: Tensor, shape: Sequence[int], *window: Any) -> Any:
+def run_filter_gradient(x: Tensor, dy: Tensor, shape: Sequence[int], *window: Any) -> Any:
     arguments = (tuple(shape), *unflatten(*window))
     return dispatch(describe_filter_gradient, TORCH, x, dy, None, arguments)
 
@@ -73,16 +73,20 @@ def _fake_convolve(x: Tensor, w: Tensor, bias: Tensor | None, *window: Any) -> T
     )
 
 
-def _fake_correlate(x: Tensor, dy: Tensor, shape: Shape, *window: Any) -> Tensor:
+def _fake_filter_gradient(x: Tensor, dy: Tensor, shape: Shape, *window: Any) -> Tensor:
     return _make_result(x, dy, None, shape, choose_gradient_order(x.shape, x.stride(), len(shape)))
 
 
-def _autocast(op: Any, device: str, *arguments: Any) -> Any:
+def autocast(device: str, *arguments: Any) -> list[Any]:
     dtype = torch.get_autocast_dtype(device)
-    cast = [
+    return [
         a.to(dtype) if isinstance(a, Tensor) and a.dtype in _AUTOCAST_TYPES else a
         for a in arguments
     ]
+
+
+def _run_autocast(op: Any, device: str, *arguments: Any) -> Any:
+    cast = autocast(device, *arguments)
     with torch.autocast(device, enabled=False):
         return op(*cast)
 
@@ -113,19 +117,21 @@ def _define(name: str, parameters: str, kernel: Any, fake: Any) -> Any:
     torch.library.register_vmap(op, functools.partial(_map, op), lib=LIBRARY)
     for device in "cpu", "cuda":
         LIBRARY.impl(name, kernel, device.upper())
-        LIBRARY.impl(name, functools.partial(_autocast, op, device), f"Autocast{device.upper()}")
+        LIBRARY.impl(
+            name, functools.partial(_run_autocast, op, device), f"Autocast{device.upper()}"
+        )
     return op
 
 
 _WINDOW = "int[] stride, SymInt[] padding, int[] dilation, int groups"
 _FORWARD = f"Tensor x, Tensor w, Tensor? bias, {_WINDOW}"
-CONV = _define("conv", _FORWARD, _convolve, _fake_convolve)
+CONV = _define("conv", _FORWARD, run_convolution, _fake_convolve)
 CONV_TRANSPOSE = _define(
-    "conv_transpose", f"{_FORWARD}, SymInt[] output_padding", _convolve, _fake_convolve
+    "conv_transpose", f"{_FORWARD}, SymInt[] output_padding", run_convolution, _fake_convolve
 )
 CONV_FILTER_GRADIENT = _define(
     "conv_filter_gradient",
     f"Tensor x, Tensor dy, SymInt[] shape, {_WINDOW}",
-    _correlate,
-    _fake_correlate,
+    run_filter_gradient,
+    _fake_filter_gradient,
 )

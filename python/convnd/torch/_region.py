@@ -39,9 +39,8 @@ def _read_aten(
     return [stride, padding, dilation, groups, *[extra] * is_transposed]
 
 
-def _convolve(x: torch.Tensor, w: torch.Tensor, bias: Any, *arguments: Any) -> torch.Tensor:
-    run = _autograd.conv_transpose if arguments[3] else _autograd.conv
-    return run(x, w, bias, *_read_aten(*arguments))
+def _convolve(x: torch.Tensor, w: torch.Tensor, bias: Any, *arguments: Any) -> Any:
+    return _autograd.convolve(x, w, bias, tuple(_read_aten(*arguments)))
 
 
 def _differentiate(
@@ -90,7 +89,9 @@ class _Compiled:
                 stored = graph.input([tensor.shape[dim] for dim in order], G.dtype_of(tensor.dtype))
                 inputs[position] = stored.permute(invert(order))
                 slots.append((position, _unless_row_major(order)))
-        orders = [_get_order(node.meta["val"]) for node in module.graph.output_node().all_input_nodes]
+        orders = [
+            _get_order(node.meta["val"]) for node in module.graph.output_node().all_input_nodes
+        ]
         results = lower_graph(graph, module, inputs)
         text = graph.finish([y.permute(o) for y, o in zip(results, orders, strict=True)]).text
         self.restore = [_unless_row_major(invert(order)) for order in orders]
