@@ -13,7 +13,9 @@ import torch
 from torch.nn import functional
 
 
-def _time_us(calls: dict[str, Callable[[], object]], repeats: int, on_gpu: bool) -> dict[str, float]:
+def _time_us(
+    calls: dict[str, Callable[[], object]], repeats: int, on_gpu: bool
+) -> dict[str, float]:
     """The calls take turns, so that a change in the machine's load touches all of them."""
     samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(12):
@@ -35,17 +37,23 @@ def _report(title: str, times: dict[str, float]) -> None:
 
 def time_overhead(device: str, dtype: torch.dtype) -> None:
     """The problem is so small that the whole time is overhead, launches included."""
-    x, w, b = (torch.randn(s, device=device, dtype=dtype) for s in [(1, 2, 4, 4), (2, 2, 3, 3), (2,)])
+    x, w, b = (
+        torch.randn(s, device=device, dtype=dtype) for s in [(1, 2, 4, 4), (2, 2, 3, 3), (2,)]
+    )
     calls: dict[str, Callable[[], object]] = {
         "PyTorch": partial(functional.conv2d, x, w, b, padding=1),
         "convnd.conv on tensors": partial(convnd.conv, x, w, b, padding=1),
     }
     if device == "cpu":
-        calls["convnd.conv on NumPy arrays"] = partial(convnd.conv, x.numpy(), w.numpy(), b.numpy(), padding=1)
+        calls["convnd.conv on NumPy arrays"] = partial(
+            convnd.conv, x.numpy(), w.numpy(), b.numpy(), padding=1
+        )
     trained = w.clone().requires_grad_()
     calls["convnd.conv, recorded by autograd"] = partial(convnd.conv, x, trained, b, padding=1)
     for call in calls.values():
-        torch.testing.assert_close(torch.as_tensor(call()), calls["PyTorch"](), rtol=1e-2, atol=1e-2)
+        torch.testing.assert_close(
+            torch.as_tensor(call()), calls["PyTorch"](), rtol=1e-2, atol=1e-2
+        )
     _report("A cached call of a tiny convolution", _time_us(calls, 200, device == "cuda"))
 
 

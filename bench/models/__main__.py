@@ -54,6 +54,10 @@ def _parse_arguments() -> argparse.Namespace:
 
 
 def _list_routes(model: nn.Module, x: Tensor) -> dict[str, Callable[[], routes.Call]]:
+    compiled = {
+        "convnd.torch": lambda: routes.convnd_torch(model, x, freeze=False),
+        "convnd.torch-freeze": lambda: routes.convnd_torch(model, x, freeze=True),
+    }
     if x.is_cuda:
         model, x = routes.to_channels_last(model, x.half())
         model.half()
@@ -61,14 +65,14 @@ def _list_routes(model: nn.Module, x: Tensor) -> dict[str, Callable[[], routes.C
             "eager": lambda: routes.eager(model, x),
             "torch.compile": lambda: routes.inductor(model, x),
             "convnd.onnx": lambda: routes.convnd_onnx(routes.export(model, x), x),
-        }
+        } | compiled
     proto = cache(lambda: routes.export(model, x))
     return {
         "eager": lambda: routes.eager(model, x),
         "eager-channels-last": lambda: routes.eager(*routes.to_channels_last(model, x)),
         "onnxruntime": lambda: routes.onnx_runtime(proto(), x),
         "convnd.onnx": lambda: routes.convnd_onnx(proto(), x),
-    }
+    } | compiled
 
 
 def _measure(name: str, options: argparse.Namespace) -> list[Row]:

@@ -50,6 +50,11 @@ def inductor(model: nn.Module, x: Tensor) -> Call:
     return lambda: compiled(x)
 
 
+def convnd_torch(model: nn.Module, x: Tensor, freeze: bool) -> Call:
+    compiled = torch.compile(model, backend="convnd", dynamic=False, options={"freeze": freeze})
+    return lambda: compiled(x)
+
+
 def onnx_runtime(proto: onnx.ModelProto, x: Tensor) -> Call:
     import onnxruntime  # type: ignore[import-untyped]
 

@@ -20,7 +20,7 @@ get_pointer.restype, get_pointer.argtypes = ctypes.c_void_p, [ctypes.py_object, 
 def allocate(size):
     address = ctypes.c_void_p()
     is_capturing = cupy.stream.is_capturing()
-    assert (pool if is_capturing else driver.cuMemAlloc_v2(ctypes.byref(address), size + 1) == 0)
+    assert pool if is_capturing else driver.cuMemAlloc_v2(ctypes.byref(address), size + 1) == 0
     return types.SimpleNamespace(ptr=pool.pop() if is_capturing else address.value)
 
 
@@ -31,7 +31,9 @@ class Array:
 
     def __init__(self, shape, dtype):
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        self.array = np.ndarray(shape, dtype, (ctypes.c_char * size).from_address(allocate(size).ptr))
+        self.array = np.ndarray(
+            shape, dtype, (ctypes.c_char * size).from_address(allocate(size).ptr)
+        )
 
     def __dlpack_device__(self):
         return 2, 0

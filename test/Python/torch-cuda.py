@@ -85,7 +85,10 @@ def test_cuda_streams():
 def test_cuda_graphs():
     x, w = draw(2, 64, 24, 24), draw(64, 64, 3, 3)
     compiled = torch.compile(lambda x: functional.conv2d(x, w, padding=1).relu(), backend="convnd")
-    for run, finish in (lambda x: convnd.conv(x, w, padding=1), torch.clone), (compiled, torch.relu):
+    for run, finish in (
+        (lambda x: convnd.conv(x, w, padding=1), torch.clone),
+        (compiled, torch.relu),
+    ):
         run(x)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):

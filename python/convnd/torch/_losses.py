@@ -26,7 +26,12 @@ def _reduce(node: Node, terms: G.Tensor, reduction: int) -> G.Tensor:
 
 
 def _nll_loss(
-    node: Node, x: G.Tensor, labels: G.Tensor, weights: G.Tensor | None, reduction: int, ignored: int
+    node: Node,
+    x: G.Tensor,
+    labels: G.Tensor,
+    weights: G.Tensor | None,
+    reduction: int,
+    ignored: int,
 ) -> list[G.Tensor | None]:
     """A sum over the classes, which unlike a look-up has a gradient."""
     require(x.rank > 1, "a loss with a batch")

@@ -33,7 +33,9 @@ def _lower_node(node: Node, values: dict[Node, Any], rules: Rules = RULES) -> An
     return build(node, *arguments, **keywords)
 
 
-def lower_graph(graph: G.Graph, module: GraphModule, inputs: Sequence[Any], rules: Rules = RULES) -> list[G.Tensor]:
+def lower_graph(
+    graph: G.Graph, module: GraphModule, inputs: Sequence[Any], rules: Rules = RULES
+) -> list[G.Tensor]:
     """`inputs` holds a symbolic tensor or a number for each placeholder."""
     placeholders = module.graph.find_nodes(op="placeholder")
     values: dict[Node, Any] = dict(zip(placeholders, inputs, strict=True))
