@@ -93,17 +93,14 @@ static Type getBufferType(Type type) {
                 : type;
 }
 
-SmallVector<Value> Site::getArguments() const {
-  auto arguments = llvm::map_to_vector(
+SmallVector<Value> Site::getOperands() const {
+  return llvm::map_to_vector(
       passed, [](OpOperand *use) { return skipToTensor(use->get()); });
-  if (destination)
-    arguments.push_back(destination);
-  return arguments;
 }
 
 FunctionType Site::getCalleeType() const {
-  SmallVector<Value> values = getArguments();
-  llvm::append_range(values, op->getResults());
+  SmallVector<Value> values = getOperands();
+  values.push_back(destination ? destination : op->getResult(0));
   return FunctionType::get(
       op->getContext(),
       llvm::map_to_vector(ValueRange(values).getTypes(), getBufferType), {});
@@ -146,111 +143,100 @@ StringRef Site::findObstacle() const {
   return "";
 }
 
-static Type getTensorType(Type type) {
-  return isa<MemRefType>(type) ? memref::getTensorTypeFromMemRefType(type)
-                               : type;
-}
-
-Operation *Site::cloneOnTensors(OpBuilder &builder,
-                                ValueRange arguments) const {
-  IRMapping mapping;
-  for (Value constant : constants)
-    mapping.map(constant, arith::ConstantOp::create(builder, op->getLoc(),
-                                                    getConstant(constant)));
-  for (auto [use, argument] : llvm::zip(passed, arguments))
-    mapping.map(use->get(), argument);
-  if (destination)
-    mapping.map(destination, arguments.back());
-  for (Operation *producer : absorbed.getArrayRef().drop_back())
-    builder.clone(*producer, mapping);
-
-  // On memrefs the op has no result, so it cannot simply be cloned.
-  Operation *copy = builder.clone(*op, mapping);
-  copy->removeAttr(kLowerAttrName);
-  Operation *onTensors =
-      clone(builder, copy, getTensorType(getCalleeType().getInputs().back()),
-            copy->getOperands());
-  copy->erase();
-  return onTensors;
-}
-
 func::FuncOp Site::buildFunction(OpBuilder &builder, StringRef name) const {
-  auto types = llvm::map_to_vector(getCalleeType().getInputs(), getTensorType);
+  auto types = llvm::map_to_vector(getCalleeType().getInputs(), [](Type type) {
+    return isa<MemRefType>(type) ? memref::getTensorTypeFromMemRefType(type)
+                                 : type;
+  });
   auto function =
       func::FuncOp::create(builder, op->getLoc(), name,
                            builder.getFunctionType(types, types.back()));
   function.setResultAttr(0, kOverwritesAttrName,
                          builder.getI64IntegerAttr(int64_t(passed.size())));
-  auto body = OpBuilder::atBlockBegin(function.addEntryBlock());
-  func::ReturnOp::create(
-      body, op->getLoc(),
-      cloneOnTensors(body, function.getArguments())->getResults());
+
+  auto b = ImplicitLocOpBuilder::atBlockBegin(op->getLoc(),
+                                              function.addEntryBlock());
+  IRMapping mapping;
+  for (Value constant : constants)
+    mapping.map(constant, arith::ConstantOp::create(b, getConstant(constant)));
+  for (auto [use, argument] : llvm::zip(passed, function.getArguments()))
+    mapping.map(use->get(), argument);
+  if (destination)
+    mapping.map(destination, function.getArguments().back());
+  for (Operation *producer : absorbed.getArrayRef().drop_back())
+    b.clone(*producer, mapping);
+
+  // On memrefs the op has no result, so it cannot simply be cloned.
+  Operation *copy = b.clone(*op, mapping);
+  copy->removeAttr(kLowerAttrName);
+  Operation *onTensors = clone(b, copy, types.back(), copy->getOperands());
+  copy->erase();
+  func::ReturnOp::create(b, onTensors->getResults());
   return function;
 }
 
-/// Leaves behind a copy of the op, which only gives the sizes.
-Value Site::allocateResult(ImplicitLocOpBuilder &b,
-                           ValueRange arguments) const {
-  constexpr int64_t kCacheLine = 64;
-  auto tensors = llvm::map_to_vector(arguments, [&](Value value) -> Value {
-    if (!isa<MemRefType>(value.getType()))
-      return value;
-    return bufferization::ToTensorOp::create(b, getTensorType(value.getType()),
-                                             value, /*restrict=*/true);
-  });
-  Value result = cloneOnTensors(b, tensors)->getResult(0);
-  return memref::AllocOp::create(
-      b, cast<MemRefType>(getBufferType(result.getType())),
-      tensor::createDynamicDimValues(b, b.getLoc(), result),
-      b.getI64IntegerAttr(kCacheLine));
-}
-
 func::FuncOp Site::buildTensorWrapper(func::FuncOp onBuffers) const {
-  SmallVector<Value> given = getArguments();
-  ImplicitLocOpBuilder b(op->getLoc(), onBuffers);
-  FunctionType type =
-      b.getFunctionType(ValueRange(given).getTypes(), op->getResultTypes());
-  if (type == onBuffers.getFunctionType())
+  SmallVector<Value> operands = getOperands();
+  SmallVector<Type> types(ValueRange(operands).getTypes());
+  if (llvm::none_of(types, llvm::IsaPred<TensorType>))
     return onBuffers;
+  types.push_back(onBuffers.getArgumentTypes().back());
+  ImplicitLocOpBuilder b(op->getLoc(), onBuffers);
   auto wrapper = cast<func::FuncOp>(b.cloneWithoutRegions(*onBuffers));
-  wrapper.setType(type);
+  wrapper.setType(b.getFunctionType(types, {}));
   onBuffers.setName((wrapper.getName() + "_buffers").str());
 
   b.setInsertionPointToStart(wrapper.addEntryBlock());
-  SmallVector<Value> buffers, results;
+  SmallVector<Value> buffers;
   for (Value argument : wrapper.getArguments()) {
     if (isa<TensorType>(argument.getType()))
       argument = bufferization::ToBufferOp::create(
           b, getBufferType(argument.getType()), argument, /*read_only=*/true);
     buffers.push_back(argument);
   }
-  if (!destination)
-    buffers.push_back(allocateResult(b, wrapper.getArguments()));
   func::CallOp::create(b, onBuffers, buffers);
-  if (!destination)
-    results.push_back(bufferization::ToTensorOp::create(
-        b, type.getResult(0), buffers.back(), /*restrict=*/true,
-        /*writable=*/true));
-  func::ReturnOp::create(b, results);
-
-  RewritePatternSet patterns(b.getContext());
-  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
-  (void)applyPatternsGreedily(wrapper, std::move(patterns));
+  func::ReturnOp::create(b);
   return wrapper;
 }
 
+/// The sizes come from the operands, and keep no absorbed producer alive.
+static Value allocateLike(ImplicitLocOpBuilder &b, Value result) {
+  constexpr int64_t kCacheLine = 64;
+  SmallVector<Value> sizes =
+      tensor::createDynamicDimValues(b, b.getLoc(), result);
+  Value buffer = memref::AllocOp::create(
+      b, cast<MemRefType>(getBufferType(result.getType())), sizes,
+      b.getI64IntegerAttr(kCacheLine));
+  RewritePatternSet patterns(b.getContext());
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  (void)applyOpPatternsGreedily(
+      llvm::map_to_vector(sizes,
+                          [](Value size) { return size.getDefiningOp(); }),
+      std::move(patterns),
+      GreedyRewriteConfig()
+          .setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
+          .enableConstantCSE(false));
+  return buffer;
+}
+
 void Site::replaceByCall(func::FuncOp callee) {
-  ImplicitLocOpBuilder b(op->getLoc(), op);
-  SmallVector<Value> arguments = getArguments();
+  ImplicitLocOpBuilder b(op->getLoc(), op->getContext());
+  b.setInsertionPointAfter(op);
+  SmallVector<Value> arguments = getOperands();
+  arguments.push_back(destination ? destination
+                                  : allocateLike(b, op->getResult(0)));
   if (Operation *scope = findCallScope(); scope != op) {
     OpBuilder outside(scope);
     Value function = func::ConstantOp::create(
         outside, op->getLoc(), callee.getFunctionType(), callee.getName());
-    op->replaceAllUsesWith(
-        func::CallIndirectOp::create(b, function, arguments));
+    func::CallIndirectOp::create(b, function, arguments);
   } else {
-    op->replaceAllUsesWith(func::CallOp::create(b, callee, arguments));
+    func::CallOp::create(b, callee, arguments);
   }
+  for (Value result : op->getResults())
+    result.replaceAllUsesWith(bufferization::ToTensorOp::create(
+        b, result.getType(), arguments.back(), /*restrict=*/true,
+        /*writable=*/true));
 
   auto leftovers = llvm::to_vector(llvm::reverse(absorbed));
   for (Value constant : constants)

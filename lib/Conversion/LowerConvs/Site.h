@@ -27,9 +27,9 @@ public:
   /// Whether the op adds to what its destination holds.
   bool readsDestination() const;
 
-  /// Wraps a function of that type in one on the site's own tensors, if it has
-  /// any. Conversions at the site would not do: CSE and folding move them, and
-  /// bufferization would then miss a read.
+  /// Wraps a function of that type in one that takes the site's tensor operands
+  /// as they are. Conversions at the site would not do: CSE and folding move
+  /// them, and bufferization would then miss a read.
   func::FuncOp buildTensorWrapper(func::FuncOp onBuffers) const;
 
   /// Calls `callee`, and erases the op and the producers that it alone read.
@@ -39,9 +39,7 @@ public:
 
 private:
   void collect(Operation *reader, bool isOnInputPath);
-  SmallVector<Value> getArguments() const;
-  Operation *cloneOnTensors(OpBuilder &builder, ValueRange arguments) const;
-  Value allocateResult(ImplicitLocOpBuilder &b, ValueRange arguments) const;
+  SmallVector<Value> getOperands() const;
   Operation *findCallScope() const;
 
   Operation *op;

@@ -6,6 +6,9 @@
 // RUN: %if cuda %{ %t check %}
 // RUN: %mock_cuda MOCK_CUDA_FAIL=cuLaunchKernelEx not --crash %t 2>&1 | FileCheck %s --check-prefix=FAIL
 
+// The mock computes nothing, but the simulator runs the same kernels.
+// RUN: convnd-runner %s --target=simulator --chip=sm_90a --verify
+
 // CHECK: created stream=[[STREAM:[0-9]+]]
 // CHECK: mock: launch {{.*}}wgmma{{.*}} map {{.*}}stream=0
 // CHECK: mock: launch {{.*}}wgmma{{.*}} map {{.*}}stream=[[STREAM]]

@@ -27,7 +27,9 @@ llvm.func @malloc(i64) -> !llvm.ptr
 // CHECK-NEXT:    arith.addi
 // CHECK-NEXT:    linalg.matmul
 // CHECK-NEXT:    convnd.pool
-// CHECK-NEXT:    %[[RESULT:.*]] = call @convnd_conv0_{{[0-9]+}}(%arg0, %arg1)
+// CHECK-NEXT:    %[[Y:.*]] = memref.alloc() {alignment = 64 : i64} : memref<7xf32>
+// CHECK-NEXT:    call @convnd_conv0_{{[0-9]+}}(%arg0, %arg1, %[[Y]])
+// CHECK-NEXT:    %[[RESULT:.*]] = bufferization.to_tensor %[[Y]] restrict writable
 // CHECK-NEXT:    "user.wrap"(%[[RESULT]])
 // MARKED-LABEL: @others
 // MARKED:         convnd.conv
@@ -66,7 +68,8 @@ func.func @regions(%x: !x, %w: !w, %flag: i1) {
 // CHECK-NEXT:    arith.constant 0.0
 // CHECK-NEXT:    tensor.empty
 // CHECK-NEXT:    linalg.fill
-// CHECK-NEXT:    call @convnd_conv2(%arg0) : (tensor<7xf32>) -> tensor<7xf32>
+// CHECK-NEXT:    memref.alloc
+// CHECK-NEXT:    call @convnd_conv2(%arg0, %{{.*}}) : (tensor<7xf32>, memref<7xf32>) -> ()
 func.func @producers(%x: !y) -> (!y, !y) {
   %zero = arith.constant 0.0 : f32
   %w = arith.constant dense<[1.0, 2.0, 3.0]> : !w
@@ -78,6 +81,20 @@ func.func @producers(%x: !y) -> (!y, !y) {
   %zeros = linalg.fill ins(%zero : f32) outs(%empty : !y) -> !y
   %y = linalg.conv_1d ins(%padded, %w : !x, !w) outs(%zeros : !y) -> !y
   return %y, %zeros : !y, !y
+}
+
+// The result's size does not need the pad.
+// CHECK-LABEL: @dynamic
+// CHECK-NOT:     tensor.pad
+// CHECK:         return
+func.func @dynamic(%x: tensor<?xf32>, %w: !w) -> tensor<?xf32> {
+  %zero = arith.constant 0.0 : f32
+  %padded = tensor.pad %x low[1] high[1] {
+  ^bb0(%i: index):
+    tensor.yield %zero : f32
+  } : tensor<?xf32> to tensor<?xf32>
+  %y = convnd.conv %padded, %w layout [0] x [0] -> [0] : (tensor<?xf32>, !w) -> tensor<?xf32>
+  return %y : tensor<?xf32>
 }
 
 // CHECK-LABEL: @refused

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-# RUN: %python %s
+# RUN: %python %s 11
+# RUN: %if large %{ %python %s 1 %}
 """Every named convolution and pool of linalg, imported, against upstream's own lowering."""
 
 import re
+import sys
 
+import harness
 import numpy as np
 import stock
 from program import random_array, tensor_type
@@ -90,3 +93,17 @@ ours = stock.Module(stock.opt(imported, "--convnd-to-linalg"))
 for number, (label, _, arguments) in enumerate(cases):
     results = [module.call(f"case{number}", arguments)[0] for module in (ours, upstream)]
     np.testing.assert_allclose(*results, 0, 1e-5, err_msg=label, strict=True)
+
+# Every nth case also gets ConvNd's kernels, in the runner and in its own module.
+chosen = list(enumerate(cases))[:: int(sys.argv[1])]
+some = stock.join(case[1] for _, case in chosen)
+modules = [
+    stock.Module(stock.opt(some, *flags, "--convnd-lower-convs", *rest))
+    for flags, rest in [([], []), (["--linalg-to-convnd"], ["--convnd-to-linalg"])]
+]
+options = harness.make_parser(__doc__).parse_args([])
+for index, (number, (label, source, arguments)) in enumerate(chosen):
+    (expected,) = upstream.call(f"case{number}", arguments)
+    results = harness.run(options, source, [*arguments[:3], *np.int32(arguments[3:])])
+    for actual in results + [module.call(f"case{index}", arguments)[0] for module in modules]:
+        np.testing.assert_allclose(actual, expected, 0, 1e-5, err_msg=label, strict=True)

@@ -122,9 +122,9 @@ hipError_t hipFuncGetAttribute(int *value, hipFunction_attribute attribute,
 }
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned x, unsigned y,
                                  unsigned z, unsigned threads, unsigned,
-                                 unsigned, unsigned, hipStream_t stream,
+                                 unsigned, unsigned, hipStream_t,
                                  void **parameters, void **) {
-  if (!stream || !parameters || !*static_cast<void **>(parameters[0]))
+  if (!parameters || !*static_cast<void **>(parameters[0]))
     return hipErrorInvalidValue;
   if (ledger.clockMs == 0)
     std::fprintf(stderr, "mock: launch %s grid=%u,%u,%u threads=%u\n",
