@@ -84,6 +84,17 @@ class DynamicExtents(unittest.TestCase):
           y = Softmax (a) }"""
         check(parse(IMAGE + text, zero=0, first=[0], rest=[4, -1]), *SIZES)
 
+    def test_an_exported_group_norm_stays_channels_last(self):
+        text = """{ a = Conv (x, w)
+          s = Shape (a)
+          r = Reshape (a, groups)
+          n = InstanceNormalization (r, g, b)
+          u = Reshape (n, s)
+          y = Conv (u, w) }"""
+        proto = parse(IMAGE + text, w=(8, 8, 1, 1), groups=[0, 2, -1], g=(2,), b=(2,))
+        stages = check(proto, *SIZES).function.stages()
+        self.assertTrue(any("-> [n, 0, 1, k]" in text for _, text in stages))
+
     def test_resize_to_a_skip_connection(self):
         text = """{ p = MaxPool <kernel_shape = [2,2], strides = [2,2]> (x)
           s = Shape (x)

@@ -2,8 +2,9 @@
 // Kernels for the ops around a convolution.
 //
 // A thread takes a short vector of the parallel loops and runs the reduction
-// loops. A long reduction with few results is split among threads, whose parts
-// further kernels combine in a fixed order.
+// loops. Contiguous rows are shared by teams of threads within a block. Any
+// other long reduction with few results is split among threads, whose parts
+// further kernels combine. Either way the order is fixed.
 
 #include "LinalgToGPU.h"
 #include "GenericNest.h"
@@ -18,12 +19,13 @@ using namespace mlir::convnd::gpugen;
 
 /// One thread combines at most this many parts.
 static constexpr int64_t kMostParts = 128;
+static constexpr int64_t kThreads = 256;
 
 namespace {
 class GenericKernels : GenericNest {
 public:
   GenericKernels(GPUEmitter &emitter, linalg::GenericOp op);
-  void emit() { parts > 1 ? emitSplit() : emitWhole(); }
+  void emit() { inTeams ? emitTeams() : parts > 1 ? emitSplit() : emitWhole(); }
 
 private:
   void chooseParts();
@@ -37,11 +39,13 @@ private:
   Values allocatePartials(Idx count);
   void emitPoint(ArrayRef<Idx> point, Lanes lanes);
   void emitWhole();
+  void emitTeams();
   void emitSplit();
 
   /// Vectors run along a parallel loop or along a reduction loop, not both.
   Lanes across, along;
   int64_t parts = 1;
+  bool inTeams = false;
 };
 } // namespace
 
@@ -75,10 +79,21 @@ void GenericKernels::chooseParts() {
       llvm::any_of(reduction,
                    [&](unsigned l) { return !extents[l].isConstant(); }))
     steps = std::max(steps, double(1 << 22) / results);
-  double wanted =
-      std::min(2048 * double(emitter.target.multiprocessors) / results,
-               std::max(std::sqrt(steps), steps / 32));
-  if (wanted >= 8)
+  double spare = 2048 * double(emitter.target.multiprocessors) / results;
+  double wanted = std::min(spare, std::max(std::sqrt(steps), steps / 32));
+  // A team needs no second kernel, and reads whole sectors of its row.
+  inTeams =
+      across.width == 1 && steps >= 8 && wanted < 2 * kThreads &&
+      getMainOperand().getStride(reduction.back()).value_or(0).is(1) &&
+      int64_t(combiners.size()) * kThreads * 4 <= emitter.target.sharedBytes &&
+      llvm::all_of(
+          combiners,
+          [](Operation *combiner) {
+            return combiner->getResult(0).getType().isF32();
+          });
+  if (inTeams)
+    wanted = std::clamp<double>(std::min(spare, steps / 2), 4, kThreads);
+  if (inTeams || wanted >= 8)
     parts = int64_t(llvm::bit_floor(uint64_t(wanted)));
 }
 
@@ -207,6 +222,47 @@ Values GenericKernels::sumPartials(ValueRange partials, Idx first, Idx stride,
           sums = combine(sums, term);
         return sums;
       });
+}
+
+void GenericKernels::emitTeams() {
+  Idx results = product(getExtents(parallel));
+  int64_t teams = kThreads / parts;
+  auto body = [&](Idx block, Idx thread) {
+    auto launch = cast<gpu::LaunchOp>(emitter.getBlock()->getParentOp());
+    auto type = MemRefType::get(
+        kThreads, emitter.getF32Type(), AffineMap(),
+        emitter.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup));
+    Values slots = llvm::map_to_vector(combiners, [&](Operation *) -> Value {
+      return launch.addWorkgroupAttribution(type, emitter.getLoc());
+    });
+    auto share = [&](ValueRange sums) {
+      for (auto [buffer, sum] : llvm::zip_equal(slots, sums))
+        store(emitter, sum, {buffer, thread, 0, 1});
+    };
+    // Teams past the last row repeat it, since all must reach the barriers.
+    Idx part = thread % parts, row = block * teams + thread / parts;
+    SmallVector<Idx> point = place(
+        {}, parallel,
+        delinearize(minOf(row, results - 1).assume(0, results.getMax() - 1),
+                    getExtents(parallel)),
+        {});
+    emitter.awaitPreviousLaunch();
+    share(sumPart(point, part));
+    gpu::BarrierOp::create(emitter);
+    int64_t left = std::min<int64_t>(parts, 16);
+    if (left < parts) {
+      emitter.when(part < left, [&] {
+        share(sumPartials(slots, thread, left, parts / left));
+      });
+      gpu::BarrierOp::create(emitter);
+    }
+    emitter.when(part < 1 && row < results, [&] {
+      Values old = readOutputs(point, {});
+      writeOutputs(point, {},
+                   combine(old, sumPartials(slots, thread, 1, left)));
+    });
+  };
+  emitter.launch("reduce", {ceilDiv(results, teams), kThreads}, body);
 }
 
 void GenericKernels::emitSplit() {

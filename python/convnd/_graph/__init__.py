@@ -18,7 +18,7 @@ from .lookups import gather, gather_elements, pad, slice_axis
 from .products import conv, conv_filter_gradient, conv_transpose, matmul
 from .reductions import batch_norm, group_norm, mean, moments, normalize, reduce, softmax
 from .scalar import Scalar
-from .shapes import concat, reshape
+from .shapes import before_reshape, concat, reshape
 from .spatial import global_pool, pool, resize, scaled_extent
 from .tensor import Tensor, apply, broadcast_shapes, tabulate
 
@@ -33,6 +33,7 @@ __all__ = [
     "Tensor",
     "apply",
     "batch_norm",
+    "before_reshape",
     "broadcast_shapes",
     "compute_type",
     "concat",

@@ -89,8 +89,7 @@ def conv(
     strides, pads, dilations = _window(x, w, strides, padding, dilations, groups)
     x.graph.require_equal(x.shape[1], w.shape[1] * groups, "the input's and the filter's channels")
     none: list[tuple[Extent, Extent]] = [(0, 0)] * x.rank
-    whole = isinstance(x, Padded) and x.shape == x.base_shape and list(x.dims) == [*range(x.rank)]
-    if isinstance(x, Padded) and whole and [*x.amounts[:2], *pads] == none:
+    if isinstance(x, Padded) and x.is_whole and [*x.amounts[:2], *pads] == none:
         pads, padding_mode, x = list(x.amounts[2:]), x.mode, x.source
     if any(isinstance(amount, Dim) for pair in pads for amount in pair):
         x, pads = pad(x, none[:2] + pads, padding_mode, zero_points[0]), none[2:]

@@ -2,12 +2,24 @@
 """Reshapes and concatenation."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 from .dims import Dim, Extent, product
 from .dtypes import DType, GraphError
 from .graph import Graph
 from .tensor import Tensor, tensor_type
+
+
+@dataclass(frozen=True, eq=False)
+class Reshaped(Tensor):
+    """Remembers its source, since a reshape keeps a tensor from changing its layout."""
+
+    source: Tensor
+
+
+def before_reshape(x: Tensor) -> Tensor:
+    return x.source if isinstance(x, Reshaped) and x.is_whole else x
 
 
 def cast(graph: Graph, value: str, have: str, want: str) -> str:
@@ -60,12 +72,14 @@ def reshape(x: Tensor, shape: Sequence[Extent]) -> Tensor:
         raise GraphError(f"cannot reshape {list(x.shape)} to {shape}")
     shape = [size // known if e == -1 else e for e in shape]
     x.graph.require_equal(size, product(shape), "the sizes before and after a reshape")
+    x = before_reshape(x)
     if size == 0:
         return Tensor.of(x.graph, x.graph.empty(shape, x.dtype), shape, x.dtype)
     if [e for e in x.shape if e != 1] == [e for e in shape if e != 1]:
         squeezed = x.squeeze(i for i, e in enumerate(x.shape) if e == 1)
         return squeezed.unsqueeze(i for i, e in enumerate(shape) if e == 1)
-    return Tensor.of(x.graph, regroup(x.graph, x.value, x.shape, shape, x.dtype), shape, x.dtype)
+    y = Tensor.of(x.graph, regroup(x.graph, x.value, x.shape, shape, x.dtype), shape, x.dtype)
+    return Reshaped(y.graph, y.shape, y.dtype, y.base, y.base_shape, y.dims, x)
 
 
 def concat(parts: Sequence[Tensor], axis: int) -> Tensor:

@@ -65,6 +65,11 @@ class Tensor:
     def base_type(self) -> str:
         return tensor_type(self.base_shape, self.dtype)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether this is `base` itself."""
+        return self.shape == self.base_shape and self.dims == tuple(range(self.rank))
+
     @cached_property
     def value(self) -> str:
         """An SSA value of exactly this shape."""

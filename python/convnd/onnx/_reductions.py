@@ -93,19 +93,30 @@ def _batch_norm(node: Node) -> list[G.Tensor]:
     return [G.batch_norm(x, centre, variance, epsilon, scale, bias), *running]
 
 
+def _spread(by_group: G.Tensor, channels: G.Extent) -> G.Tensor:
+    (groups,) = by_group.shape
+    return G.reshape(by_group.unsqueeze([1]).broadcast_to([groups, channels // groups]), [channels])
+
+
 @handles("InstanceNormalization")
 def _instance_norm(node: Node) -> G.Tensor:
-    x = node[0]
+    x, epsilon = node[0], node.attribute("epsilon", 1e-5)
+    # Exporters write a group norm as an instance norm between two reshapes.
+    source, groups = G.before_reshape(x), x.shape[1]
+    if source.rank > x.rank and source.shape[0] == x.shape[0] and isinstance(groups, int):
+        channels = source.shape[1]
+        if isinstance(channels, int) and groups and channels % groups == 0:
+            scale, bias = (_spread(node[i], channels) for i in (1, 2))
+            return G.reshape(G.group_norm(source, groups, epsilon, scale, bias), x.shape)
     scale, bias = node[1].per_channel(x.rank), node[2].per_channel(x.rank)
-    return G.normalize(x, range(2, x.rank), node.attribute("epsilon", 1e-5), scale, bias)
+    return G.normalize(x, range(2, x.rank), epsilon, scale, bias)
 
 
 @handles("GroupNormalization")
 def _group_norm(node: Node) -> G.Tensor:
     x, groups, scale, bias = node[0], node.attribute("num_groups"), node[1], node[2]
     if node.opset < 21:
-        shape = [groups, x.shape[1] // groups]
-        scale, bias = (G.reshape(v.unsqueeze([1]).broadcast_to(shape), [-1]) for v in (scale, bias))
+        scale, bias = _spread(scale, x.shape[1]), _spread(bias, x.shape[1])
     return G.group_norm(x, groups, node.attribute("epsilon", 1e-5), scale, bias)
 
 

@@ -42,8 +42,12 @@ def check(number):
     while math.prod(shape) > 400_000:
         extents = [1, 2, 3, 8, 24, 37, 64, 1024, 1031, 70_001]
         shape = [int(extent) for extent in rng.choice(extents, rng.integers(1, 5))]
+    is_rows = number % 4 == 3
+    if is_rows:
+        shape = [int(rng.choice(extents)) for extents in ([1, 3], [5, 37], [37, 96, 768, 4099])]
     loops = range(len(shape))
     kept, shared = ([i for i in loops if rng.random() < 0.5] for _ in range(2))
+    kept = [0, 1] if is_rows else kept
     dynamic = [i for i in loops if rng.random() < 0.2]
 
     def spell(dims, element):
