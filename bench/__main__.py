@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 from . import report
@@ -45,6 +45,7 @@ def _parse_arguments() -> argparse.Namespace:
     )
     variant("--dynamic", const="dynamic", help="dynamic extents, against our static kernel")
     variant("--fused", const="fused", help="bias, ReLU and residual, against our bare kernel")
+    variant("--scaling", const="threaded", help="cpu: against our kernel on one thread")
     add("--fast-math", action="store_true", help="also lets cuDNN use TF32")
     add("--pack-on-clock", action="store_true", help="cpu: the filter is a plain argument")
     add("--no-verify", action="store_true", help="skip the check of results, while tuning")
@@ -53,10 +54,15 @@ def _parse_arguments() -> argparse.Namespace:
     add("--threads", type=int, default=cores)
     add("--jobs", type=int, default=min(cores, 12), help="GPU: runners compiling at once")
     add("--ms", type=int, help="timing budget of each side (default: 200 on cpu, 20 on a GPU)")
+    add("--rounds", type=int, default=1, help="cpu: both sides keep their best of this many")
     add("--json", type=Path, metavar="PATH", help="also write every figure here")
     add("--write-mlir", type=Path, metavar="FOLDER", help="write the programs and stop")
     options = parser.parse_args()
     on_cpu = options.target == "cpu"
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not on_cpu and (options.rounds > 1 or options.variant == "threaded"):
+        parser.error("--rounds and --scaling are for --target cpu")
     options.dtype = options.dtype or ("f32" if on_cpu else "f16")
     options.ms = options.ms or (200 if on_cpu else 20)
     return options
@@ -79,7 +85,6 @@ def _select_cases(options: argparse.Namespace) -> list[Case]:
 def _measure(cases: list[Case], options: argparse.Namespace) -> Iterator[list[Trial]]:
     flags = [f"--bench-ms={options.ms}", *options.runner_flag]
     flags += ["--fast-math"] if options.fast_math else []
-    flags += [f"--threads={options.threads}"] if options.target == "cpu" else []
     runner = Runner(options.runner.resolve(), options.target, flags)
     constant = options.target == "cpu" and not options.pack_on_clock
 
@@ -88,7 +93,8 @@ def _measure(cases: list[Case], options: argparse.Namespace) -> Iterator[list[Tr
         return [*listed[: options.list_schedules], *options.schedule]
 
     def trial(case: Case, schedule: str) -> Trial:
-        return runner.measure(case, schedule, not options.no_verify, constant)
+        threads = 1 if (options.variant, case.variant) == ("threaded", "plain") else options.threads
+        return runner.measure(case, schedule, not options.no_verify, constant, threads)
 
     if options.target == "cpu":
         # Lazily, so that a layer's peers run right after it, under the same conditions.
@@ -134,6 +140,17 @@ def _compare_all(
         yield result
 
 
+def _compare_in_rounds(
+    cases: list[Case], options: argparse.Namespace, machine: Machine
+) -> Iterator[report.Result]:
+    """On a shared machine, a neighbour slows one side or the other for a while."""
+    if options.rounds == 1:
+        yield from _compare_all(cases, options, machine)
+        return
+    for case in cases:
+        yield reduce(report.keep_fastest, _compare_all([case] * options.rounds, options, machine))
+
+
 def _benchmark(cases: list[Case], options: argparse.Namespace) -> bool:
     if not options.runner.is_file():
         raise ValueError(f"no runner at {options.runner}: run make, or pass --runner")
@@ -147,7 +164,7 @@ def _benchmark(cases: list[Case], options: argparse.Namespace) -> bool:
     print(f"{machine.name}; {options.dtype}; results {checked}\n{report.HEADER}", flush=True)
     setup: dict[str, object] = {"machine": machine.name, "arguments": sys.argv[1:]}
     results = []
-    for result in _compare_all(cases, options, machine):
+    for result in _compare_in_rounds(cases, options, machine):
         results.append(result)
         print(report.format_result(result), flush=True)
         if options.json:

@@ -80,7 +80,8 @@ class Case:
     k: int
     groups: int
     axes: tuple[Axis, ...]
-    # "dynamic" leaves batch and spatial extents to run time; "fused" adds an epilogue.
+    # "dynamic" leaves batch and spatial extents to run time; "fused" adds an epilogue;
+    # "threaded" is the plain program, to be compared with itself on one thread.
     variant: str = "plain"
 
     @property

@@ -48,6 +48,16 @@ class Result:
         return min((trial.us for trial in self.trials if trial.us), default=None)
 
 
+def keep_fastest(a: Result, b: Result) -> Result:
+    """Each side's better time of two rounds. A failure in either stays one."""
+    trials = [
+        min(pair, key=lambda trial: trial.us or 0) for pair in zip(a.trials, b.trials, strict=True)
+    ]
+    peers = {name: min(us, a.peers_us.get(name, us)) for name, us in b.peers_us.items()}
+    floor = min(a.floor_us, b.floor_us)
+    return Result(a.case, trials, floor, a.peers_us | peers, a.peer_errors | b.peer_errors)
+
+
 def format_result(result: Result) -> str:
     case, first = result.case, result.trials[0]
     peer = min(result.peers_us, key=result.peers_us.__getitem__, default="-")

@@ -55,13 +55,17 @@ class Runner:
             lines = []
         return [line.strip() for line in lines if line.strip() and line[0] not in "#/"] or [""]
 
-    def measure(self, case: Case, schedule: str, verify: bool, constant_filter: bool) -> Trial:
+    def measure(
+        self, case: Case, schedule: str, verify: bool, constant_filter: bool, threads: int
+    ) -> Trial:
         flags = ["--bench", "--json", *shape_flags(case)]
         flags += ["--verify"] if verify else []
         flags += [f"--schedule={schedule}"] if schedule else []
         # A filter gradient has no weights among its operands.
         flags += ["--constant=1"] if constant_filter and case.computes != "w" else []
-        if self.target != "cpu":
+        if self.target == "cpu":
+            flags.append(f"--threads={threads}")
+        else:
             flags.append(f"--device-lock={self.folder.name}/device.lock")
         try:
             answer = json.loads(self._run(case, flags))

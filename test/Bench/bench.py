@@ -50,3 +50,7 @@ assert done.returncode == 2, done.stderr
 bad, good = json.loads((folder / "r.json").read_text())["results"]
 assert "exit 1" in bad["trials"][0]["error"] and "FAILED" in done.stdout
 assert good["trials"][0]["us"] > 0 and good["peers_us"]["torch"] > 0
+
+done = subprocess.run([*command, "--scaling", "--rounds=2"], cwd=root, capture_output=True)
+bad, good = json.loads((folder / "r.json").read_text())["results"]
+assert done.returncode == 2 and bad["trials"][0]["error"] and good["peers_us"]["plain"] > 0
