@@ -19,7 +19,8 @@ Schedule cpu::getSmallestBlock(const Geometry &geometry,
   schedule.block.assign(geometry.getNumDims(), 1);
   schedule.block[lanes] = target.vectorBytes / geometry.sumBytes;
   schedule.block.back() = schedule.dot = dot;
-  schedule.stage = schedule.pack = true;
+  schedule.stage = true;
+  schedule.pack = Packing::Ahead;
   return schedule;
 }
 
@@ -124,10 +125,8 @@ void BlockList::addRowBlocks(const Schedule &schedule,
 static void unrollChannels(Plan &plan) {
   Dim dim = plan.geometry->getInputChannelDim();
   int64_t products = plan.getAccumulators() * plan.getRowTaps();
-  // Around prefetches, LLVM loads the next channel's operands early.
-  int64_t spare = plan.target->vectorRegisters - plan.getRegisters();
-  if (plan.interleaved || plan.variants.size() > 4 ||
-      (spare < 2 && shouldPrefetchFilter(plan)))
+
+  if (plan.interleaved || plan.variants.size() > 4)
     return;
   for (int64_t factor : {4, 3, 2}) {
     bool removesLoop = plan.geometry->isCovered(dim, factor * plan.dot);

@@ -63,6 +63,8 @@ struct Copier {
   /// Vectors are stored along one dimension, and may be loaded along another.
   unsigned storeDim;
   std::optional<unsigned> loadDim;
+  /// The source's run along `loadDim` may go on through these, outermost first.
+  const Box &run;
   Value transposed;
   SmallVector<Idx> position, counts;
 };
@@ -99,9 +101,14 @@ void Copier::emitTransposed() {
   for (int64_t row = 0; row < std::min(width, counts[*loadDim].getMax()); ++row)
     storeLanes(emitter, rows[row], transposed, row * width, 1, width);
   forRange(emitter, counts[*loadDim], 1, [&](Idx row) {
-    position[*loadDim] = start + row;
+    Idx linear = start + row;
+    for (unsigned dim : llvm::reverse(llvm::drop_begin(run.order)))
+      position[dim] = takeDigit(linear, run.extents[dim]);
+    position[run.order.front()] = linear;
     emitVector(loadLanes(emitter, transposed, row * width, 1, width));
   });
+  for (unsigned dim : run.order)
+    position[dim] = 0;
   position[*loadDim] = start;
 }
 
@@ -125,6 +132,27 @@ static std::optional<unsigned> findContiguous(const Box &box,
     if (access.strides[dim].is(1))
       return dim;
   return std::nullopt;
+}
+
+/// Joins to `loadDim` the dimensions of `box` that go on with the source's run,
+/// while that would leave lanes idle. Returns them as they were.
+static Box joinSourceRun(Box &box, const Access &source, unsigned loadDim,
+                         unsigned storeDim, int64_t width) {
+  Box run{{loadDim}, box.extents};
+  Idx &length = box.extents[loadDim];
+  while (length.isConstant() && !length.isMultipleOf(width) &&
+         length.getMin() < 4 * width) {
+    auto *next = llvm::find_if(box.order, [&](unsigned dim) {
+      return dim != loadDim && dim != storeDim &&
+             source.strides[dim].is(length.getMin());
+    });
+    if (next == box.order.end())
+      break;
+    run.order.insert(run.order.begin(), *next);
+    length *= maxOf(box.extents[*next], 0);
+    box.order.erase(next);
+  }
+  return run;
 }
 
 void cpu::emitCopy(Emitter &emitter, Box box, Access to,
@@ -160,8 +188,12 @@ void cpu::emitUpdate(Emitter &emitter, Box box, Access to,
   Value transposed;
   if (!from.empty() && width > 1 && !from.front().strides[storeDim].is(0))
     loadDim = findContiguous(box, from.front());
-  if (loadDim && loadDim != storeDim &&
-      box.extents[*loadDim].getMax() > std::min<int64_t>(width / 4, 4)) {
+  Box joined = box, run;
+  if (loadDim && loadDim != storeDim)
+    run = joinSourceRun(joined, from.front(), *loadDim, storeDim, width);
+  if (!run.order.empty() &&
+      joined.extents[*loadDim].getMax() > std::min<int64_t>(width / 4, 4)) {
+    box = std::move(joined);
     width = std::min(width, kWidestTranspose);
     transposed =
         allocateScratch(emitter, from.front().getElementType(), width * width);
@@ -172,8 +204,8 @@ void cpu::emitUpdate(Emitter &emitter, Box box, Access to,
         width, llvm::PowerOf2Ceil(box.extents[storeDim].getMax()));
   }
   SmallVector<Idx> zeros(box.extents.size());
-  Copier{emitter,  box,     to,         from,  width, compute,
-         storeDim, loadDim, transposed, zeros, zeros}
+  Copier{emitter,  box,     to,  from,       width, compute,
+         storeDim, loadDim, run, transposed, zeros, zeros}
       .emitLoops(box.order);
 }
 

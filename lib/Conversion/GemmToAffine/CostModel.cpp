@@ -40,7 +40,8 @@ double Estimate::getTotal() const {
   double cycles =
       getArithmetic() + getLoops(calls) +
       getOperandsFromL2(calls, passes * double(plan.getInnerPhases())) +
-      getCopies(passes) + getMemory(tasks, passes) + passes * kTaskEntry;
+      getCopies(passes) + getPacking() + getMemory(tasks, passes) +
+      passes * kTaskEntry;
 
   double working =
       double(plan.sumSize * geometry.sumBytes) +
@@ -125,7 +126,7 @@ bool cpu::isFilterStationary(const Geometry &geometry) {
 
 bool cpu::shouldPrefetchFilter(const Plan &plan) {
   Totals totals(*plan.geometry, guessExtents(*plan.geometry, /*large=*/false));
-  return plan.pack && !plan.channelsInner &&
+  return plan.pack != Packing::Never && !plan.channelsInner &&
          totals.filter > 0.5 * double(plan.target->l2Bytes);
 }
 

@@ -20,6 +20,7 @@ constexpr double kLoopEntry = 6;
 constexpr double kBlockEntry = 20;
 constexpr double kTaskEntry = 100;
 constexpr double kKernelEntry = 6000;
+constexpr double kCopiedVector = 2, kTransposedVector = 7, kCopiedRow = 4;
 constexpr double kLineFromL2 = 0.6;
 constexpr double kLineFromMemory = 10;
 /// Until the hardware prefetcher has found a new run of lines.
@@ -125,6 +126,9 @@ private:
   double getRealFraction() const;
   Footprint measureInput(bool staged, bool wholeTile, bool allGroups) const;
   Footprint measureResult(bool wholeTile, bool allChannels) const;
+  /// A slab's part of the filter, before packing.
+  Footprint measureSlab() const;
+  double getPacking() const;
   double getLoops(double calls) const;
   double getOperandsFromL2(double calls, double tasks) const;
   double getCopies(double passes) const;

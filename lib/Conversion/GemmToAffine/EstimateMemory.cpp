@@ -7,6 +7,22 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::cpu;
 
+namespace {
+/// What differs between the two kinds of core that the model was fitted on.
+struct CacheCosts {
+  /// The fewest cycles that a line from L2 takes, however well it is
+  /// prefetched.
+  double filterLine, inputLine;
+  /// The stall at the start of a run in L3, as a part of one in memory.
+  double runFromL3;
+};
+} // namespace
+
+static CacheCosts getCacheCosts(const CPUTarget &target) {
+  constexpr CacheCosts iceLake{3, 0, 1}, zen3{6, 2, 0.3};
+  return target.vectorBytes == 64 ? iceLake : zen3;
+}
+
 Footprint Estimate::measureInput(bool staged, bool wholeTile,
                                  bool allGroups) const {
   Footprint footprint(staged ? plan.getOperandBytes() : geometry.inputBytes);
@@ -56,6 +72,52 @@ Footprint Estimate::measureResult(bool wholeTile, bool allChannels) const {
   return footprint;
 }
 
+Footprint Estimate::measureSlab() const {
+  Dims order = plan.tapOrder;
+  order.append({kGroupDim, kChannelDim});
+  llvm::sort(order, [&](Dim a, Dim b) {
+    return geometry.filterStrides[a] < geometry.filterStrides[b];
+  });
+  Footprint footprint(geometry.filterBytes);
+  for (Dim dim : order)
+    footprint.add(isTapDim(dim) ? getTile(dim) : double(plan.block[dim]),
+                  double(geometry.filterStrides[dim]));
+  return footprint;
+}
+
+/// Packing a filter that is not constant, each time that it is done.
+double Estimate::getPacking() const {
+  bool inTask = plan.pack == Packing::InTask;
+  if (!inTask && (plan.pack == Packing::Never || geometry.filterIsConstant))
+    return 0;
+  double bytes = Totals(geometry, extents).filter;
+  double elements =
+      multiply([](Dim dim) { return !isOutputDim(dim); },
+               [&](Dim dim) {
+                 return isTapDim(dim)
+                            ? getTile(dim)
+                            : double(std::min(extents[dim], plan.block[dim]));
+               });
+  Footprint slab = measureSlab();
+  Dim innermost = plan.lanes == kGroupDim ? kGroupDim : kChannelDim;
+  double perVector = geometry.filterStrides[innermost] == 1 ? kCopiedVector
+                                                            : kTransposedVector;
+  // A phase's taps are not adjacent, and so are gathered.
+  for (auto [number, axis] : llvm::enumerate(geometry.axes))
+    if (axis.getTapPeriod() > 1 &&
+        geometry.filterStrides[getTapDim(number)] == 1)
+      perVector = 2 * double(plan.width);
+  double lanes = double(std::min(plan.width, plan.block[innermost]));
+  double each = elements / lanes * perVector + slab.getLines() +
+                slab.getRuns() * kCopiedRow;
+  double cycles = bytes / double(geometry.filterBytes) / elements * each;
+  if (inTask)
+    return cycles *
+           multiply(isOutputDim, [&](Dim dim) { return getTiles(dim); });
+  // The copy is written and read again, by whichever core.
+  return cycles + kKernelEntry + bytes / kCacheLineBytes * 2 * kLineFromMemory;
+}
+
 double Estimate::getOperandsFromL2(double calls, double tasks) const {
   double l1 = 0.75 * double(plan.target->l1Bytes);
   double blocks = multiply(isChannelDim, [&](Dim dim) {
@@ -63,16 +125,8 @@ double Estimate::getOperandsFromL2(double calls, double tasks) const {
   });
   double filter = double(plan.packedSlabSize * plan.getOperandBytes());
   double filterCrowding = 1;
-  if (!plan.pack) {
-    Dims order = plan.tapOrder;
-    order.append({kGroupDim, kChannelDim});
-    llvm::sort(order, [&](Dim a, Dim b) {
-      return geometry.filterStrides[a] < geometry.filterStrides[b];
-    });
-    Footprint footprint(geometry.filterBytes);
-    for (Dim dim : order)
-      footprint.add(isTapDim(dim) ? getTile(dim) : double(plan.block[dim]),
-                    double(geometry.filterStrides[dim]));
+  if (plan.pack == Packing::Never) {
+    Footprint footprint = measureSlab();
     filter = footprint.getBytes();
     filterCrowding = footprint.getCrowding();
   }
@@ -83,7 +137,9 @@ double Estimate::getOperandsFromL2(double calls, double tasks) const {
 
   // Scattered lines defeat the prefetcher, and crowded ones evict each other.
   constexpr double ways = 12;
-  double filterLine = plan.pack ? 0.3 : filterCrowding > ways ? 6 : 2;
+  double filterLine = plan.pack != Packing::Never ? 0.3
+                      : filterCrowding > ways     ? 6
+                                                  : 2;
   double inputLine =
       (block.getRuns() > 24 ? 2.5 : 1) * (block.getCrowding() > ways ? 3 : 1);
   double filterLoads = fits && filterCrowding <= ways ? tasks * blocks : calls;
@@ -96,17 +152,18 @@ double Estimate::getOperandsFromL2(double calls, double tasks) const {
   else if (plan.channelsInner && fits && plan.lanes == kChannelDim)
     inputLines /=
         countOf(getTile(kChannelDim), double(plan.block[kChannelDim]));
-  // However well it is prefetched, L2 delivers only so many lines a cycle.
-  double fewestCyclesPerLine = plan.target->vectorBytes == 64 ? 3 : 6;
+  CacheCosts least = getCacheCosts(*plan.target);
+
   double filterLines = filterLoads * filter / kCacheLineBytes;
   return kLineFromL2 * (filterLines * filterLine + inputLines * inputLine) +
          0.5 *
-             std::max(0.0, filterLines * fewestCyclesPerLine - getArithmetic());
+             std::max(0.0, filterLines * least.filterLine +
+                               inputLines * least.inputLine - getArithmetic());
 }
 
 /// Staging the input, and writing sums back.
 double Estimate::getCopies(double passes) const {
-  constexpr double perVector = 2, perTransposedVector = 7, perRow = 4;
+
   auto width = double(plan.width);
   double cycles = 0;
   if (plan.stage) {
@@ -128,8 +185,8 @@ double Estimate::getCopies(double passes) const {
     cycles +=
         passes * (elements / row *
                       (countOf(row, width) *
-                           (transposes ? perTransposedVector : perVector) +
-                       perRow) +
+                           (transposes ? kTransposedVector : kCopiedVector) +
+                       kCopiedRow) +
                   source.getLines() + source.getRuns() * 2);
   }
   if (!plan.storesFromRegisters) {
@@ -145,8 +202,9 @@ double Estimate::getCopies(double passes) const {
     double lines = result.getLines() * double(geometry.sumBytes) /
                    double(geometry.resultBytes) * kCacheLineBytes /
                    double(plan.target->vectorBytes);
-    cycles += blocks * (lines * (transposes ? perTransposedVector : perVector) +
-                        result.getRuns() * perRow + kTaskEntry);
+    cycles +=
+        blocks * (lines * (transposes ? kTransposedVector : kCopiedVector) +
+                  result.getRuns() * kCopiedRow + kTaskEntry);
   }
   return cycles;
 }
@@ -156,8 +214,7 @@ double Estimate::getMemory(double tasks, double passes) const {
   Totals totals(geometry, extents);
   auto l2 = double(plan.target->l2Bytes), cores = double(plan.target->cores);
   double cycles = 0;
-  if (plan.pack && !geometry.filterIsConstant)
-    cycles += totals.filter / kCacheLineBytes * 2 * kLineFromMemory;
+
   if (totals.input + totals.filter + totals.result < 0.7 * l2 * cores)
     return cycles;
 
@@ -187,7 +244,8 @@ double Estimate::getMemory(double tasks, double passes) const {
     // Nothing hides a wait that is as long as the arithmetic.
     double wait =
         totals.filter * filterReads / kCacheLineBytes * kLineFromMemory;
-    if (filterReads == pixelTiles)
+    if (filterReads == pixelTiles &&
+        (plan.pack == Packing::Ahead || plan.getInnerPhases() == 1))
       exposed = std::clamp(wait / getArithmetic(), 0.15 + 0.7 / blocks, 1.0);
     cycles += totals.filter * pixelTiles / kCacheLineBytes;
   }
@@ -195,9 +253,13 @@ double Estimate::getMemory(double tasks, double passes) const {
       (totals.input * inputReads + totals.filter * filterReads * exposed) /
       kCacheLineBytes * kLineFromMemory;
 
-  auto stalls = [](const Footprint &footprint, double bytes) {
+  constexpr double typicalL3Bytes = 16e6;
+  double near = totals.input + totals.filter + totals.result < typicalL3Bytes
+                    ? getCacheCosts(*plan.target).runFromL3
+                    : 1;
+  auto stalls = [&](const Footprint &footprint, double bytes) {
     double lines = footprint.getLines() / footprint.getRuns();
-    return bytes / kCacheLineBytes / lines * kRunFromMemory;
+    return bytes / kCacheLineBytes / lines * kRunFromMemory * near;
   };
   cycles += stalls(input, totals.input * inputReads);
   // A halo is read again by the neighbouring tiles, not all of them soon.

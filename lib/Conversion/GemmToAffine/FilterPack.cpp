@@ -117,6 +117,42 @@ static void copySlab(Emitter &emitter, const Plan &plan, const Problem &problem,
   });
 }
 
+/// The filter's dimensions, from the outermost in memory.
+static SmallVector<unsigned> getStoredOrder(const Plan &plan) {
+  SmallVector<unsigned> order = getFilterDims(plan);
+  sortBy(order, [&](Dim dim) { return -plan.geometry->filterStrides[dim]; });
+  return order;
+}
+
+static int64_t getSlabExtent(const Plan &plan, Dim dim) {
+  return isTapDim(dim) ? plan.tile[dim] : plan.block[dim];
+}
+
+static void packSlab(Emitter &emitter, const Plan &plan, const Part &block,
+                     const Access &slab) {
+  const Nest &dense = *block.nest;
+  Box box{getStoredOrder(plan), SmallVector<Idx>(plan.block.size())};
+  SmallVector<Access> from = {dense.filter};
+  if (const std::optional<View> &zero = dense.problem.filterZeroPoint.view)
+    from.push_back(dense.getAccess(*zero, /*isFilter=*/true));
+  Cond isPartial = plan.dot > 1;
+  for (Dim dim : box.order) {
+    box.extents[dim] = block.getSize(dim, getSlabExtent(plan, dim));
+    if (!isTapDim(dim))
+      isPartial = isPartial || box.extents[dim] < plan.block[dim];
+    for (Access &access : from)
+      access.advance(dim, block.origin[dim]);
+  }
+  emitter.when(isPartial, [&] {
+    emitFill(emitter, {{0}, {plan.packedTapsSize}},
+             {slab.buffer, slab.offset, {1}}, plan.width * plan.dot,
+             emitter.zero(slab.getElementType()));
+  });
+  copySlab(emitter, plan, dense.problem, box, slab, from);
+  if (plan.isOffset())
+    emitCorrections(emitter, plan, slab);
+}
+
 void FilterSource::emitPack(Emitter &emitter, ArrayRef<Idx> digits) const {
   SlabDigits place(plan);
   SmallVector<Idx> phases;
@@ -126,38 +162,43 @@ void FilterSource::emitPack(Emitter &emitter, ArrayRef<Idx> digits) const {
       SmallVector<std::optional<Idx>>(phases.begin(), phases.end()));
 
   Part block{&dense, SmallVector<Idx>(plan.block.size())};
-  Box box{getFilterDims(plan), block.origin};
-  SmallVector<Access> from = {dense.filter};
-  if (const std::optional<View> &zero = dense.problem.filterZeroPoint.view)
-    from.push_back(dense.getAccess(*zero, /*isFilter=*/true));
-  Cond isPartial = plan.dot > 1;
-  for (Dim dim : box.order) {
+  for (Dim dim : getFilterDims(plan)) {
     block.origin[dim] = digits[place.tile(dim)] * plan.tile[dim];
     if (!isTapDim(dim))
       block.origin[dim] += digits[place.block(dim)] * plan.block[dim];
-    box.extents[dim] =
-        block.getSize(dim, isTapDim(dim) ? plan.tile[dim] : plan.block[dim]);
-    if (!isTapDim(dim))
-      isPartial = isPartial || box.extents[dim] < plan.block[dim];
-    for (Access &access : from)
-      access.advance(dim, block.origin[dim]);
   }
-  const Sizes &strides = plan.geometry->filterStrides;
-  sortBy(box.order, [&](Dim dim) { return -strides[dim]; });
+  packSlab(emitter, plan, block, getAccess(block, phases));
+}
 
-  Access slab = getAccess(block, phases);
-  emitter.when(isPartial, [&] {
-    emitFill(emitter, {{0}, {plan.packedTapsSize}}, {packed, slab.offset, {1}},
-             plan.width * plan.dot, emitter.zero(slab.getElementType()));
-  });
-  copySlab(emitter, plan, dense.problem, box, slab, from);
-  if (plan.isOffset())
-    emitCorrections(emitter, plan, slab);
+Access FilterSource::fetch(Emitter &emitter, const Part &block,
+                           ArrayRef<Idx> phases) const {
+  if (plan.pack != Packing::InTask)
+    return getAccess(block, phases);
+  Value scratch = allocateScratch(emitter, getOperandType(plan, nest.problem),
+                                  plan.packedSlabSize);
+  Access slab = Access::get(scratch, 0, plan.packedStrides);
+  packSlab(emitter, plan, block, slab);
+  return slab;
+}
+
+BoxPrefetch cpu::getSlabPrefetch(const Plan &plan, const Part &block) {
+  Access corner = block.nest->filter;
+  Sizes sizes(plan.block.size(), 1);
+  for (Dim dim : getFilterDims(plan)) {
+    sizes[dim] = std::clamp<int64_t>(block.nest->extents[dim].getMax(), 1,
+                                     getSlabExtent(plan, dim));
+    corner.advance(dim, block.origin[dim]);
+    if (corner.strides[dim].getMax() < 0) {
+      corner.advance(dim, sizes[dim] - 1);
+      corner.strides[dim] = -corner.strides[dim];
+    }
+  }
+  return {corner, getStoredOrder(plan), sizes, plan.geometry->filterBytes};
 }
 
 FilterSource::FilterSource(Emitter &emitter, const Plan &plan, const Nest &nest)
     : plan(plan), nest(nest) {
-  if (plan.pack)
+  if (plan.pack == Packing::Ahead)
     packed = allocateFlat(emitter, getOperandType(plan, nest.problem),
                           product(getSlabCounts()) * plan.packedSlabSize);
 }

@@ -2,6 +2,7 @@
 // The loops around the micro-kernel: passes, channels, phases, outputs.
 
 #include "Kernel.h"
+#include "CostModel.h"
 #include "Loops.h"
 
 using namespace mlir;
@@ -16,12 +17,14 @@ struct TilePass {
                  function_ref<void()> body);
   void forPhases(function_ref<void(const Nest &)> body);
   Turn getTurn(ArrayRef<Dim> dims) const;
-  void emitBlock(const Nest &dense);
+  std::optional<BoxPrefetch> getNextSlab() const;
+  void emitBlock(const Nest &dense, const Access &slab);
   void emit();
 
   Emitter &emitter;
   const Plan &plan;
-  const Part &tile;
+  /// This pass, and the one that the thread makes next.
+  const Part &tile, &ahead;
   const InputTile &input;
   const FilterSource &filter;
   const ResultTile &result;
@@ -81,14 +84,29 @@ Turn TilePass::getTurn(ArrayRef<Dim> dims) const {
   return turn;
 }
 
-void TilePass::emitBlock(const Nest &dense) {
+/// Where tasks pack the filter, what the next block of channels will read.
+std::optional<BoxPrefetch> TilePass::getNextSlab() const {
+  if (plan.pack != Packing::InTask || plan.getInnerPhases() > 1 ||
+      !shouldPrefetchFilter(plan))
+    return std::nullopt;
+  Part next = getPart(*tile.nest);
+  next.origin[kChannelDim] += plan.block[kChannelDim];
+  Cond isInTile = local[kChannelDim] + plan.block[kChannelDim] <
+                  tile.getSize(kChannelDim, plan.tile[kChannelDim]);
+  for (auto [origin, later] : llvm::zip_equal(next.origin, ahead.origin))
+    origin = select(isInTile, origin, later);
+  return getSlabPrefetch(plan, next);
+}
+
+void TilePass::emitBlock(const Nest &dense, const Access &slab) {
   Part block = getPart(dense);
   Access elements = input.getAccess(dense);
   elements.offset = elements.getOffset(local);
   Dims outputs(llvm::make_filter_range(plan.resultOrder, isOutputDim));
-  Values sums =
-      emitMicroKernel(emitter, plan, block, elements,
-                      filter.getAccess(block, phases), getTurn(outputs));
+  Values sums = emitMicroKernel(
+      emitter, plan, block, elements,
+      plan.channelsInner ? filter.getAccess(block, phases) : slab,
+      getTurn(outputs));
   result.addBlock(block, local, phases, sums, isFirst, isLast);
 }
 
@@ -109,13 +127,17 @@ void TilePass::emit() {
       Turn turn = getTurn(dims);
       box.emitSlice(emitter, turn.number, turn.count.getMax());
     };
+    std::optional<BoxPrefetch> nextSlab = getNextSlab();
     forPhases([&](const Nest &dense) {
+      Access slab = filter.fetch(emitter, getPart(dense), phases);
       forBlocks(dense, outputs, [&] {
+        if (nextSlab)
+          fetch(*nextSlab, outputs);
         if (nextInput)
           fetch(*nextInput, all);
         if (results)
           emitter.when(isLast, [&] { fetch(*results, outputs); });
-        emitBlock(dense);
+        emitBlock(dense, slab);
       });
     });
     if (!plan.storesFromRegisters)
@@ -141,24 +163,20 @@ static void emitPasses(Emitter &emitter, const Plan &plan, const Nest &whole,
     addTaps(tile, pass);
     Cond isLast = pass == end - 1;
     std::optional<BoxPrefetch> prefetch;
-    if (plan.prefetch) {
+    if (plan.looksAhead()) {
       for (Dim dim : plan.resultOrder)
         ahead.origin[dim] = select(isLast, next.origin[dim], task.origin[dim]);
       addTaps(ahead, select(isLast, first, pass + 1));
-      prefetch = getInputPrefetch(plan, ahead);
     }
+    if (plan.prefetch)
+      prefetch = getInputPrefetch(plan, ahead);
     InputTile input(emitter, plan, tile);
-    TilePass{emitter,
-             plan,
-             tile,
-             input,
-             filter,
-             result,
-             prefetch,
-             pass == first,
-             Cond(plan.split == 1) && isLast,
-             task.phases,
-             SmallVector<Idx>(tile.origin.size())}
+    TilePass{emitter,       plan,
+             tile,          ahead,
+             input,         filter,
+             result,        prefetch,
+             pass == first, Cond(plan.split == 1) && isLast,
+             task.phases,   SmallVector<Idx>(tile.origin.size())}
         .emit();
     return Values();
   });

@@ -64,6 +64,8 @@ public:
 
   /// Indexed from the origin of `block`. `phases` has a digit for each axis.
   Access getAccess(const Part &block, ArrayRef<Idx> phases) const;
+  /// The same, after packing the block's slab if tasks do that.
+  Access fetch(Emitter &emitter, const Part &block, ArrayRef<Idx> phases) const;
 
 private:
   /// Packed slabs lie in the order in which the kernel reads them.
@@ -74,6 +76,9 @@ private:
   const Nest &nest;
   Value packed;
 };
+
+/// The part of the unpacked filter that makes the slab of `block`.
+BoxPrefetch getSlabPrefetch(const Plan &plan, const Part &block);
 
 // MicroKernel.cpp
 

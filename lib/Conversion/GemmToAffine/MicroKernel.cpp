@@ -336,7 +336,7 @@ Values MicroKernel::emitVariants(ArrayRef<Variant> variants,
 Values MicroKernel::emit(const Access &input, const Access &filter) {
   // The blocks that share a slab each fetch a share of the next one.
   Access ahead;
-  if (shouldPrefetchFilter(plan)) {
+  if (plan.pack == Packing::Ahead && shouldPrefetchFilter(plan)) {
     ahead = filter;
     ahead.offset += turn.number * ceilDiv(plan.packedSlabSize, turn.count) +
                     plan.packedSlabSize;

@@ -331,7 +331,9 @@ llvm::Expected<Plan> Plan::get(const Schedule &schedule,
   if (!plan.stage && !canReadInputInPlace(plan))
     return refuse("stage is 0, but this block needs the input converted, "
                   "padded or rearranged");
-  if (!plan.pack && !canReadFilterInPlace(plan))
+  if (plan.pack == Packing::InTask && plan.channelsInner)
+    return refuse("pack = 2 needs channels_inner = 0");
+  if (plan.pack == Packing::Never && !canReadFilterInPlace(plan))
     return refuse("pack is 0, but this block needs the filter converted, "
                   "padded or rearranged");
   if (plan.channelsInner && !plan.storesFromRegisters)

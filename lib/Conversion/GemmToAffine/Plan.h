@@ -71,6 +71,8 @@ struct Plan : Schedule {
   int64_t getInnerPhases() const;
 
   int64_t getScratchBytes() const;
+  /// Whether a pass may fetch something for the next one.
+  bool looksAhead() const { return prefetch || pack == Packing::InTask; }
   /// A lone product runs as a pair of half-words whose second filter half is 0.
   bool usesHalfPairs() const {
     return dot == 1 && geometry->fitsHalfWords && target->hasVNNI;

@@ -169,7 +169,8 @@ void Plan::setTile(ArrayRef<int64_t> sizes, bool keepAllSums) {
 int64_t Plan::getScratchBytes() const {
   int64_t transformed =
       winograd ? WinogradSizes(*this).getScratchElements() : 0;
-  return stageSize * getOperandBytes() +
+  int64_t slab = pack == Packing::InTask ? packedSlabSize : 0;
+  return (stageSize + slab) * getOperandBytes() +
          (sumSize + transformed) * geometry->sumBytes;
 }
 

@@ -21,7 +21,7 @@ bool ScheduleRequest::allows(const Schedule &schedule) const {
     return !wanted || *wanted == value;
   };
   return agrees(lanes, schedule.lanes) && agrees(stage, schedule.stage) &&
-         agrees(pack, schedule.pack) && agrees(dot, schedule.dot) &&
+         agrees(pack, int64_t(schedule.pack)) && agrees(dot, schedule.dot) &&
          agrees(channelsInner, schedule.channelsInner);
 }
 
@@ -32,7 +32,7 @@ ScheduleAttr cpu::toAttribute(const Schedule &schedule,
     tileNames.push_back(kTilePrefix.str() + name);
   SmallVector<std::pair<StringRef, int64_t>> parameters = {
       {"stage", schedule.stage},
-      {"pack", schedule.pack},
+      {"pack", int64_t(schedule.pack)},
       {"channels_inner", schedule.channelsInner},
       {"prefetch", schedule.prefetch}};
   if (geometry.isInteger)
@@ -88,7 +88,7 @@ static llvm::Error setParameter(ScheduleRequest &request, StringRef name,
                        .Case("prefetch", &request.prefetch)
                        .Default(nullptr)) {
     *flag = value;
-    return outside(0, 1);
+    return outside(0, name == "pack" ? 2 : 1);
   }
   StringRef dimName = name;
   bool isTile = dimName.consume_front(kTilePrefix);

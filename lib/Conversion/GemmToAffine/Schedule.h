@@ -11,6 +11,16 @@
 
 namespace mlir::convnd::cpu {
 
+/// When the filter is put in the order that the micro-kernel reads it.
+enum class Packing : uint8_t {
+  /// It is read in place.
+  Never,
+  /// By a kernel of its own, which for constant weights runs once.
+  Ahead,
+  /// A slab at a time, into per-thread scratch, just before its use.
+  InTask,
+};
+
 struct Schedule {
   /// The dimension that vector lanes run along: k, g or an output dimension.
   Dim lanes = kChannelDim;
@@ -20,8 +30,7 @@ struct Schedule {
   Sizes tile;
   /// Copy each input tile to per-thread scratch rather than read it in place.
   bool stage = false;
-  /// Repack the filter rather than read it in place.
-  bool pack = false;
+  Packing pack = Packing::Never;
   /// Within a tile, visit all channels of one block of outputs before the next.
   bool channelsInner = false;
   /// While computing, fetch the next tile's input and this tile's result.

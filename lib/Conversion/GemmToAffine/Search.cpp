@@ -140,16 +140,17 @@ void Search::addModes(Schedule schedule) {
   bool hasChannelBlocks = extents[kGroupDim] > schedule.block[kGroupDim] ||
                           extents[kChannelDim] > schedule.block[kChannelDim];
   // The most lenient mode comes last, so that its refusal is the one reported.
-  for (unsigned mode : {4, 5, 6, 7, 0, 1, 2, 3}) {
+  for (unsigned mode : {8, 9, 10, 11, 0, 1, 4, 5, 2, 3}) {
     schedule.stage = mode & 1;
-    schedule.pack = mode & 2;
-    schedule.channelsInner = mode & 4;
+    schedule.pack = Packing(mode / 2 % 4);
+    schedule.channelsInner = mode & 8;
 
     if (!request.allows(schedule) ||
         (schedule.channelsInner && !hasChannelBlocks && !request.channelsInner))
       continue;
     // Packing a constant filter is free.
-    if (!schedule.pack && geometry.filterIsConstant && !request.pack)
+    if (schedule.pack != Packing::Ahead && geometry.filterIsConstant &&
+        !request.pack)
       continue;
     for (int64_t split : listSplits()) {
       schedule.split = split;

@@ -82,10 +82,11 @@ void cpu::emitTasks(Emitter &emitter, const Plan &plan, const Nest &nest,
     forTasks(emitter, total, isWorthThreads(*plan.geometry),
              [&](ArrayRef<Idx> number) {
                Task task = describeTask(plan, nest, number[0]);
-               emitTask(task, plan.prefetch ? describeTask(plan, nest,
-                                                           minOf(number[0] + 1,
-                                                                 total - 1))
-                                            : task);
+               emitTask(task,
+                        plan.looksAhead()
+                            ? describeTask(plan, nest,
+                                           minOf(number[0] + 1, total - 1))
+                            : task);
              });
   });
 }

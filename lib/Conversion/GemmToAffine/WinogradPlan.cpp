@@ -33,7 +33,8 @@ llvm::Error cpu::checkWinograd(const Plan &plan) {
   auto refuse = [](const Twine &need) {
     return llvm::createStringError("winograd needs " + need);
   };
-  if (geometry.isInteger || !plan.stage || !plan.pack || plan.channelsInner)
+  if (geometry.isInteger || !plan.stage || plan.pack != Packing::Ahead ||
+      plan.channelsInner)
     return refuse("floats, stage = 1, pack = 1 and channels_inner = 0");
   int64_t k = plan.block[kChannelDim];
   if (plan.block[kGroupDim] != 1 || k % plan.width ||
@@ -63,7 +64,8 @@ llvm::Error cpu::checkWinograd(const Plan &plan) {
 SmallVector<Schedule, 0> cpu::listWinogradBlocks(const Geometry &geometry,
                                                  const CPUTarget &target) {
   int64_t width = target.vectorBytes / geometry.sumBytes;
-  Schedule base{kChannelDim, Sizes(geometry.getNumDims(), 1), {}, true, true};
+  Schedule base{
+      kChannelDim, Sizes(geometry.getNumDims(), 1), {}, true, Packing::Ahead};
   base.winograd = true;
   Dims dims;
   for (auto [number, axis] : llvm::enumerate(geometry.axes)) {
@@ -143,7 +145,7 @@ Plan cpu::planWinogradProducts(const Plan &plan, const Geometry &products) {
                     {1, plan.block[kChannelDim], sizes.rows, 1, 1, 2},
                     {},
                     /*stage=*/false,
-                    /*pack=*/true};
+                    Packing::Ahead};
   Plan inner = llvm::cantFail(Plan::get(schedule, products, *plan.target));
 
   inner.setTile({sizes.points, sizes.channels,

@@ -87,3 +87,25 @@ func.func @empty_result(%x: memref<0x4xf32>, %w: memref<2x4xf32>, %y: memref<0x2
   }
   return
 }
+
+// -----
+
+// Three tasks share the passes of one tile, and each packs its own slabs, so
+// the only workspace is their sums.
+
+// CHECK-LABEL: func @split
+//       CHECK:   %[[PARTS:.*]] = memref.alloc()
+//   CHECK-NOT:   pack_filter
+//       CHECK:   convnd.kernel "conv"
+//       CHECK:     affine.parallel (%{{.*}}) = (0) to (3)
+//       CHECK:   convnd.kernel "combine"
+//       CHECK:   memref.dealloc %[[PARTS]]
+func.func @split(%x: memref<4x9000xf32>, %w: memref<16x9000xf32>, %y: memref<4x16xf32>) {
+  convnd.implicit_gemm ins(%x, %w : memref<4x9000xf32>, memref<16x9000xf32>)
+      outs(%y : memref<4x16xf32>) layout <[0, c] x [k, c] -> [0, k]> groups 1 window <1>
+      schedule <along_k(k = 16, o0 = 4, tile_k = 16, tile_c = 100, stage = 0, pack = 2, split = 3)> {
+  ^bb0(%sum: f32):
+    convnd.yield %sum : f32
+  }
+  return
+}

@@ -39,6 +39,7 @@ def redraw_tile(r, parameters):
         block = parameters.get(name.removeprefix("tile_"), 1)
         parameters[name] = block * r.randint(1, parameters[name] // block)
     parameters["channels_inner"] = 0
+    parameters["pack"] = r.choice([parameters["pack"], 2])
     parameters["split"] = r.choice([1, 1, 2, 5])
 
 
