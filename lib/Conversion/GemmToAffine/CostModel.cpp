@@ -43,10 +43,9 @@ double Estimate::getTotal() const {
       getCopies(passes) + getPacking() + getMemory(tasks, passes) +
       passes * kTaskEntry;
 
-  double working =
-      double(plan.sumSize * geometry.sumBytes) +
-      measureInput(plan.stage, true, true).getBytes() * (plan.stage ? 2 : 1) +
-      2.0 * double(plan.packedSlabSize * plan.getOperandBytes());
+  double working = double(plan.sumSize * geometry.sumBytes) +
+                   getResidentInput() +
+                   2.0 * double(plan.packedSlabSize * plan.getOperandBytes());
   return cycles *
          (1 +
           0.3 * std::max(0.0, working / double(plan.target->l2Bytes) - 0.5));

@@ -129,6 +129,7 @@ private:
   /// A slab's part of the filter, before packing.
   Footprint measureSlab() const;
   double getPacking() const;
+  double getResidentInput() const;
   double getLoops(double calls) const;
   double getOperandsFromL2(double calls, double tasks) const;
   double getCopies(double passes) const;

@@ -15,11 +15,13 @@ struct CacheCosts {
   double filterLine, inputLine;
   /// The stall at the start of a run in L3, as a part of one in memory.
   double runFromL3;
+  /// The wait for a line that a neighbouring tile has read, likewise.
+  double haloLine;
 };
 } // namespace
 
 static CacheCosts getCacheCosts(const CPUTarget &target) {
-  constexpr CacheCosts iceLake{3, 0, 1}, zen3{6, 2, 0.3};
+  constexpr CacheCosts iceLake{3, 0, 1, 0.2}, zen3{6, 2, 0.3, 0.35};
   return target.vectorBytes == 64 ? iceLake : zen3;
 }
 
@@ -70,6 +72,26 @@ Footprint Estimate::measureResult(bool wholeTile, bool allChannels) const {
     footprint.add(extent, stride);
   }
   return footprint;
+}
+
+/// The bytes of a tile's input that must stay in cache to be read only once.
+double Estimate::getResidentInput() const {
+  double bytes = measureInput(plan.stage, true, true).getBytes();
+  if (plan.stage)
+    return 2 * bytes;
+  bool isOneSweep = plan.getInnerPhases() == 1 && !plan.chunked &&
+                    (plan.channelsInner ||
+                     (plan.tile[kGroupDim] == plan.block[kGroupDim] &&
+                      plan.tile[kChannelDim] == plan.block[kChannelDim]));
+  const Dim *outer = llvm::find_if(plan.resultOrder, [&](Dim dim) {
+    return isOutputDim(dim) && plan.tile[dim] > plan.block[dim];
+  });
+  if (!isOneSweep || outer == plan.resultOrder.end())
+    return bytes;
+  // A single sweep keeps just one window along its outermost loop.
+  double halo = getTile(*outer + 1) - 1;
+  return bytes * std::min(1.0, (double(plan.block[*outer]) + halo) /
+                                   (getTile(*outer) + halo));
 }
 
 Footprint Estimate::measureSlab() const {
@@ -263,7 +285,8 @@ double Estimate::getMemory(double tasks, double passes) const {
   };
   cycles += stalls(input, totals.input * inputReads);
   // A halo is read again by the neighbouring tiles, not all of them soon.
-  cycles += 0.2 * kLineFromMemory * passes / channelTiles * input.getLines();
+  cycles += getCacheCosts(*plan.target).haloLine * kLineFromMemory * passes /
+            channelTiles * input.getLines();
   Footprint result = measureResult(true, plan.channelsInner);
   // Phases stored one after another leave gaps that only a small tile fills
   // soon.
