@@ -27,8 +27,13 @@ lint: build
 	.venv/bin/mypy
 	@$(MAKE) --no-print-directory tidy
 
+# Many checks walk all of a precompiled header, so files are read without it. That
+# also shows that each includes what it uses.
 tidy:
-	find $(TIDY) -name '*.cpp' | xargs -n 1 -P $$(nproc) clang-tidy-22 -p build --quiet
+	@mkdir -p build/tidy
+	@sed -E 's/-Xclang -include(-pch)? -Xclang [^ ]*cmake_pch[^ ]*//g' \
+	  build/compile_commands.json >build/tidy/compile_commands.json
+	find $(TIDY) -name '*.cpp' | xargs -n 1 -P $$(nproc) clang-tidy-22 -p build/tidy --quiet
 
 format:
 	@utils/setup lint
