@@ -127,6 +127,15 @@ class DynamicExtents(unittest.TestCase):
         proto = parse("(float[N,3] a, float[M,3] b) => (float[] y) { y = Sub (a, b) }")
         check(proto, [draw((4, 3)), draw((4, 3))], [draw((4, 3)), draw((1, 3))])
 
+    def test_a_slice_of_an_empty_tensor(self):
+        text = IMAGE + "{ y = Slice (x, starts, ends, axes) }"
+        check(parse(text, starts=[3, 1], ends=[3, 4], axes=[1, 2]), *SIZES)
+
+    def test_nearest_keeps_aligned_corners(self):
+        options = 'coordinate_transformation_mode = "align_corners", nearest_mode = "floor"'
+        text = f'(float[1,1,8] x) => (float[] y) {{ y = Resize <{options}> (x, "", s) }}'
+        check(parse(text, s=F32([1, 1, 3])), (1, 1, 8))
+
     def test_an_empty_batch(self):
         check(parse(IMAGE + "{ y = Conv (x, w) }", w=(4, 8, 3, 3)), (0, 8, 5, 5))
 

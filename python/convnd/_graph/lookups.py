@@ -31,7 +31,7 @@ def slice_axis(x: Tensor, axis: int, start: Extent, stop: Extent, step: int = 1)
         return x
     shape = list(x.shape)
     shape[axis] = max_extent(-((start - stop) // step), 0)
-    if shape[axis] == 0:
+    if 0 in shape:
         return Tensor.of(graph, graph.empty(shape, x.dtype), shape, x.dtype)
     if step < 0:
 

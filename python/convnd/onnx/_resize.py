@@ -70,7 +70,9 @@ class _Resize:
             for i in () if single else changed:
                 x.graph.require_natural(self.shape[i] - 2, "a dynamic resize needs 2 elements")
         filtered = self.mode == "cubic" or self.node.attribute("antialias")
-        known = coordinates in ("half_pixel", "asymmetric", "align_corners")
+        known = coordinates in ("half_pixel", "asymmetric")
+        # The op divides before it multiplies, which could round a whole position down.
+        known |= coordinates == "align_corners" and self.mode == "linear"
         scales = None if coordinates == "align_corners" else self.scales
         if (
             filtered
