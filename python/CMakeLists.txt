@@ -1,5 +1,9 @@
 # One module serves every Python from 3.11 on, by the stable ABI.
-find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python3 3.11 COMPONENTS Interpreter Development.Module)
+if(NOT Python3_FOUND)
+  message(FATAL_ERROR "The Python package needs Python 3.11 or later, with its headers. "
+                      "-DCONVND_BUILD_PYTHON=OFF leaves it out.")
+endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/convnd)
 add_library(convnd-python MODULE native/Arrays.cpp native/Module.cpp native/Sessions.cpp)

@@ -1,0 +1,10 @@
+# The initial cache of a wheel's build: the default preset's compiler and flags, where it is found.
+find_program(CONVND_CLANG clang-22)
+find_program(CONVND_CLANGXX clang++-22)
+if(CONVND_CLANG AND CONVND_CLANGXX)
+  set(CMAKE_C_COMPILER ${CONVND_CLANG} CACHE FILEPATH "")
+  set(CMAKE_CXX_COMPILER ${CONVND_CLANGXX} CACHE FILEPATH "")
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE -O1 CACHE STRING "")
+set(CONVND_BUILD_TESTS OFF CACHE BOOL "")
+set(CONVND_INSTALL OFF CACHE BOOL "")
