@@ -194,26 +194,53 @@ static void joinFinish(RewriterBase &rewriter, GenericOp op) {
   }
 }
 
+/// Joins each op to the last one whose result has the same type.
+static void joinByType(RewriterBase &rewriter, ArrayRef<GenericOp> ops) {
+  DenseMap<Type, GenericOp> open;
+  for (GenericOp op : ops) {
+    GenericOp &last = open[op.getResultTypes().front()];
+    GenericOp joined = last ? join(rewriter, last, op) : nullptr;
+    last = joined ? joined : op;
+  }
+}
+
 /// Lets one kernel write the starting values of several small reductions.
 static void joinFills(RewriterBase &rewriter, ArrayRef<GenericOp> ops) {
-  SmallVector<std::pair<GenericOp, Type>> fills;
+  SmallVector<GenericOp> fills;
   for (GenericOp op : ops)
     for (Value dest : op.getOutputs()) {
       auto type = cast<ShapedType>(dest.getType());
       if (GenericOp fill = getFill(dest);
           fill && dest.hasOneUse() &&
           (!type.hasStaticShape() || type.getNumElements() <= kMaxFillElements))
-        fills.emplace_back(fill, type);
+        fills.push_back(fill);
     }
-  llvm::sort(fills, [](const auto &a, const auto &b) {
-    return a.first->isBeforeInBlock(b.first);
-  });
-  DenseMap<Type, GenericOp> open;
-  for (auto [fill, type] : fills) {
-    GenericOp &last = open[type];
-    GenericOp joined = last ? join(rewriter, last, fill) : nullptr;
-    last = joined ? joined : fill;
+  llvm::sort(fills,
+             [](GenericOp a, GenericOp b) { return a->isBeforeInBlock(b); });
+  joinByType(rewriter, fills);
+}
+
+/// Lets one kernel prepare the per-channel factors of several layers, as batch
+/// norms need on each call when their weights are not constant.
+static void joinParameterMaps(RewriterBase &rewriter, ArrayRef<GenericOp> ops) {
+  DenseSet<Value> prepared;
+  auto isParameter = [&](Value value) {
+    return isa<BlockArgument>(value) || prepared.contains(value);
+  };
+  SmallVector<GenericOp> maps;
+  for (GenericOp op : ops) {
+    auto type = cast<ShapedType>(op.getOutputs().front().getType());
+    if (isPointwise(op) && type.hasStaticShape() && type.getRank() == 1 &&
+        type.getNumElements() <= kMaxFillElements &&
+        llvm::all_of(op.getInputs(), isParameter) &&
+        llvm::none_of(op->getUsers(), [](Operation *user) {
+          return user->hasTrait<OpTrait::ReturnLike>();
+        })) {
+      prepared.insert_range(op.getResults());
+      maps.push_back(op);
+    }
   }
+  joinByType(rewriter, maps);
 }
 
 namespace {
@@ -231,6 +258,7 @@ struct MergeSiblingsPass : convnd::impl::MergeSiblingsBase<MergeSiblingsPass> {
         if (isPointwise(op))
           joinFinish(rewriter, op);
       joinFills(rewriter, findVarying(function));
+      joinParameterMaps(rewriter, findVarying(function));
     });
   }
 };

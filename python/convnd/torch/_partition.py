@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch.fx import Graph, GraphModule, Node
+from torch.utils._pytree import tree_leaves
 
 from ._lower import can_lower
 from ._rules import CONVOLUTIONS
@@ -21,6 +22,11 @@ def _is_view(node: Node) -> bool:
     return (
         getattr(node.target, "is_view", False) or node.target is torch.ops.aten._unsafe_view.default
     )
+
+
+def _get_device(node: Node) -> torch.device:
+    leaves = tree_leaves([given.meta["val"] for given in node.all_input_nodes])
+    return next(leaf.device for leaf in leaves if isinstance(leaf, torch.Tensor))
 
 
 def _reach(
@@ -46,6 +52,8 @@ class _Partitioner:
     def add(self, node: Node) -> None:
         is_needed = any(given in self.gathered for given in node.all_input_nodes)
         if is_needed if node.target is operator.getitem else can_lower(node):
+            if self.gathered and _get_device(node) != _get_device(next(iter(self.gathered))):
+                self._close()
             self.gathered[node] = None
             return
         if is_needed:
