@@ -8,15 +8,14 @@ PyTorch describes the model, checks the first losses, and measures the accuracy.
 import argparse
 import copy
 
+import convnd
 import torch
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-import convnd
-
-EPOCHS, BATCH, RATE, COMPARED = 10, 64, 1e-2, 20
+EPOCHS, BATCH, RATE, COMPARED = 4, 64, 1e-2, 20
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("--target", default="cpu", choices=["cpu", "vulkan", "cuda", "hip"])
@@ -30,13 +29,15 @@ x, test_x, y, test_y = train_test_split(images, torch.tensor(digits.target), ran
 
 torch.manual_seed(0)
 model = nn.Sequential(
-    nn.Conv2d(1, 16, 3, padding=1),
-    nn.ReLU(),
-    nn.Conv2d(16, 32, 3, padding=1),
+    nn.Conv2d(1, 16, 3, padding=1, bias=False),
+    nn.BatchNorm2d(16),
     nn.ReLU(),
     nn.MaxPool2d(2),
+    nn.Conv2d(16, 32, 3, bias=False),
+    nn.BatchNorm2d(32),
+    nn.ReLU(),
     nn.Flatten(),
-    nn.Linear(32 * 4 * 4, 10),
+    nn.Linear(32 * 2 * 2, 10),
 )
 twin = copy.deepcopy(model)
 twin_optimizer = torch.optim.Adam(twin.parameters(), RATE)
@@ -54,8 +55,8 @@ for epoch in range(EPOCHS):
             expected.backward()
             twin_optimizer.step()
             print(f"step {optimizer.steps:2}: loss {loss:.6f}, PyTorch's {expected.item():.6f}")
-    print(f"epoch {epoch + 1:2}: loss {loss:.4f}")
-    optimizer.lr *= 0.85
+    print(f"epoch {epoch + 1}: loss {loss:.4f}")
+    optimizer.lr *= 0.6
 
-accuracy = (model.cpu()(test_x).argmax(1) == test_y).float().mean()
+accuracy = (model.cpu().eval()(test_x).argmax(1) == test_y).float().mean()
 print(f"test accuracy on {target}: {accuracy:.2%}")

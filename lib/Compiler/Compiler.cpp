@@ -5,6 +5,7 @@
 
 #include "ConvNd/Analysis/FormulaHash.h"
 #include "ConvNd/Dialect/IR/Ops.h"
+#include "ConvNd/Dialect/Utils/BufferLimit.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
 #include "ConvNd/Tuning/ProblemKey.h"
 #include "ConvNd/Tuning/TuningDatabase.h"
@@ -63,6 +64,11 @@ LogicalResult Compilation::runFrontPipeline() {
     function.setVisibility(function.getName() == entry.getName()
                                ? SymbolTable::Visibility::Public
                                : SymbolTable::Visibility::Private);
+
+  if (backend.getOptions().format == runtime::Binary::Format::WGSL &&
+      !(*module)->hasAttr(kMaxBuffersAttrName))
+    (*module)->setAttr(kMaxBuffersAttrName,
+                       Builder(entry).getI64IntegerAttr(kWebGPUBuffers));
 
   auto run = [&](function_ref<void(OpPassManager &)> addPasses) {
     PassManager pm(entry.getContext());

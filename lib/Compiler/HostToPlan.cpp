@@ -7,7 +7,7 @@
 #include "ConvNd/Codegen/Passes.h"
 #include "ConvNd/Compiler/Entry.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
-#include "ConvNd/Dialect/InPlace/Passes.h"
+#include "ConvNd/Dialect/Utils/Overwrites.h"
 #include "HostValues.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

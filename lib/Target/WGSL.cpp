@@ -3,6 +3,7 @@
 
 #include "ConvNd/Target/WGSL.h"
 #include "ConvNd/Conversion/GPUToSPIRV/Passes.h"
+#include "ConvNd/Dialect/Utils/BufferLimit.h"
 #include "WGSLFormulas.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -16,9 +17,6 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::wgsl;
 using llvm::formatv;
-
-/// WebGPU's default limit on the storage buffers of a shader.
-static constexpr int kMaxBuffers = 8;
 
 namespace {
 class ShaderPrinter {
@@ -38,9 +36,10 @@ public:
       os << "@group(0) @binding(" << binding << ") ";
       declare(shader, argument, isUniform ? "uniform" : storage);
     }
-    if (buffers > kMaxBuffers)
+    if (buffers > kWebGPUBuffers)
       return emitError(shader.getLoc(), "this shader needs ")
-             << buffers << " buffers, but WebGPU promises only " << kMaxBuffers;
+             << buffers << " buffers, but WebGPU promises only "
+             << kWebGPUBuffers;
     for (auto tile : shader.getOps<memref::AllocOp>())
       declare(shader, tile, "workgroup");
 

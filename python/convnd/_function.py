@@ -170,10 +170,11 @@ class Function:
                     raise ValueError(
                         f"out[{i}] must have shape {plan.result_shapes[i]}, not {view[1][2]}"
                     )
-                if any(_overlap(view, other) for other in views + result_views):
-                    raise ValueError(f"out[{i}] overlaps another array of the call")
             results.append(array)
             result_views.append(view)
+        if out is not None:
+            own = [i for i, port in enumerate(self.results) if port.overwrites is None]
+            _check_apart(views, {i: result_views[i] for i in own})
         return results, result_views
 
     def stages(self) -> list[tuple[str, str]]:
@@ -194,9 +195,16 @@ def _is_staged(array: Any, view: View) -> bool:
     return isinstance(view[2], DeviceArray) and view[2] is not array
 
 
-def _overlap(first: View, second: View) -> bool:
-    ends = [a + math.prod(layout[2]) * (layout[1] & 0xFF) // 8 for a, layout, _ in (first, second)]
-    return first[1][0] == second[1][0] and max(first[0], second[0]) < min(ends)
+def _check_apart(inputs: Sequence[View], results: Mapping[int, View]) -> None:
+    """Walks the arrays in the order of their addresses. Inputs may overlap each other."""
+    arrays = [*((-1, view) for view in inputs), *results.items()]
+    reach: dict[object, tuple[int, int]] = {}
+    for address, result, layout in sorted((view[0], i, view[1]) for i, view in arrays):
+        if size := math.prod(layout[2]) * (layout[1] & 0xFF) // 8:
+            end, earlier = reach.get(layout[0], (0, -1))
+            if address < end and max(result, earlier) >= 0:
+                raise ValueError(f"out[{max(result, earlier)}] overlaps another array of the call")
+            reach[layout[0]] = max((end, earlier), (address + size, result))
 
 
 def compile(

@@ -9,11 +9,10 @@ import subprocess
 import sys
 import tempfile
 
+import convnd
 import numpy as np
 import torch
 from optimizer_peers import OPTIMIZERS, make_peer
-
-import convnd
 
 STEPS, DECAY = 100, 0.05
 # The settings of docs/training.md that follow the step, the learning rate and the weight decay.

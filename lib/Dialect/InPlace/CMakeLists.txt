@@ -4,5 +4,4 @@ convnd_library(ConvNdInPlace SOURCES
   FuseUpdates.cpp
   OrderUpdates.cpp
   OverwriteArguments.cpp
-  Updates.cpp
   LINKS ConvNdDialect ConvNdDialectUtils)

@@ -4,8 +4,8 @@
 
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Dialect/InPlace/Passes.h"
+#include "ConvNd/Dialect/Utils/BufferLimit.h"
 #include "ConvNd/Dialect/Utils/Generic.h"
-#include "Updates.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
@@ -137,7 +137,7 @@ static void fuse(linalg::GenericOp op) {
   for (OpOperand *input : op.getDpsInputOperands())
     if (ImplicitGemmOp gemm = getPrivateGemm(*input);
         gemm && op.getMatchingIndexingMap(input).isPermutation() &&
-        canWait(gemm, op))
+        canWait(gemm, op) && fitsOneKernel(gemm, op, input->get()))
       return merge(gemm, op, *input);
 }
 

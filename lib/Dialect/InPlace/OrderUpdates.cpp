@@ -2,7 +2,6 @@
 // Computes a new value after the last reader of the one that it overwrites.
 
 #include "ConvNd/Dialect/InPlace/Passes.h"
-#include "Updates.h"
 
 namespace mlir::convnd {
 #define GEN_PASS_DEF_ORDERUPDATES

@@ -5,7 +5,6 @@
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Dialect/InPlace/Passes.h"
 #include "ConvNd/Dialect/Utils/Expr.h"
-#include "Updates.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

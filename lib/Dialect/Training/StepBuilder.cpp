@@ -3,8 +3,8 @@
 
 #include "StepBuilder.h"
 
-#include "ConvNd/Dialect/InPlace/Passes.h"
 #include "ConvNd/Dialect/Utils/Generic.h"
+#include "ConvNd/Dialect/Utils/Overwrites.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"

@@ -4,6 +4,7 @@
 
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Dialect/Utils/Overwrites.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -58,13 +59,6 @@ checkBufferizable(ModuleOp module,
   return failure(walk.wasInterrupted());
 }
 
-static Value skipReshapes(Value buffer) {
-  while (isa_and_nonnull<memref::CastOp, memref::CollapseShapeOp,
-                         memref::ExpandShapeOp>(buffer.getDefiningOp()))
-    buffer = buffer.getDefiningOp()->getOperand(0);
-  return buffer;
-}
-
 /// Copies each result that is an argument, a constant, a part of a buffer or
 /// another result. `original` is the function's type on tensors.
 static void isolateResults(func::ReturnOp op, FunctionType original) {
@@ -74,7 +68,7 @@ static void isolateResults(func::ReturnOp op, FunctionType original) {
        llvm::zip_equal(op->getOpOperands(), original.getResults())) {
     if (!isa<RankedTensorType>(originalType))
       continue;
-    Value base = skipReshapes(result.get());
+    Value base = convnd::skipReshapes(result.get());
     if (base.getDefiningOp<memref::AllocOp>() && returned.insert(base).second)
       continue;
     auto type = cast<MemRefType>(result.get().getType());

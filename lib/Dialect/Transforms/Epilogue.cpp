@@ -4,6 +4,7 @@
 #include "Epilogue.h"
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Dialect/Utils/BufferLimit.h"
 #include "ConvNd/Dialect/Utils/Generic.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -151,7 +152,8 @@ static LogicalResult fuseEpilogue(linalg::GenericOp op,
     return failure();
   for (OpOperand *input : inputs) {
     if (!isPrivateGemmResult(input->get()) ||
-        input->get().getParentBlock() != op->getBlock())
+        input->get().getParentBlock() != op->getBlock() ||
+        !fitsOneKernel(input->get().getDefiningOp(), op, input->get()))
       continue;
     AffineMap loopsToDims = getLoopsToDims(op, *input);
     if (!loopsToDims || llvm::any_of(inputs, [&](OpOperand *other) {

@@ -4,6 +4,7 @@
 #include "ConvNd/Analysis/Atoms.h"
 #include "ConvNd/Analysis/Cost.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Dialect/Utils/BufferLimit.h"
 #include "ConvNd/Dialect/Utils/Generic.h"
 #include "Epilogue.h"
 
@@ -46,7 +47,8 @@ static bool paysToFuse(OpOperand *operand) {
   // The others are constants.
   if (!producer || !consumer)
     return true;
-  if (!isPointwise(producer) || producer->getBlock() != consumer->getBlock())
+  if (!isPointwise(producer) || producer->getBlock() != consumer->getBlock() ||
+      !fitsOneKernel(producer, consumer, operand->get()))
     return false;
   if (llvm::hasSingleElement(*producer.getBody()))
     return true;

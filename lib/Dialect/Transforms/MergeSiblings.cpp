@@ -4,6 +4,7 @@
 
 #include "ConvNd/Codegen/Passes.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
+#include "ConvNd/Dialect/Utils/BufferLimit.h"
 #include "ConvNd/Dialect/Utils/Generic.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
@@ -114,7 +115,7 @@ static bool canJoin(GenericOp first, GenericOp later) {
 /// Replaces both ops by one in the place of `first`, and returns it or null.
 static GenericOp join(RewriterBase &rewriter, GenericOp first,
                       GenericOp later) {
-  if (!canJoin(first, later))
+  if (!canJoin(first, later) || !fitsOneKernel(first, later))
     return nullptr;
   SetVector<Value> needed;
   needed.insert_range(later.getOutputs());

@@ -4,6 +4,7 @@ convnd_library(ConvNdVjp SOURCES
   ConvNdRules.cpp
   Differentiate.cpp
   GenericRule.cpp
+  Rectifiers.cpp
   ScalarRules.cpp
   SpatialRules.cpp
   Tape.cpp

@@ -12,6 +12,25 @@
 using namespace mlir;
 using namespace mlir::convnd;
 
+/// Carries a mark past any rewrite of the op that had it. The spare result
+/// keeps the cast from folding.
+static Value buildBarrier(OpBuilder &b, Value value) {
+  auto barrier = UnrealizedConversionCastOp::create(
+      b, value.getLoc(), TypeRange{value.getType(), b.getI1Type()}, value);
+  barrier->setAttr(kNoGradientAttrName, b.getUnitAttr());
+  return barrier.getResult(0);
+}
+
+static void removeBarriers(Block &body) {
+  for (auto cast :
+       llvm::make_early_inc_range(body.getOps<UnrealizedConversionCastOp>())) {
+    if (!cast->hasAttr(kNoGradientAttrName) || cast.getNumResults() != 2)
+      continue;
+    cast.getResult(0).replaceAllUsesWith(cast.getOperand(0));
+    cast.erase();
+  }
+}
+
 /// Copies the body of `function`, and of all that it calls, to the builder.
 /// Calls that cannot be followed stay.
 static SmallVector<Value> copyBody(OpBuilder &b, func::FuncOp function,
@@ -33,6 +52,10 @@ static SmallVector<Value> copyBody(OpBuilder &b, func::FuncOp function,
       copy.map(op.getResults(), copyBody(b, callee, getCopies(op), callers));
     else
       b.clone(op, copy);
+    if (op.hasAttr(kNoGradientAttrName))
+      for (Value result : op.getResults())
+        if (hasGradient(result))
+          copy.map(result, buildBarrier(b, copy.lookup(result)));
   }
   callers.pop_back();
   return getCopies(function.front().back());
@@ -84,5 +107,6 @@ FailureOr<SmallVector<Value>> convnd::buildGradients(Block &body,
     tape.add(result, seed);
   if (failed(tape.run()))
     return failure();
+  removeBarriers(body);
   return llvm::map_to_vector(sources, [&](Value v) { return tape.get(v); });
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // The gradients of linalg.generic.
 
+#include "Rectifiers.h"
 #include "Tape.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -15,7 +16,7 @@ namespace {
 class GenericRule {
 public:
   GenericRule(Tape &tape, linalg::GenericOp op)
-      : tape(tape), b(tape.b), op(op) {}
+      : tape(tape), b(tape.b), op(op), rectified(getRectifiedOperand(op)) {}
 
   LogicalResult run();
 
@@ -31,11 +32,15 @@ private:
   void seedExtremum(OpResult result, Value term);
   size_t addExtra(Value tensor, OpResult like);
   Value buildSum(Value like, AffineMap map, BodyFn body);
+  OpOperand *findFinerSum(AffineMap map);
+  Value buildSumInStages(Value like, AffineMap map, BodyFn body);
   LogicalResult differentiate(Value source, Value inBody, AffineMap map);
 
   Tape &tape;
   ImplicitLocOpBuilder &b;
   linalg::GenericOp op;
+  /// The result stands in for this operand, which so need not be stored.
+  OpOperand *rectified;
   SmallVector<Value> extras;
   SmallVector<AffineMap> extraMaps;
   SmallVector<std::pair<Value, SeedFn>> seeds;
@@ -59,6 +64,12 @@ Value GenericRule::buildSum(Value like, AffineMap map, BodyFn body) {
     // An unread input may still be all that gives a loop its extent.
     if (op.isDpsInit(&operand) && !op.payloadUsesValueFromOperand(&operand))
       continue;
+    if (&operand == rectified) {
+      inputs.push_back(op.getResult(0));
+      arguments.push_back(op.getMatchingBlockArgument(&operand));
+      maps.push_back(op.getIndexingMapsArray().back());
+      continue;
+    }
     inputs.push_back(operand.get());
     arguments.push_back(op.getMatchingBlockArgument(&operand));
     maps.push_back(op.getMatchingIndexingMap(&operand));
@@ -96,6 +107,46 @@ Value GenericRule::buildSum(Value like, AffineMap map, BodyFn body) {
   sum.getDefiningOp<linalg::GenericOp>().setIteratorTypesAttr(
       b.getArrayAttr(iterators));
   return sum;
+}
+
+/// An input whose gradient is a long sum too, over only some of the loops that
+/// `map` leaves out.
+OpOperand *GenericRule::findFinerSum(AffineMap map) {
+  constexpr int64_t longSum = 256;
+  auto isPlain = [](AffineMap m) {
+    return m.isProjectedPermutation(/*allowZeroInResults=*/true);
+  };
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    AffineMap finer = op.getMatchingIndexingMap(input);
+    int64_t terms = 1, added = 0, lost = 0;
+    for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges())) {
+      added += finer.isFunctionOfDim(loop) && !map.isFunctionOfDim(loop);
+      lost += !finer.isFunctionOfDim(loop) && map.isFunctionOfDim(loop);
+      if (!finer.isFunctionOfDim(loop) && terms < longSum)
+        terms *= ShapedType::isDynamic(extent) ? longSum : extent;
+    }
+    if (tape.isActive(input->get()) && isPlain(map) && isPlain(finer) &&
+        added && !lost && terms >= longSum)
+      return input;
+  }
+  return nullptr;
+}
+
+/// Sums of one shape can share a kernel. So the scale of an instance norm is
+/// first summed for each sample, as its mean is, and then over the samples.
+Value GenericRule::buildSumInStages(Value like, AffineMap map, BodyFn body) {
+  OpOperand *input =
+      isa<TensorType>(like.getType()) ? findFinerSum(map) : nullptr;
+  if (!input)
+    return buildSum(like, map, body);
+  Type type = getSumType(getElementTypeOrSelf(like));
+  AffineMap finer = op.getMatchingIndexingMap(input);
+  Value parts = buildSum(tape.buildEmptyLike(input->get(), type), finer, body);
+  return buildReduced(b, tape.buildZerosLike(like, type), parts,
+                      compressUnusedDims({finer, map}),
+                      [](ImplicitLocOpBuilder &inner, ValueRange x) {
+                        return Expr(inner, x[1]) + Expr(inner, x[0]);
+                      });
 }
 
 /// Shares a result's gradient among the terms that equal it.
@@ -165,7 +216,7 @@ LogicalResult GenericRule::seed(OpResult result) {
 LogicalResult GenericRule::differentiate(Value source, Value inBody,
                                          AffineMap map) {
   LogicalResult status = success();
-  Value gradient = buildSum(
+  Value gradient = buildSumInStages(
       source, map,
       [&](auto &inner, IRMapping &copy, auto ops, ValueRange extra) {
         Value element = copy.lookupOrDefault(inBody);

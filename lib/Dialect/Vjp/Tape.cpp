@@ -32,7 +32,7 @@ Tape::Tape(ImplicitLocOpBuilder &b, ArrayRef<Operation *> ops,
                  ? WalkResult::interrupt()
                  : WalkResult::advance();
     });
-    if (found.wasInterrupted())
+    if (found.wasInterrupted() && !op->hasAttr(kNoGradientAttrName))
       active.insert_range(
           llvm::make_filter_range(op->getResults(), hasGradient));
   }

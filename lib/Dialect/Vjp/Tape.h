@@ -10,6 +10,9 @@
 
 namespace mlir::convnd {
 
+/// On an op: its results count as constants.
+constexpr StringLiteral kNoGradientAttrName = "convnd.no_gradient";
+
 /// Serves a function's body and a scalar body alike.
 class Tape {
 public:

@@ -57,6 +57,8 @@ def _moments_in_one_pass(x: Tensor, axes: set[int]) -> tuple[Tensor, Tensor]:
     x.graph.require_natural(product(x.shape[i] for i in axes) - 1, "a norm needs an element")
     kept = [i for i in range(x.rank) if i not in axes]
     first = replace(x, shape=tuple(x.shape[i] for i in kept), dims=tuple(x.dims[i] for i in kept))
+    # The moments do not depend on it, so its gradient would be 0.
+    first = apply(lambda f: f, first).detach()
     offsets = apply(lambda v, f: v - f, x, first.unsqueeze(axes), dtype="f32")
     shift, power = mean(offsets, axes), mean(offsets * offsets, axes)
     return shift + first, apply(lambda s, p: scalar.relu(p - s * s), shift, power)
@@ -136,7 +138,7 @@ def batch_norm(
 
 def softmax(x: Tensor, axis: int, log: bool = False) -> Tensor:
     wide = compute_type(x.dtype)
-    peak = reduce("max", x, [axis], keepdims=True, dtype=wide)
+    peak = reduce("max", x, [axis], dtype=wide).detach().unsqueeze([x.axis(axis)])
     if not log:
         powers = apply(lambda v, p: scalar.exp(v - p), x, peak, dtype=wide)
         return apply(lambda v, t: v / t, powers, reduce("sum", powers, [axis], True), dtype=x.dtype)

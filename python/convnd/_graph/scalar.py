@@ -214,7 +214,7 @@ def relu(x: Scalar) -> Scalar:
 
 
 def leaky_relu(x: Scalar, slope: Operand) -> Scalar:
-    return where(x < 0, x * slope, x)
+    return where(x > 0, x, x * slope)
 
 
 def elu(x: Scalar, alpha: float = 1.0) -> Scalar:

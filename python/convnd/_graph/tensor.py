@@ -134,6 +134,13 @@ class Tensor:
     def to(self, dtype: DType) -> Tensor:
         return self if dtype == self.dtype else apply(lambda x: x, self, dtype=dtype)
 
+    def detach(self) -> Tensor:
+        """The same elements, through which no gradient flows."""
+        if not is_float(self.dtype):
+            return self
+        op = f"tensor.cast {self.value} {{convnd.no_gradient}} : {self.type} to {self.type}"
+        return Tensor.of(self.graph, self.graph.emit(op), self.shape, self.dtype)
+
     def at(self, body: Body, indices: Sequence[Scalar]) -> Scalar:
         """Reads one element, inside `tabulate`."""
         known = dict(zip(self.dims, indices, strict=True))

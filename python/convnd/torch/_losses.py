@@ -105,4 +105,5 @@ TRAINING_RULES: dict[str, Callable[..., Any]] = RULES | {
     "aten.sum.default": lambda node, x, dtype=None: _reduce(node, x, _SUM),
     "aten.add.Tensor": _add,
     "aten.copy.default": _copy,
+    "convnd.detach.default": lambda node, x: x.detach(),
 }

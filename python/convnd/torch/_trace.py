@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch._dispatch.python import enable_python_dispatcher
+from torch._functorch.aot_autograd import aot_export_module
 from torch.fx import GraphModule
-from torch.fx.experimental.proxy_tensor import make_fx
+from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from .. import _graph as G
@@ -17,19 +17,47 @@ from ._losses import TRAINING_RULES
 from ._lower import lower_graph
 
 
-def _take_updates(traced: GraphModule) -> list[int]:
-    """Makes a result of each new value of an argument, and gives those arguments' positions."""
-    graph = traced.graph
-    arguments = graph.find_nodes(op="placeholder")
-    updates = graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default)
-    (output,) = graph.find_nodes(op="output")
-    output.args = ([*tree_leaves(output.args[0]), *(update.args[1] for update in updates)],)
-    positions = [arguments.index(update.args[0]) for update in updates]
-    for update in updates:
-        update.replace_all_uses_with(update.args[1])
-        graph.erase_node(update)
-    graph.eliminate_dead_code()
-    return positions
+@torch.library.custom_op("convnd::detach", mutates_args=())
+def _detach(x: torch.Tensor) -> torch.Tensor:
+    return x.clone()
+
+
+_detach.register_fake(torch.empty_like)
+
+
+class _GradientRules(TorchFunctionMode):
+    """The graph is of the forward pass alone, so it must show where autograd would not follow."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (torch.Tensor.detach, torch.detach, torch.Tensor.data.__get__):
+            return _detach(args[0])
+        result = func(*args, **(kwargs or {}))
+        if not torch.is_grad_enabled() and isinstance(result, torch.Tensor):
+            raise CompileError(
+                "a training step cannot hold torch.no_grad or a torch.autograd.Function"
+            )
+        return result
+
+
+class _Stateless(torch.nn.Module):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, *arguments: torch.Tensor) -> list[Any]:
+        with torch.enable_grad(), _GradientRules():
+            return tree_leaves(self.function(*arguments))
+
+
+def _trace(
+    function: Callable[..., Any], tensors: Sequence[torch.Tensor]
+) -> tuple[GraphModule, list[int]]:
+    """Gives a graph whose first results are the new values of the listed arguments."""
+    # cuDNN's batch norm would be an op of its own.
+    with torch.no_grad(), torch.backends.cudnn.flags(enabled=False):
+        traced, signature = aot_export_module(_Stateless(function), tensors, trace_joint=False)
+    changed = signature.user_inputs_to_mutate.values()
+    return traced, [signature.user_inputs.index(name) for name in changed]
 
 
 class TracedModel:
@@ -83,10 +111,7 @@ class TracedModel:
             return self._loss(output, arguments[count - 1])
 
         tensors = [t.detach() for t in (*self._get_tensors(inputs), *self._parameters)]
-        # Otherwise a batch norm's schema would hide that it changes its statistics.
-        with torch.no_grad(), enable_python_dispatcher(), torch.backends.cudnn.flags(enabled=False):
-            traced = make_fx(torch.func.functionalize(run), tracing_mode="fake")(*tensors)
-        updated = _take_updates(traced)
+        traced, updated = _trace(run, tensors)
         calls = {str(node.target) for node in traced.graph.nodes if node.op == "call_function"}
         if missing := sorted(name for name in calls - set(TRAINING_RULES) if "getitem" not in name):
             raise CompileError(f"a training step cannot hold {', '.join(missing)}")
@@ -100,7 +125,7 @@ class TracedModel:
             results = lower_graph(graph, traced, views, TRAINING_RULES)
         except G.GraphError as error:
             raise CompileError(f"{graph.location}: {error}") from None
-        overwrites = dict(enumerate(updated, len(results) - len(updated)))
-        for result, argument in overwrites.items():
-            results[result] = results[result].permute(orders[argument])
-        return graph.finish(results, embed_weights=True, overwrites=overwrites).text
+        own = results[len(updated) :]
+        stored_again = [new.permute(orders[i]) for new, i in zip(results, updated, strict=False)]
+        overwrites = dict(enumerate(updated, len(own)))
+        return graph.finish(own + stored_again, embed_weights=True, overwrites=overwrites).text

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // The results that overwrite arguments, and the ops that touch their storage.
 
-#ifndef CONVND_LIB_DIALECT_INPLACE_UPDATES_H
-#define CONVND_LIB_DIALECT_INPLACE_UPDATES_H
+#ifndef CONVND_DIALECT_UTILS_OVERWRITES_H
+#define CONVND_DIALECT_UTILS_OVERWRITES_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::convnd {
+
+/// On an entry's result: the position of the argument that it is stored in.
+constexpr StringLiteral kOverwritesAttrName = "convnd.overwrites";
+/// On a host function's argument: the position of the result that it will hold.
+constexpr StringLiteral kResultAttrName = "convnd.result";
 
 struct Update {
   /// An operand of the function's return.
@@ -28,4 +33,4 @@ Value skipReshapes(Value value);
 
 } // namespace mlir::convnd
 
-#endif // CONVND_LIB_DIALECT_INPLACE_UPDATES_H
+#endif // CONVND_DIALECT_UTILS_OVERWRITES_H

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // The results that overwrite arguments, and the ops that touch their storage.
 
-#include "Updates.h"
+#include "ConvNd/Dialect/Utils/Overwrites.h"
 
 #include "ConvNd/Codegen/Passes.h"
-#include "ConvNd/Dialect/InPlace/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

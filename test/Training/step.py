@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Compiled training steps of torch modules, against eager PyTorch and torch.optim."""
+
+# PyTorch is the reference.
+# REQUIRES: torch
+# RUN: %python %s cpu
+# RUN: %if large %{ %python %s simulator %}
+# RUN: %if large && vulkan %{ %python %s vulkan %}
+# RUN: %if cuda %{ %python %s cuda %}
+
+import copy
+import sys
+
+import convnd
+import torch
+import torch.nn.functional as F
+from arrays import raises
+from convnd.torch import ConvNd
+from optimizer_peers import OPTIMIZERS, make_peer
+from torch import nn
+
+(target,) = sys.argv[1:]
+device = "cuda" if target == "cuda" else "cpu"
+torch.manual_seed(0)
+torch.set_num_threads(1)
+
+
+def make_step(model, name, loss):
+    kind, settings = OPTIMIZERS[name]
+    trained = [p for p in model.parameters() if p.requires_grad]
+    optimizer = getattr(convnd.optim, kind)(
+        trained, 0.02, weight_decay=0.1, target=target, **settings
+    )
+    return convnd.training.Step(model, optimizer, loss)
+
+
+def compare(model, name, loss, x, y, tolerance=1e-9, autocast=False):
+    twin = copy.deepcopy(model)
+    trained = [p for p in twin.parameters() if p.requires_grad]
+    peer = make_peer(name, trained, lr=0.02, weight_decay=0.1)
+    step = make_step(model.to(device), name, loss)
+    for _ in range(3):
+        peer.zero_grad()
+        with torch.autocast("cpu", torch.bfloat16, autocast):
+            expected = loss(twin(x), y)
+        expected.backward()
+        peer.step()
+        with torch.autocast(device, torch.bfloat16, autocast):
+            actual = step(x.to(device), y.to(device))
+        torch.testing.assert_close(actual.cpu(), expected, atol=tolerance, rtol=tolerance)
+    ours = model.cpu().state_dict()
+    torch.testing.assert_close(ours, twin.state_dict(), atol=tolerance, rtol=tolerance)
+
+
+class UNet(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Sequential(
+            nn.Conv3d(2, 8, 3, padding=1), nn.InstanceNorm3d(8, affine=True), nn.LeakyReLU(0.1)
+        )
+        self.up, self.last = nn.ConvTranspose3d(8, 8, 2, 2), nn.Conv3d(16, 3, 1)
+
+    def forward(self, x):
+        skip = self.first(x)
+        return self.last(torch.cat([self.up(F.max_pool3d(skip, 2)), skip], 1))
+
+
+# Channels last, with labels that do not count.
+last = torch.channels_last_3d
+x, labels = (
+    torch.randn(2, 2, 6, 6, 8).double().to(memory_format=last),
+    torch.randint(3, (2, 6, 6, 8)),
+)
+labels[0, 0] = -100
+compare(UNet().double().to(memory_format=last), "adamw", F.cross_entropy, x, labels)
+
+# Running statistics, a frozen layer, and ConvNd's own module.
+model = nn.Sequential(
+    nn.Conv2d(3, 4, 1).requires_grad_(False),
+    ConvNd(4, 6, (3, 3), stride=2, groups=2, bias=False),
+    nn.BatchNorm2d(6),
+    nn.ReLU(),
+    nn.AdaptiveAvgPool2d(1),
+    nn.Flatten(),
+    nn.Linear(6, 2),
+).double()
+x, y = torch.randn(5, 3, 7, 7).double(), torch.rand(5, 2).double()
+compare(model, "lamb", F.binary_cross_entropy_with_logits, x, y)
+
+# f32 parameters with bf16 arithmetic.
+model = nn.Sequential(nn.Conv1d(8, 8, 3), nn.GELU(), nn.Conv1d(8, 2, 3))
+x, y = torch.randn(4, 8, 20), torch.randn(4, 2, 16)
+compare(model, "sgd_nesterov", F.mse_loss, x, y, tolerance=5e-3, autocast=True)
+
+
+# A weight for each class, and a factor through which no gradient flows.
+class Focal(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear, self.weights = nn.Linear(3, 5).double(), nn.Buffer(torch.rand(5).double())
+
+    def forward(self, x):
+        logits = self.linear(x)
+        return logits * logits.detach().sigmoid(), self.weights
+
+
+def weighted(outputs, labels):
+    return F.cross_entropy(outputs[0], labels, outputs[1])
+
+
+compare(Focal(), "adagrad", weighted, torch.randn(7, 3).double(), torch.randint(5, (7,)))
+
+# A label that is no class cannot pass unnoticed.
+model = nn.Linear(3, 4).to(device)
+x, labels = torch.randn(2, 3, device=device), torch.tensor([1, 4], device=device)
+assert make_step(model, "sgd", F.cross_entropy)(x, labels).isnan()
+
+with raises(convnd.CompileError, r"cannot hold aten\.(bernoulli|native_dropout).*"):
+    make_step(nn.Sequential(model, nn.Dropout()), "sgd", F.cross_entropy)(x, labels)
+with raises(convnd.CompileError, "cannot hold torch.no_grad"):
+    make_step(model, "sgd", torch.no_grad()(F.cross_entropy))(x, labels)
+with raises(convnd.CompileError, "its first result must be the loss"):
+    make_step(model, "sgd", None)(x)
+with raises(TypeError, "input 1 must be a torch.Tensor, not list"):
+    make_step(model, "sgd", F.cross_entropy)(x, [1, 2])
+with raises(ValueError, "parameter 0 is frozen, or is not one of the model's"):
+    convnd.training.Step(model, convnd.optim.SGD([torch.zeros(3)]))
