@@ -88,6 +88,12 @@ Value GenericRule::buildSum(Value like, AffineMap map, BodyFn body) {
   auto build = [&](ImplicitLocOpBuilder &inner, ValueRange elements) -> Value {
     IRMapping copy;
     copy.map(arguments, elements);
+    // The rule for a tie asks whether one side is a constant.
+    for (auto [input, argument] : llvm::zip_equal(
+             ArrayRef(inputs).take_front(arguments.size()), arguments))
+      if (std::optional<double> number = getUniformNumber(input);
+          number && hasGradient(input) && !tape.isActive(input))
+        copy.map(argument, buildConstant(inner, argument.getType(), *number));
     SmallVector<Operation *> ops;
     for (Operation &original : op.getBody()->without_terminator())
       if (!llvm::is_contained(combiners, &original))
