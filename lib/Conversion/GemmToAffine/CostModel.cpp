@@ -11,14 +11,25 @@ using namespace mlir::convnd::cpu;
 /// The geometry's extents, with a small or a large guess for dynamic ones.
 static Sizes guessExtents(const Geometry &geometry, bool large) {
   Sizes extents = geometry.extents;
+  // A filter gradient has an image for its taps, and the batch for its c.
+  auto isImage = [&](Dim dim) {
+    return dim != geometry.getInputChannelDim() && geometry.isDynamic(dim) &&
+           (isOutputDim(dim) ||
+            (isTapDim(dim) && !geometry.isDynamic(dim - 1)));
+  };
+  bool sumsImages = llvm::any_of(llvm::seq<Dim>(extents.size()), [&](Dim dim) {
+    return isTapDim(dim) && isImage(dim);
+  });
+  Dim batch = sumsImages ? geometry.getInputChannelDim() : getOutputDim(0);
   for (Dim dim = 0; dim < extents.size(); ++dim) {
     if (!geometry.isDynamic(dim))
       continue;
-    if (dim == kChannelDim || dim == geometry.getInputChannelDim())
-      extents[dim] = large ? 256 : 32;
-    else if (dim == getOutputDim(0))
+    if (dim == batch)
       extents[dim] = large ? 4 : 1;
-    else if (isTapDim(dim))
+    else if (dim == kChannelDim || dim == getOutputDim(0) ||
+             dim == geometry.getInputChannelDim())
+      extents[dim] = large ? 256 : 32;
+    else if (!isImage(dim))
       extents[dim] = large ? 32 : 3;
     else
       extents[dim] =
