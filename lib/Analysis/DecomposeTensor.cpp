@@ -236,7 +236,8 @@ static AtomView getView(Decomposer &d, tensor::GatherOp op) {
   size_t outer = shape.size();
   for (auto [dim, extent] : llvm::enumerate(source.shape))
     shape.push_back(llvm::is_contained(gathered, dim) ? d.index(1) : extent);
-  Atoms at = d.positions(shape), inner(ArrayRef(at).drop_front(outer));
+  Atoms at = d.positions(shape);
+  Atoms inner(at.begin() + outer, at.end());
   at.resize(outer + 1);
   llvm::SmallBitVector dropped(shape.size());
   for (auto [column, dim] : llvm::enumerate(gathered)) {

@@ -13,6 +13,7 @@ import numpy as np
 import stock
 
 LOWER = f"--convnd-lower-convs=target={sys.argv[1]}"
+ON_CPU = sys.argv[1] == "cpu"
 
 # Memrefs need no bufferization, and are written in place.
 lowered = stock.opt(buffers.TEXT, LOWER)
@@ -28,11 +29,12 @@ for actual, array in zip(arrays[2:], expected, strict=True):
 rng = np.random.default_rng(0)
 w = rng.integers(-3, 4, (32, 3, 16)).astype(np.float32)
 X, W, Y = "tensor<66x16xf32>", "tensor<32x3x16xf32>", "tensor<64x32xf32>"
+CLAUSES = "layout [0, c] x [k, 0, c] -> [0, k]" + " schedule along_k(pack = 1)" * ON_CPU
 OP = "!transform.any_op"
 TEXT = f"""
 func.func @main(%x: {X}) -> {Y} {{
   %w = arith.constant dense<{w.tolist()}> : {W}
-  %y = convnd.conv %x, %w layout [0, c] x [k, 0, c] -> [0, k] : ({X}, {W}) -> {Y}
+  %y = convnd.conv %x, %w {CLAUSES} : ({X}, {W}) -> {Y}
   return %y : {Y}
 }}
 module attributes {{transform.with_named_sequence}} {{
@@ -59,7 +61,7 @@ for passes in [], ["--transform-interpreter"]:
     lowered = stock.opt(tiled[: tiled.index("  module attributes")] + "}", LOWER)
     assert not re.search(r"= convnd\.", lowered)
     # The threads race to be the one that packs the weights.
-    assert ("pthread_once" in lowered) == (sys.argv[1] == "cpu")
+    assert ("pthread_once" in lowered) == ON_CPU
     module = stock.Module(lowered, FREEING)
     inputs = rng.integers(-3, 4, (16, 66, 16)).astype(np.float32)
     with ThreadPoolExecutor(4) as pool:
@@ -70,12 +72,12 @@ for passes in [], ["--transform-interpreter"]:
 ANY_W, ANY_Y = "tensor<?x3x16xf32>", "tensor<64x?xf32>"
 lowered = stock.opt(
     f"""func.func @main(%x: {X}, %w: {ANY_W}) -> {ANY_Y} {{
-  %y = convnd.conv %x, %w layout [0, c] x [k, 0, c] -> [0, k] : ({X}, {ANY_W}) -> {ANY_Y}
+  %y = convnd.conv %x, %w {CLAUSES} : ({X}, {ANY_W}) -> {ANY_Y}
   return %y : {ANY_Y}
 }}""",
     LOWER,
 )
-assert ("convnd_take" in lowered) == (sys.argv[1] == "cpu")
+assert ("convnd_take" in lowered) == ON_CPU
 module = stock.Module(lowered, FREEING)
 filters = [rng.integers(-3, 4, (k, 3, 16)).astype(np.float32) for k in [1, 300, 7, 900] * 8]
 with ThreadPoolExecutor(4) as pool:
