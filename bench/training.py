@@ -99,7 +99,7 @@ def main() -> int:
     for route in [*(f"eager, {order}" for order in _ORDERS), "convnd"]:
         order = _ORDERS[route.partition(", ")[2] or "channels last"]
         model, data = copy.deepcopy(start), x.contiguous(memory_format=order)
-        model.to(memory_format=order)  # type: ignore[call-overload]
+        model.to(memory_format=order)
         began = time.perf_counter()
         if route == "convnd":
             steps[route] = _make_ours(model, data, y, is_mixed, options.mlir)

@@ -8,10 +8,9 @@ import argparse
 import random
 import sys
 
+import convnd.onnx
 import numpy as np
 from onnx_graphs import compare, draw, parse
-
-import convnd.onnx
 
 
 def window(r, axes, taps):

@@ -10,13 +10,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import convnd
 import numpy as np
 import torch
 import webgpu
 from torch import nn
 from torch.nn.functional import cross_entropy
-
-import convnd
 
 torch.manual_seed(0)
 model = nn.Sequential(

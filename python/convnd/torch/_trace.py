@@ -16,6 +16,8 @@ from .._session import CompileError
 from ._losses import TRAINING_RULES
 from ._lower import lower_graph
 
+_DETACHING = (torch.Tensor.detach, torch.detach, torch.Tensor.data.__get__)  # type: ignore[attr-defined]
+
 
 @torch.library.custom_op("convnd::detach", mutates_args=())
 def _detach(x: torch.Tensor) -> torch.Tensor:
@@ -29,7 +31,7 @@ class _GradientRules(TorchFunctionMode):
     """The graph is of the forward pass alone, so it must show where autograd would not follow."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func in (torch.Tensor.detach, torch.detach, torch.Tensor.data.__get__):
+        if func in _DETACHING:
             return _detach(args[0])
         result = func(*args, **(kwargs or {}))
         if not torch.is_grad_enabled() and isinstance(result, torch.Tensor):
@@ -56,6 +58,7 @@ def _trace(
     # cuDNN's batch norm would be an op of its own.
     with torch.no_grad(), torch.backends.cudnn.flags(enabled=False):
         traced, signature = aot_export_module(_Stateless(function), tensors, trace_joint=False)
+    assert isinstance(traced, GraphModule)
     changed = signature.user_inputs_to_mutate.values()
     return traced, [signature.user_inputs.index(name) for name in changed]
 

@@ -34,7 +34,8 @@ def FuseUpdates : Pass<"convnd-fuse-updates", "::mlir::func::FuncOp"> {
   let description = [{
     Works on memrefs. An elementwise `linalg.generic` that updates its outputs
     in place joins the `convnd.implicit_gemm` whose result only it reads. So an
-    optimiser's step needs no kernel, and a filter's gradient no buffer.
+    optimiser's step needs no kernel, and a filter's gradient no buffer. The
+    epilogue then yields further values, which overwrite the last extras.
   }];
   let dependentDialects = ["::mlir::memref::MemRefDialect"];
 }
