@@ -11,16 +11,19 @@ target_compile_definitions(convnd-python PRIVATE Py_LIMITED_API=0x030B0000 PY_SS
 target_link_libraries(convnd-python PRIVATE convnd Python3::Module)
 set_target_properties(convnd-python PROPERTIES
   PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so CXX_VISIBILITY_PRESET hidden
-  LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
+  LIBRARY_OUTPUT_DIRECTORY ${package} BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN)
 
-# Links to the sources make the build folder importable.
+# Links to the sources make the build folder importable, wherever the checkout moves.
 file(GLOB stale ${package}/*.py)
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/convnd convnd/*)
 list(REMOVE_ITEM entries __pycache__)
 file(REMOVE ${package}/py.typed ${stale})
 file(MAKE_DIRECTORY ${package})
+file(REAL_PATH ${package} real_package)
+file(REAL_PATH convnd real_sources)
+file(RELATIVE_PATH sources ${real_package} ${real_sources})
 foreach(entry ${entries})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/convnd/${entry} ${package}/${entry} SYMBOLIC)
+  file(CREATE_LINK ${sources}/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 
 # PyTorch finds the backend there too, by the entry point of pyproject.toml.

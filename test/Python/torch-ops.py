@@ -32,6 +32,13 @@ def test_tensors():
     assert convnd.conv(x.to("meta"), w.to("meta"), stride=2).shape == (2, 16, 9, 9)
 
 
+def test_inference_mode_does_not_last():
+    x, w = torch.randn(1, 2, 5), torch.randn(2, 2, 1)
+    with torch.inference_mode():
+        assert convnd.conv(x, w).is_inference()
+    assert not convnd.conv(x, w).is_inference()
+
+
 def test_threads_are_pytorchs():
     x, w = torch.randn(3, 16, 31, 31), torch.randn(16, 16, 3, 3)
     expected = convnd.conv(x, w)
