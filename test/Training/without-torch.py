@@ -9,7 +9,7 @@ import sys
 import convnd
 import numpy as np
 from arrays import close, draw, raises
-from convnd.optim import SGD, Adam
+from convnd.optim import LAMB, SGD, Adam
 
 # Half the squared error of a causal filter, for any batch. It also returns the errors.
 SOURCE = """
@@ -55,6 +55,11 @@ for target in sys.argv[1:]:
         first.step([gradient])
         second.step([gradient * 4], replicas=4)
     assert np.array_equal(w, second.parameters[0]) and np.all(w != before)
+
+# LAMB's norms stay accurate over millions of equal terms, so the step is `lr` of the whole.
+w = np.full(5_000_003, 0.3, np.float32)
+LAMB([w], lr=0.5, weight_decay=0).step([np.ones_like(w)])
+assert abs(w.min() - 0.15) < 3e-5 and w.max() == w.min()
 
 a, b = np.ones(4, np.float16), np.ones((), np.float64)
 optimizer = SGD([a, b], lr=0.5)

@@ -34,9 +34,15 @@ private:
   void emitParallel(ArrayRef<unsigned> dims, ArrayRef<Idx> sizes, Lanes lanes);
   void emitTransposition(ArrayRef<Idx> sizes);
   void loadInvariants();
+  void emitTasks(Idx parts, function_ref<void(Idx)> beginPart);
+  int64_t choosePartLength() const;
+  void emitSplit(int64_t length);
 
   /// The element of each input that has only one, else null.
   Values invariants;
+  /// Where the part that is being summed starts, by dimension.
+  SmallVector<Idx> origins = SmallVector<Idx>(extents.size());
+  bool isSplit = false;
 };
 } // namespace
 
@@ -90,7 +96,7 @@ Values LinalgKernel::reduceAcrossLanes(unsigned dim) {
   Values sums =
       forVectors(emitter, extents[dim], width, getNeutral(width),
                  [&](Idx start, Idx count, ValueRange carried) {
-                   position[dim] = start;
+                   position[dim] = origins[dim] + start;
                    Lanes lanes(width, count);
                    Values next = emitBody(carried, lanes);
                    if (!lanes.isFull())
@@ -125,7 +131,7 @@ Values LinalgKernel::reduce(ArrayRef<unsigned> dims, ValueRange sums,
   Values start = combiners.empty() ? Values(sums) : getNeutral(lanes.width);
   Values partial = forRange(emitter, 0, extents[dim], 1, start,
                             [&](Idx index, ValueRange carried) {
-                              position[dim] = index;
+                              position[dim] = origins[dim] + index;
                               return reduce(dims.drop_front(), carried, lanes);
                             });
   position[dim] = 0;
@@ -135,12 +141,10 @@ Values LinalgKernel::reduce(ArrayRef<unsigned> dims, ValueRange sums,
 void LinalgKernel::emitPoint(Lanes lanes) {
   ArrayRef<Access> results =
       ArrayRef(operands).drop_front(op.getNumDpsInputs());
-  Values sums;
-  for (auto [index, old] : llvm::enumerate(op.getRegionOutputArgs())) {
-    bool isRead = !old.use_empty() || !reductionDims.empty();
-    sums.push_back(isRead ? load(op.getNumDpsInputs() + index, lanes)
-                          : nullptr);
-  }
+  Values sums = isSplit ? getNeutral(lanes.width) : Values(results.size());
+  for (auto [index, old] : llvm::enumerate(op.getRegionOutputArgs()))
+    if (!isSplit && (!old.use_empty() || !reductionDims.empty()))
+      sums[index] = load(op.getNumDpsInputs() + index, lanes);
   for (auto [value, access] :
        llvm::zip_equal(reduce(reductionDims, sums, lanes), results))
     storeLanes(emitter, value, access.buffer, access.getOffset(position),
@@ -195,16 +199,18 @@ void LinalgKernel::loadInvariants() {
   }
 }
 
-void LinalgKernel::emit() {
+void LinalgKernel::emitTasks(Idx parts, function_ref<void(Idx)> beginPart) {
   SmallVector<int64_t> tile = chooseTile();
+  bool threaded = product(extents).getMax() >= kFewestThreaded;
   emitKernel(emitter, reductionDims.empty() ? "map" : "reduce", [&] {
-    SmallVector<Idx> counts;
+    SmallVector<Idx> counts = {parts};
     for (unsigned dim : parallelDims)
       counts.push_back(ceilDiv(extents[dim], tile[dim]));
-    bool threaded = product(extents).getMax() >= kFewestThreaded;
     forTasks(emitter, counts, threaded, [&](ArrayRef<Idx> digits) {
+      beginPart(digits.front());
       SmallVector<Idx> sizes = extents;
-      for (auto [dim, digit] : llvm::zip_equal(parallelDims, digits)) {
+      for (auto [dim, digit] :
+           llvm::zip_equal(parallelDims, digits.drop_front())) {
         position[dim] = digit * tile[dim];
         sizes[dim] =
             minOf(extents[dim] - position[dim], tile[dim]).assume(1, tile[dim]);
@@ -215,6 +221,79 @@ void LinalgKernel::emit() {
       emitParallel(parallelDims, sizes, 1);
     });
   });
+}
+
+/// How much of the outermost reduction loop makes one part of a long sum with
+/// few results, or 0. Parts give every thread work, and keep the sum accurate.
+int64_t LinalgKernel::choosePartLength() const {
+  constexpr int64_t mostResults = 1024, partTerms = 32 << 10, guess = 64;
+  auto getExtent = [&](unsigned dim) { return extents[dim]; };
+  if (combiners.empty() || reductionDims.empty() ||
+      product(llvm::map_to_vector(parallelDims, getExtent)).getMax() >
+          mostResults ||
+      product(llvm::map_to_vector(reductionDims, getExtent)).getMax() <
+          8 * partTerms)
+    return 0;
+  int64_t length = partTerms;
+  for (unsigned dim : llvm::drop_begin(reductionDims))
+    length /= std::max<int64_t>(extents[dim].getOr(guess), 1);
+  return std::max<int64_t>(length, 1);
+}
+
+void LinalgKernel::emitSplit(int64_t length) {
+  unsigned outer = reductionDims.front();
+  Idx whole = extents[outer], parts = ceilDiv(whole, length), count = 1;
+  SmallVector<Idx> strides(extents.size());
+  for (unsigned dim : llvm::reverse(parallelDims))
+    strides[dim] = std::exchange(count, count * extents[dim]);
+  MutableArrayRef<Access> partials =
+      MutableArrayRef(operands).drop_front(op.getNumDpsInputs());
+  SmallVector<Access> results(partials.begin(), partials.end());
+  for (Access &partial : partials)
+    partial = {allocateFlat(emitter, partial.getElementType(),
+                            maxOf(parts, 1) * count),
+               0, strides};
+
+  isSplit = true;
+  emitTasks(parts, [&](Idx part) {
+    origins[outer] = part * length;
+    extents[outer] = minOf(whole - origins[outer], length).assume(1, length);
+    for (Access &partial : partials)
+      partial.offset = part * count;
+  });
+
+  emitKernel(emitter, "combine", [&] {
+    forRange(emitter, count, 1, [&](Idx index) {
+      Idx rest = index;
+      for (unsigned dim : llvm::reverse(parallelDims))
+        position[dim] = takeDigit(rest, maxOf(extents[dim], 1));
+      auto read = [&](Value buffer, Idx offset) -> Value {
+        return memref::LoadOp::create(emitter, buffer, offset.get(emitter));
+      };
+      Values old = llvm::map_to_vector(results, [&](const Access &result) {
+        return read(result.buffer, result.getOffset(position));
+      });
+      Values sums = forRange(
+          emitter, 0, parts, 1, old, [&](Idx part, ValueRange carried) {
+            return combine(
+                carried,
+                llvm::map_to_vector(partials, [&](const Access &partial) {
+                  return read(partial.buffer, part * count + index);
+                }));
+          });
+      for (auto [sum, result] : llvm::zip_equal(sums, results))
+        memref::StoreOp::create(emitter, sum, result.buffer,
+                                result.getOffset(position).get(emitter));
+    });
+  });
+  for (const Access &partial : partials)
+    memref::DeallocOp::create(emitter, partial.buffer);
+}
+
+void LinalgKernel::emit() {
+  if (int64_t length = choosePartLength())
+    return emitSplit(length);
+  emitTasks(1, [](Idx) {});
 }
 
 void cpu::emitLinalgKernel(Emitter &emitter, linalg::LinalgOp op,

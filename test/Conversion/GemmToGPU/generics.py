@@ -5,6 +5,7 @@ The data are small integers, so a sum is exact in any order.
 """
 
 # RUN: %python %s --draws=16 --target=simulator --flags=--chip=sm_90a
+# RUN: %python %s --draws=8 --seed=4 --target=cpu
 # RUN: %if vulkan %{ %python %s --draws=8 --seed=1 --target=vulkan --wrap=%root/test/Inputs/validated %}
 # RUN: %if large %{ %python %s --draws=400 --seed=2 --target=simulator --flags=--chip=sm_90a %}
 # RUN: %if cuda %{ %python %s --draws=100 --seed=3 --target=cuda %}
