@@ -23,10 +23,16 @@ static Status outOfMemory(int64_t bytes) {
 Result<Memory> runtime::allocateOnHost(int64_t bytes) {
   // The system may promise more than it has, and kill the process on first use.
   int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  // A model streams its packed weights, and would miss the TLB on every page.
+  constexpr int64_t hugePage = 2 << 20;
+  bool isLarge = bytes >= 2 * hugePage;
   void *address = nullptr;
   if (bytes > installed ||
-      posix_memalign(&address, kBufferAlignment, std::max<int64_t>(bytes, 1)))
+      posix_memalign(&address, isLarge ? hugePage : kBufferAlignment,
+                     std::max<int64_t>(bytes, 1)))
     return outOfMemory(bytes);
+  if (isLarge)
+    madvise(address, bytes, MADV_HUGEPAGE);
   return Memory(address, std::free);
 }
 
