@@ -38,7 +38,8 @@ def compare(model, name, loss, x, y, tolerance=1e-9, autocast=False):
     twin = copy.deepcopy(model)
     trained = [p for p in twin.parameters() if p.requires_grad]
     peer = make_peer(name, trained, lr=0.02, weight_decay=0.1)
-    step = make_step(model.to(device), name, loss)
+    placed = copy.deepcopy(loss).to(device) if isinstance(loss, nn.Module) else loss
+    step = make_step(model.to(device), name, placed)
     for _ in range(3):
         peer.zero_grad()
         with torch.autocast("cpu", torch.bfloat16, autocast):
@@ -93,22 +94,17 @@ x, y = torch.randn(4, 8, 20), torch.randn(4, 2, 16)
 compare(model, "sgd_nesterov", F.mse_loss, x, y, tolerance=5e-3, autocast=True)
 
 
-# A weight for each class, and a factor through which no gradient flows.
-class Focal(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.linear, self.weights = nn.Linear(3, 5).double(), nn.Buffer(torch.rand(5).double())
-
+class Gated(nn.Linear):
     def forward(self, x):
-        logits = self.linear(x)
-        return logits * logits.detach().sigmoid(), self.weights
+        logits = super().forward(x)
+        return logits * logits.detach().sigmoid()
 
 
-def weighted(outputs, labels):
-    return F.cross_entropy(outputs[0], labels, outputs[1])
-
-
-compare(Focal(), "adagrad", weighted, torch.randn(7, 3).double(), torch.randint(5, (7,)))
+# A factor through which no gradient flows, and a loss with weights of its own.
+weighted = nn.CrossEntropyLoss(torch.rand(5).double())
+compare(
+    Gated(3, 5).double(), "adagrad", weighted, torch.randn(7, 3).double(), torch.randint(5, (7,))
+)
 
 # A label that is no class cannot pass unnoticed.
 model = nn.Linear(3, 4).to(device)

@@ -63,6 +63,17 @@ def _trace(
     return traced, [signature.user_inputs.index(name) for name in changed]
 
 
+class _WithLoss(torch.nn.Module):
+    """A loss that is a module may have tensors of its own, such as the classes' weights."""
+
+    def __init__(self, model: torch.nn.Module, loss: Callable[[Any, Any], Any]) -> None:
+        super().__init__()
+        self.model, self.loss = model, loss
+
+    def forward(self, *inputs: torch.Tensor) -> Any:
+        return self.loss(self.model(*inputs[:-1]), inputs[-1])
+
+
 class TracedModel:
     """Its function takes the inputs, the module's other tensors, and the trained parameters."""
 
@@ -71,13 +82,14 @@ class TracedModel:
     ) -> None:
         if not isinstance(module, torch.nn.Module):
             raise TypeError(f"model must be a torch.nn.Module or MLIR, not {type(module).__name__}")
+        module = module if loss is None else _WithLoss(module, loss)
         names = {id(parameter): name for name, parameter in module.named_parameters()}
         for i, parameter in enumerate(parameters):
             if id(parameter) not in names or not parameter.requires_grad:
                 raise ValueError(
                     f"the optimiser's parameter {i} is frozen, or is not one of the model's"
                 )
-        self._module, self._loss, self._parameters = module, loss, parameters
+        self._module, self._parameters = module, parameters
         self._trained = [names[id(parameter)] for parameter in parameters]
         tensors = dict(module.named_parameters()) | dict(module.named_buffers())
         self._others = [name for name in tensors if name not in self._trained]
@@ -108,10 +120,7 @@ class TracedModel:
 
         def run(*arguments: torch.Tensor) -> Any:
             state = dict(zip(self._others + self._trained, arguments[count:], strict=True))
-            if self._loss is None:
-                return torch.func.functional_call(self._module, state, arguments[:count])
-            output = torch.func.functional_call(self._module, state, arguments[: count - 1])
-            return self._loss(output, arguments[count - 1])
+            return torch.func.functional_call(self._module, state, arguments[:count])
 
         tensors = [t.detach() for t in (*self._get_tensors(inputs), *self._parameters)]
         traced, updated = _trace(run, tensors)
