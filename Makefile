@@ -3,7 +3,7 @@
 
 SOURCES = $(shell git ls-files '*.h' '*.cpp' '*.c')
 # What clang-tidy reads, as in `make tidy TIDY=lib/Runtime`.
-TIDY := lib tools
+TIDY := lib tools python/native
 
 .PHONY: build run test lint tidy format clean
 
@@ -27,13 +27,8 @@ lint: build
 	.venv/bin/mypy
 	@$(MAKE) --no-print-directory tidy
 
-# Many checks walk all of a precompiled header, so files are read without it. That
-# also shows that each includes what it uses.
 tidy:
-	@mkdir -p build/tidy
-	@sed -E 's/-Xclang -include(-pch)? -Xclang [^ ]*cmake_pch[^ ]*//g' \
-	  build/compile_commands.json >build/tidy/compile_commands.json
-	find $(TIDY) -name '*.cpp' | xargs -n 1 -P $$(nproc) clang-tidy-22 -p build/tidy --quiet
+	utils/tidy $(TIDY)
 
 format:
 	@utils/setup lint

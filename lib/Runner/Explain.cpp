@@ -24,7 +24,7 @@ std::optional<double> convnd::getFloorUs(const Cost &cost, Type type,
                          device.launchSeconds});
 }
 
-static std::string describe(Location loc) {
+static std::string spell(Location loc) {
   if (auto file = loc->findInstanceOf<FileLineColLoc>())
     return formatv("{0}:{1}:{2}", file.getFilename().strref(), file.getLine(),
                    file.getColumn());
@@ -39,7 +39,7 @@ Explanation Explanation::get(const Compilation &compilation, int32_t origin,
                                           "tuning"};
   const Layer &layer = compilation.getLayers()[origin];
   Explanation result;
-  result.location = describe(layer.op->getLoc());
+  result.location = spell(layer.op->getLoc());
   result.op = layer.op->getName().getStringRef();
   result.key = layer.key;
   if (ScheduleAttr schedule = compilation.getSchedule(origin)) {

@@ -85,7 +85,7 @@ private:
 };
 } // namespace
 
-static Type parseType(StringRef code, MLIRContext *context) {
+static Type parseDescr(StringRef code, MLIRContext *context) {
   Builder builder(context);
   unsigned bytes = 0;
   if (code.empty() || code.drop_front().getAsInteger(10, bytes) || bytes > 8 ||
@@ -136,7 +136,7 @@ Result<Array> convnd::parseNpy(StringRef bytes, MLIRContext *context) {
     return error("its .npy header is damaged, or describes a structured type");
   StringRef data = bytes.drop_front(length);
 
-  Type type = parseType(header.descr->ltrim("<>|="), context);
+  Type type = parseDescr(header.descr->ltrim("<>|="), context);
   if (!type)
     return error("its elements are '", *header.descr,
                  "'; they must be floats, integers or bools (save bf16 and f8 "

@@ -14,12 +14,12 @@
 
 #include <unistd.h>
 
-using namespace llvm;
-using mlir::convnd::CPUTarget;
+using namespace mlir;
+using namespace mlir::convnd;
 
 static void describeVectors(CPUTarget &target,
                             function_ref<bool(StringRef)> has) {
-  if (Triple(target.triple).isAArch64()) {
+  if (llvm::Triple(target.triple).isAArch64()) {
     target.vectorRegisters = 32;
     target.hasFMA = true;
     target.l1Bytes = 64 << 10;
@@ -42,14 +42,14 @@ static void describeVectors(CPUTarget &target,
 
 static CPUTarget describeHost() {
   CPUTarget target;
-  target.triple = sys::getProcessTriple();
-  target.chip = sys::getHostCPUName().str();
-  StringMap<bool> features = sys::getHostCPUFeatures();
+  target.triple = llvm::sys::getProcessTriple();
+  target.chip = llvm::sys::getHostCPUName().str();
+  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
   SmallVector<std::string> flags;
   for (const auto &feature : features)
     flags.push_back((feature.second ? "+" : "-") + feature.first().str());
-  sort(flags);
-  target.features = join(flags, ",");
+  llvm::sort(flags);
+  target.features = llvm::join(flags, ",");
   describeVectors(target,
                   [&](StringRef name) { return features.lookup(name); });
 
@@ -65,7 +65,7 @@ static CPUTarget describeHost() {
   return target;
 }
 
-Expected<CPUTarget> CPUTarget::get(StringRef chip) {
+llvm::Expected<CPUTarget> CPUTarget::get(StringRef chip) {
   if (chip.empty() || chip == "native") {
     static const CPUTarget host = describeHost();
     return host;
@@ -73,25 +73,26 @@ Expected<CPUTarget> CPUTarget::get(StringRef chip) {
   CPUTarget target;
   target.chip = chip.str();
   SmallVector<StringRef> features;
-  if (X86::parseArchX86(chip, /*Only64Bit=*/true) != X86::CK_None) {
+  if (llvm::X86::parseArchX86(chip, /*Only64Bit=*/true) != llvm::X86::CK_None) {
     target.triple = "x86_64-unknown-linux-gnu";
-    X86::getFeaturesForCPU(chip, features);
-  } else if (AArch64::parseCpu(chip)) {
+    llvm::X86::getFeaturesForCPU(chip, features);
+  } else if (llvm::AArch64::parseCpu(chip)) {
     target.triple = "aarch64-unknown-linux-gnu";
   } else {
-    return createStringError(
+    return llvm::createStringError(
         "unknown chip '" + chip +
         "'; expected LLVM's name of an x86-64 or AArch64 processor, such as "
         "x86-64-v3, icelake-server or neoverse-n1");
   }
-  describeVectors(target,
-                  [&](StringRef name) { return is_contained(features, name); });
+  describeVectors(target, [&](StringRef name) {
+    return llvm::is_contained(features, name);
+  });
   return target;
 }
 
-FailureOr<CPUTarget> CPUTarget::get(StringRef chip, mlir::Location loc) {
-  Expected<CPUTarget> target = get(chip);
+FailureOr<CPUTarget> CPUTarget::get(StringRef chip, Location loc) {
+  llvm::Expected<CPUTarget> target = get(chip);
   if (!target)
-    return mlir::emitError(loc, toString(target.takeError()));
+    return emitError(loc, llvm::toString(target.takeError()));
   return *target;
 }

@@ -135,15 +135,15 @@ static bool isConvolution(Operation *op) {
   return op->getName().getStringRef() == "stablehlo.convolution";
 }
 
-static constexpr Importer kImporter = {isConvolution, importStableHLO};
+static constexpr Importer kStableHLOImporter = {isConvolution, importStableHLO};
 
 void convnd::populateStableHLOToConvNdPatterns(RewritePatternSet &patterns) {
-  kImporter.populate(patterns);
+  kStableHLOImporter.populate(patterns);
 }
 
 namespace {
 struct StableHLOToConvNd
     : convnd::impl::StableHLOToConvNdBase<StableHLOToConvNd> {
-  void runOnOperation() final { kImporter.importAll(getOperation()); }
+  void runOnOperation() final { kStableHLOImporter.importAll(getOperation()); }
 };
 } // namespace

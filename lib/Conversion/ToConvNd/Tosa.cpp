@@ -187,14 +187,14 @@ static bool hasCounterpart(Operation *op) {
              tosa::ResizeOp>(op);
 }
 
-static constexpr Importer kImporter = {hasCounterpart, importTosa};
+static constexpr Importer kTosaImporter = {hasCounterpart, importTosa};
 
 void convnd::populateTosaToConvNdPatterns(RewritePatternSet &patterns) {
-  kImporter.populate(patterns);
+  kTosaImporter.populate(patterns);
 }
 
 namespace {
 struct TosaToConvNd : convnd::impl::TosaToConvNdBase<TosaToConvNd> {
-  void runOnOperation() final { kImporter.importAll(getOperation()); }
+  void runOnOperation() final { kTosaImporter.importAll(getOperation()); }
 };
 } // namespace
