@@ -20,20 +20,30 @@ static Status outOfMemory(int64_t bytes) {
   return error("cannot allocate ", bytes, " bytes of host memory");
 }
 
-Result<Memory> runtime::allocateOnHost(int64_t bytes) {
+static Result<Memory> allocateAligned(int64_t bytes, int64_t alignment) {
   // The system may promise more than it has, and kill the process on first use.
   int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  // A model streams its packed weights, and would miss the TLB on every page.
-  constexpr int64_t hugePage = 2 << 20;
-  bool isLarge = bytes >= 2 * hugePage;
   void *address = nullptr;
   if (bytes > installed ||
-      posix_memalign(&address, isLarge ? hugePage : kBufferAlignment,
-                     std::max<int64_t>(bytes, 1)))
+      posix_memalign(&address, alignment, std::max<int64_t>(bytes, 1)))
     return outOfMemory(bytes);
-  if (isLarge)
-    madvise(address, bytes, MADV_HUGEPAGE);
   return Memory(address, std::free);
+}
+
+Result<Memory> runtime::allocateOnHost(int64_t bytes) {
+  return allocateAligned(bytes, kBufferAlignment);
+}
+
+/// Workspaces and packed weights outgrow the TLB. The runner's arrays get no
+/// such pages, since a benchmark's peers have none.
+static Result<Memory> allocateOnHugePages(int64_t bytes) {
+  constexpr int64_t hugePage = 2 << 20;
+  if (bytes < 2 * hugePage)
+    return allocateOnHost(bytes);
+  Result<Memory> memory = allocateAligned(bytes, hugePage);
+  if (!memory.failed())
+    madvise(memory->get(), bytes, MADV_HUGEPAGE);
+  return memory;
 }
 
 static Result<Memory> allocateBeforeGuardPage(int64_t bytes) {
@@ -119,7 +129,7 @@ public:
 
   Result<Memory> allocate(int64_t bytes) override {
     return options.guardPages ? allocateBeforeGuardPage(bytes)
-                              : allocateOnHost(bytes);
+                              : allocateOnHugePages(bytes);
   }
 
   Result<Memory> mirror(const void *host, int64_t bytes) override {
