@@ -65,6 +65,9 @@ for target, chip, pipeline in [
     assert tuned == lowered(flag, CONVND_TUNING_DB=db) != lowered(flag), pipeline
     apply = f"--convnd-apply-tuning=target={target} chip={chip} tuning-db={db}"
     assert last in lowered("--convnd-front-pipeline", apply).decode()
+    if pipeline in ("cpu", "nvvm"):
+        flag = f"--convnd-lower-convs=target={target} chip={chip}"
+        assert lowered(f"{flag} tuning-db={db}") != lowered(flag) == lowered(flag)
 
 refuses(chain, f"--tuning-db={write('bad', line('a', version=2))}", says="line 1 has version 2")
 refuses(chain, f"--tuning-db={write('bad', line('a') + '{')}", says="line 2 is not JSON")

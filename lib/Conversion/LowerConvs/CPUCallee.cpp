@@ -8,6 +8,7 @@
 #include "ConvNd/Conversion/GemmToAffine/CPUTarget.h"
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
+#include "ConvNd/Tuning/Passes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -83,6 +84,7 @@ static void callHost(ImplicitLocOpBuilder &b, LLVM::LLVMFuncOp host,
 LogicalResult convnd::compileForCPU(ModuleOp module,
                                     MutableArrayRef<Callee> callees,
                                     const Backend &backend, StringRef chip,
+                                    StringRef tuningDatabase,
                                     RunPasses runPasses) {
   auto names = llvm::map_to_vector(
       callees, [](Callee &callee) { return callee.function.getName(); });
@@ -90,8 +92,12 @@ LogicalResult convnd::compileForCPU(ModuleOp module,
     return failure();
   for (Callee &callee : callees)
     adoptSignature(callee.function, callee.site.getCalleeType());
-  if (failed(runPasses(
-          [&](OpPassManager &pm) { backend.buildKernelPipeline(pm); })))
+  if (failed(runPasses([&](OpPassManager &pm) {
+        pm.addPass(createApplyTuning({"cpu", chip.str(), /*multiprocessors=*/0,
+                                      backend.getOptions().fastMath,
+                                      tuningDatabase.str()}));
+        backend.buildKernelPipeline(pm);
+      })))
     return failure();
   SmallVector<StringRef> setups;
   for (Callee &callee : callees)

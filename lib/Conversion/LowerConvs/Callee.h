@@ -5,6 +5,7 @@
 #define CONVND_LIB_CONVERSION_LOWERCONVS_CALLEE_H
 
 #include "ConvNd/Compiler/Backend.h"
+#include "ConvNd/Tuning/TuningDatabase.h"
 #include "Site.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -23,11 +24,13 @@ using RunPasses =
 /// Replaces each function by a wrapper, and by kernels in the LLVM dialect.
 LogicalResult compileForCPU(ModuleOp module, MutableArrayRef<Callee> callees,
                             const Backend &backend, StringRef chip,
-                            RunPasses runPasses);
+                            StringRef tuningDatabase, RunPasses runPasses);
 
 /// Replaces the function by a wrapper that hands a program to the runtime.
 LogicalResult compileForDevice(ModuleOp module, Callee &callee,
-                               const Backend &backend, bool deviceBuffers);
+                               const Backend &backend,
+                               const TuningDatabase &tuning,
+                               bool deviceBuffers);
 
 /// Moves the calls of `host` that read only constants to a function that `host`
 /// calls first, which it returns; or returns null. What they write is global.

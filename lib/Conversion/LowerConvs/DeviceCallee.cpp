@@ -14,11 +14,13 @@ using namespace mlir;
 using namespace mlir::convnd;
 
 static FailureOr<std::string> compileProgram(func::FuncOp function,
-                                             const Backend &backend) {
+                                             const Backend &backend,
+                                             const TuningDatabase &tuning) {
   // A compilation copies the module of its function.
   OwningOpRef<ModuleOp> alone = ModuleOp::create(function.getLoc());
   function->moveBefore(alone->getBody(), alone->getBody()->end());
   CompileOptions options;
+  options.tuning = &tuning;
   options.fallBack = false;
   FailureOr<std::unique_ptr<Compilation>> compilation =
       Compilation::create(function, backend, options);
@@ -62,6 +64,7 @@ static void callRuntime(ImplicitLocOpBuilder &b, ModuleOp module,
 
 LogicalResult convnd::compileForDevice(ModuleOp module, Callee &callee,
                                        const Backend &backend,
+                                       const TuningDatabase &tuning,
                                        bool deviceBuffers) {
   FunctionType type = callee.site.getCalleeType();
   Location loc = callee.function.getLoc();
@@ -71,7 +74,8 @@ LogicalResult convnd::compileForDevice(ModuleOp module, Callee &callee,
     return emitError(loc, "under device-buffers, a zero point must be a "
                           "constant or a tensor");
   StringRef name = callee.function.getName();
-  FailureOr<std::string> program = compileProgram(callee.function, backend);
+  FailureOr<std::string> program =
+      compileProgram(callee.function, backend, tuning);
   if (failed(program))
     return failure();
   int64_t flags =

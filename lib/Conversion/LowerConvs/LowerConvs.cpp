@@ -126,12 +126,18 @@ LogicalResult LowerConvs::lower(ModuleOp module, ArrayRef<Operation *> ops,
     return true;
   });
 
+  std::string path = tuningDatabase.empty() ? TuningDatabase::getDefaultPath()
+                                            : tuningDatabase.getValue();
   if (target == "cpu") {
-    if (failed(compileForCPU(scratch, callees, backend, chip, runPasses)))
+    if (failed(compileForCPU(scratch, callees, backend, chip, path, runPasses)))
       return failure();
   } else {
+    runtime::Result<TuningDatabase> tuning = TuningDatabase::open(path);
+    if (tuning.failed())
+      return emitError(module.getLoc(), tuning.status().message());
     for (Callee &callee : callees)
-      if (failed(compileForDevice(scratch, callee, backend, deviceBuffers)))
+      if (failed(compileForDevice(scratch, callee, backend, *tuning,
+                                  deviceBuffers)))
         return failure();
   }
   for (Callee &callee : callees)

@@ -26,6 +26,8 @@ def LowerConvs : Pass<"convnd-lower-convs", "::mlir::ModuleOp"> {
            "As convnd-runner's --chip (default: the host, or the target's usual GPU)">,
     Option<"fastMath", "fast-math", "bool", "false",
            "Allow Winograd's algorithm and TF32">,
+    Option<"tuningDatabase", "tuning-db", "std::string", [{""}],
+           "The tuning database (default: $CONVND_TUNING_DB)">,
     Option<"onlyMarked", "only-marked", "bool", "false",
            "Take only the ops that have the attribute convnd.lower">,
     Option<"deviceBuffers", "device-buffers", "bool", "false",

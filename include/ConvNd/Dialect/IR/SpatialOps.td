@@ -154,7 +154,7 @@ def ConvNd_ResizeOp : ConvNd_SpatialOp<"resize"> {
     | clause | default | meaning |
     | --- | --- | --- |
     | `layout A -> B` | `B` = `A` | the layouts of the input and the result |
-    | `scales [..]` | | `O = floor(I * scale)`, taking 0.7 as exactly 7/10 |
+    | `scales [..]` | | `O = floor(I * scale)`, in f64 as in PyTorch |
     | `extents [%o0, ..]` | the result type's | `O`, each a value or a literal |
 
     #### Constraints

@@ -91,7 +91,8 @@ def MergeSiblings : Pass<"convnd-merge-siblings"> {
   let description = [{
     Reductions that walk the same tensor become one op with several results, as
     do the maps of their results, and the small fills that they start from.
-    What depends only on weights is left alone.
+    The per-channel factors of several layers are prepared together too. What
+    depends only on constant weights is left alone.
   }];
 }
 
