@@ -1,5 +1,5 @@
-// The upstream headers that most files need. Each file still includes what it
-// uses, so the project also builds without this one.
+// The upstream headers that most files need. The build relies on them: some
+// files use what they declare without including it again.
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
