@@ -12,6 +12,7 @@
 #include "HostToPlan.h"
 #include "Jets.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -72,10 +73,12 @@ LogicalResult Compilation::runFrontPipeline() {
 
   auto run = [&](function_ref<void(OpPassManager &)> addPasses) {
     PassManager pm(entry.getContext());
+    // Verifying after every pass would be much of a warm start.
+    pm.enableVerifier(false);
     addPasses(pm);
     if (options.configurePasses)
       options.configurePasses(pm);
-    return pm.run(*module);
+    return success(succeeded(pm.run(*module)) && succeeded(verify(*module)));
   };
   auto addInliner = [](OpPassManager &pm) {
     pm.addPass(createSymbolDCEPass());
