@@ -164,3 +164,13 @@ void gpugen::emitCopies(GPUEmitter &emitter, ArrayRef<Copy> copies) {
         }
       });
 }
+
+View gpugen::emitDenseCopy(GPUEmitter &emitter, const View &from, Type type,
+                           ArrayRef<std::pair<Role, Idx>> dims) {
+  View dense = View::allocate(emitter, type, dims);
+  Copy copy{from, dense.buffer, {}};
+  for (auto [role, extent] : dims)
+    copy.dims.push_back({extent, from.strides[role]});
+  emitCopies(emitter, copy);
+  return dense;
+}

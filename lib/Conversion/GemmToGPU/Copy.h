@@ -37,6 +37,11 @@ struct Copy {
 /// One launch that does all the copies.
 void emitCopies(GPUEmitter &emitter, ArrayRef<Copy> copies);
 
+/// Copies `from` to a new dense view of `type`. `dims` lists its roles and
+/// extents, outermost first.
+View emitDenseCopy(GPUEmitter &emitter, const View &from, Type type,
+                   ArrayRef<std::pair<Role, Idx>> dims);
+
 } // namespace mlir::convnd::gpugen
 
 #endif // CONVND_LIB_CONVERSION_GEMMTOGPU_COPY_H

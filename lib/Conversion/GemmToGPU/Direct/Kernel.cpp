@@ -216,13 +216,8 @@ static View packFilter(GPUEmitter &emitter, const Problem &problem) {
       dims.emplace_back(role, problem.getOutputExtent(role));
 
   Type type = problem.filter.getElementType();
-  View packed =
-      View::allocate(emitter, type.isInteger() ? type : problem.sumType, dims);
-  Copy copy{problem.filter, packed.buffer, {}};
-  for (auto [role, extent] : dims)
-    copy.dims.push_back({extent, problem.filter.strides[role]});
-  emitCopies(emitter, copy);
-  return packed;
+  return emitDenseCopy(emitter, problem.filter,
+                       type.isInteger() ? type : problem.sumType, dims);
 }
 
 void DirectSchedule::emit(GPUEmitter &emitter, const Problem &given) const {

@@ -83,22 +83,13 @@ static void emitTile(Emitter &emitter, const Plan &plan, const Problem &problem,
   storeSums(emitter, plan, problem, tile, multiplier->getSums(sums));
 }
 
-static View packFilter(GPUEmitter &emitter, const Plan &plan,
-                       const Problem &problem) {
-  SmallVector<std::pair<Role, Idx>> dims = plan.getPackedDims(problem);
-  View packed = View::allocate(emitter, problem.filter.getElementType(), dims);
-  Copy copy{problem.filter, packed.buffer, {}};
-  for (auto [role, extent] : dims)
-    copy.dims.push_back({extent, problem.filter.strides[role]});
-  emitCopies(emitter, copy);
-  return packed;
-}
-
 void StagedSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
   Plan plan(*this, given, emitter.target);
   Problem problem = given;
   if (pack)
-    problem.filter = packFilter(emitter, plan, given);
+    problem.filter =
+        emitDenseCopy(emitter, given.filter, given.filter.getElementType(),
+                      plan.getPackedDims(given));
   SplitReduction reduction(emitter, problem, split);
 
   // Blocks that read the same pixels run together.
