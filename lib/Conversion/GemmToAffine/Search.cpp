@@ -139,11 +139,23 @@ Sizes Search::listSplits() const {
 void Search::addModes(Schedule schedule) {
   bool hasChannelBlocks = extents[kGroupDim] > schedule.block[kGroupDim] ||
                           extents[kChannelDim] > schedule.block[kChannelDim];
+  struct Mode {
+    bool channelsInner;
+    Packing pack;
+    bool stage;
+  };
   // The most lenient mode comes last, so that its refusal is the one reported.
-  for (unsigned mode : {8, 9, 10, 11, 0, 1, 4, 5, 2, 3}) {
-    schedule.stage = mode & 1;
-    schedule.pack = Packing(mode / 2 % 4);
-    schedule.channelsInner = mode & 8;
+  constexpr Mode modes[] = {
+      {true, Packing::Never, false},   {true, Packing::Never, true},
+      {true, Packing::Ahead, false},   {true, Packing::Ahead, true},
+      {false, Packing::Never, false},  {false, Packing::Never, true},
+      {false, Packing::InTask, false}, {false, Packing::InTask, true},
+      {false, Packing::Ahead, false},  {false, Packing::Ahead, true}};
+  Sizes splits = listSplits();
+  for (const Mode &mode : modes) {
+    schedule.channelsInner = mode.channelsInner;
+    schedule.pack = mode.pack;
+    schedule.stage = mode.stage;
 
     if (!request.allows(schedule) ||
         (schedule.channelsInner && !hasChannelBlocks && !request.channelsInner))
@@ -152,7 +164,7 @@ void Search::addModes(Schedule schedule) {
     if (schedule.pack != Packing::Ahead && geometry.filterIsConstant &&
         !request.pack)
       continue;
-    for (int64_t split : listSplits()) {
+    for (int64_t split : splits) {
       schedule.split = split;
       if (llvm::Expected<Plan> plan = Plan::get(schedule, geometry, target))
         addBestTile(std::move(*plan));
