@@ -3,6 +3,7 @@
 
 #include "Epilogue.h"
 #include "ConvNd/Codegen/Elements.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
@@ -16,17 +17,35 @@ Epilogue::Epilogue(Emitter &emitter, const Planner &planner, const Plan &plan,
                    const SharedMemory &shared, const Tiles &tiles,
                    const Tile &tile, Idx consumer, Idx thread)
     : emitter(emitter), plan(plan), shared(shared),
-      map(planner, plan, tiles, tile), problem(map.problem), consumer(consumer),
-      thread(thread),
-      finishesEarly(problem.output.getElementBytes() == 2 &&
-                    problem.epilogue->back().getNumOperands() == 1 &&
-                    llvm::none_of(problem.extras,
-                                  [&](const View &extra) {
-                                    return map.dependsOnRow(extra);
-                                  })),
-      stagedType(finishesEarly ? problem.output.getElementType()
-                               : problem.sumType),
-      stagedBytes(finishesEarly ? 2 : 4) {}
+      map(planner, plan, tiles, tile),
+      cut(map.problem,
+          [&](const View &extra) { return !map.dependsOnRow(extra); }),
+      consumer(consumer), thread(thread),
+      stagedBytes(cut.type.getIntOrFloatBitWidth() > 16 ? 4 : 2),
+      spareRegisters(plan.spareRegisters) {
+  // Along rows, more blocks make longer runs, and so fewer partial sectors.
+  int64_t blocks =
+      map.alongRows ? getPowerOfTwoFactor(plan.blocks, kMostStagedBlocks) : 1;
+  int64_t columns = plan.schedule.g * plan.schedule.k;
+  int64_t most = kChunkBytes / stagedBytes / blocks;
+  for (int64_t block = 0; block < plan.blocks; block += blocks) {
+    for (int64_t first = 0; first < columns; first += most) {
+      Chunk chunk{block, blocks, first, std::min(most, columns - first), 0};
+      // An odd number of 16-byte units puts neighbouring lines in other banks.
+      int64_t line = map.alongRows ? blocks * kBlockRows : chunk.columns;
+      chunk.pitch = (line * stagedBytes / kVectorBytes | 1) * kVectorBytes;
+      chunks.push_back(chunk);
+    }
+  }
+}
+
+/// The same bits, as elements of another 8-bit type.
+static Value reinterpret(Emitter &emitter, Value vector, Type element) {
+  Type type = withElementType(vector.getType(), element);
+  if (type == vector.getType())
+    return vector;
+  return UnrealizedConversionCastOp::create(emitter, type, vector).getResult(0);
+}
 
 Idx Epilogue::getOffset(const Chunk &chunk, Idx row, Idx column) const {
   if (map.alongRows)
@@ -43,29 +62,34 @@ void Epilogue::synchronize() const {
 /// Each extra's elements for an even column and the next.
 Values Epilogue::loadColumnPairs(Idx column) const {
   if (!map.alongRows && map.role == Role::k() && map.width > 1)
-    return map.locateColumns(column, 2).loadExtras(emitter, problem);
-  Values pairs = map.locateColumns(column, 1).loadExtras(emitter, problem);
+    return map.locateColumns(column, 2).loadExtras(emitter, cut.early);
+  Values pairs = map.locateColumns(column, 1).loadExtras(emitter, cut.early);
   for (auto [pair, next] : llvm::zip_equal(
            pairs,
-           map.locateColumns(column + 1, 1).loadExtras(emitter, problem)))
+           map.locateColumns(column + 1, 1).loadExtras(emitter, cut.early)))
     pair =
         pack(emitter, {getLane(emitter, pair, 0), getLane(emitter, next, 0)});
   return pairs;
 }
 
-/// Runs the epilogue and stages its 16-bit results, 8x8 matrices at a time.
+/// Runs the early part and stages its results, 8x8 matrices at a time.
 void Epilogue::stageResults(const Chunk &chunk, int64_t block,
                             ValueRange sums) const {
   Idx lane = thread % 32, warp = thread / 32;
   Values words;
   for (int64_t column = 0; column < chunk.columns; column += kStripColumns) {
-    Values extras =
-        loadColumnPairs(lane % 4 * 2 + (chunk.firstColumn + column));
     for (int64_t first : {0, 2}) {
-      Value pair = pack(emitter, sums.slice(column / 2 + first, 2));
-      words.push_back(LLVM::BitcastOp::create(
-          emitter, emitter.getI32Type(),
-          emitEpilogue(emitter, problem, pair, extras).front()));
+      Value pair =
+          emitEpilogue(emitter, cut.early,
+                       pack(emitter, sums.slice(column / 2 + first, 2)),
+                       chunk.strips[column / kStripColumns])
+              .front();
+      if (cut.type.getIntOrFloatBitWidth() == 8)
+        pair = arith::ExtUIOp::create(
+            emitter, VectorType::get(2, emitter.getI16Type()),
+            reinterpret(emitter, pair, emitter.getI8Type()));
+      words.push_back(
+          LLVM::BitcastOp::create(emitter, emitter.getI32Type(), pair));
     }
   }
 
@@ -140,60 +164,95 @@ Epilogue::Item Epilogue::getItem(const Chunk &chunk, int64_t first) const {
   Idx top = (consumer * plan.blocks + chunk.firstBlock) * kBlockRows;
   if (map.isMisaligned()) {
     // Rotates the line, so that each warp's store starts on a sector.
-    int64_t sector = 32 / problem.output.getElementBytes();
-    Idx start = problem.output.offsetOf(
+    int64_t sector = 32 / map.problem.output.getElementBytes();
+    Idx start = map.problem.output.offsetOf(
         map.locate(top, column + chunk.firstColumn).start);
     row = (row + sector - start % sector) % rows;
   }
   OutputRun run = map.locate(top + row, column + chunk.firstColumn);
   run.isInside = run.isInside && exists;
   return {run, getOffset(chunk, row, column),
-          finishesEarly ? Values() : run.loadExtras(emitter, problem)};
+          run.loadExtras(emitter, cut.late)};
 }
 
-void Epilogue::storeChunk(const Chunk &chunk, ArrayRef<Values> sums) const {
-  SmallVector<Item, 0> items;
-  int64_t count = chunk.blocks * kBlockRows * chunk.columns / map.width;
-  for (int64_t first = 0; first < count; first += kWarpgroupThreads)
-    items.push_back(getItem(chunk, first));
+int64_t Epilogue::countItems(const Chunk &chunk) const {
+  return llvm::divideCeilSigned(chunk.blocks * kBlockRows * chunk.columns,
+                                map.width * kWarpgroupThreads);
+}
 
-  synchronize();
+/// What a thread holds from a chunk's loads until its stores.
+int64_t Epilogue::countRegisters(const Chunk &chunk) const {
+  auto countWords = [](const Problem &part, int64_t elements) {
+    int64_t words = 0;
+    for (const View &extra : part.extras)
+      words += llvm::divideCeilSigned(elements * extra.getElementBytes(), 4);
+    return words;
+  };
+  constexpr int64_t place = 2;
+  return chunk.columns / kStripColumns * countWords(cut.early, 2) +
+         countItems(chunk) * (countWords(cut.late, map.width) + place);
+}
+
+void Epilogue::loadNextChunk() {
+  Chunk &chunk = chunks[numLoaded++];
+  spareRegisters -= countRegisters(chunk);
+  for (int64_t column = 0; column < chunk.columns; column += kStripColumns)
+    chunk.strips.push_back(
+        loadColumnPairs(thread % 4 * 2 + (chunk.firstColumn + column)));
+  for (int64_t item = 0; item < countItems(chunk); ++item)
+    chunk.items.push_back(getItem(chunk, item * kWarpgroupThreads));
+}
+
+void Epilogue::prefetch() {
+  while (!map.problem.extras.empty() && numLoaded < chunks.size() &&
+         countRegisters(chunks[numLoaded]) <= spareRegisters)
+    loadNextChunk();
+}
+
+void Epilogue::stage(const Chunk &chunk, ArrayRef<Values> sums) const {
   for (int64_t block = 0; block < chunk.blocks; ++block) {
     ValueRange part = ValueRange(sums[chunk.firstBlock + block])
                           .slice(chunk.firstColumn / 2, chunk.columns / 2);
-    if (finishesEarly)
+    if (stagedBytes == 2)
       stageResults(chunk, block, part);
     else
       stageSums(chunk, block, part);
   }
-  synchronize();
-
-  auto type = VectorType::get(map.width, stagedType);
-  Values vectors = llvm::map_to_vector(items, [&](const Item &item) -> Value {
-    return LLVM::LoadOp::create(
-        emitter, type, shared.getPointer(item.offset),
-        std::min(map.width * stagedBytes, kVectorBytes));
-  });
-  for (auto [item, vector] : llvm::zip_equal(items, vectors))
-    item.run.store(emitter, problem,
-                   finishesEarly
-                       ? Values{vector}
-                       : emitEpilogue(emitter, problem, vector, item.extras));
 }
 
-void Epilogue::store(ArrayRef<Values> sums) const {
-  // Along rows, more blocks make longer runs, and so fewer partial sectors.
-  int64_t blocks =
-      map.alongRows ? getPowerOfTwoFactor(plan.blocks, kMostStagedBlocks) : 1;
-  int64_t columns = plan.schedule.g * plan.schedule.k;
-  int64_t most = kChunkBytes / stagedBytes / blocks;
-  for (int64_t block = 0; block < plan.blocks; block += blocks) {
-    for (int64_t first = 0; first < columns; first += most) {
-      Chunk chunk{block, blocks, first, std::min(most, columns - first), 0};
-      // An odd number of 16-byte units puts neighbouring lines in other banks.
-      int64_t line = map.alongRows ? blocks * kBlockRows : chunk.columns;
-      chunk.pitch = (line * stagedBytes / kVectorBytes | 1) * kVectorBytes;
-      storeChunk(chunk, sums);
-    }
+void Epilogue::storeItems(const Chunk &chunk) const {
+  bool isByte = cut.type.getIntOrFloatBitWidth() == 8;
+  auto type =
+      VectorType::get(map.width, isByte ? emitter.getI16Type() : cut.type);
+  Values vectors =
+      llvm::map_to_vector(chunk.items, [&](const Item &item) -> Value {
+        return LLVM::LoadOp::create(
+            emitter, type, shared.getPointer(item.offset),
+            std::min(map.width * stagedBytes, kVectorBytes));
+      });
+  for (auto [item, vector] : llvm::zip_equal(chunk.items, vectors)) {
+    if (isByte)
+      vector =
+          reinterpret(emitter,
+                      arith::TruncIOp::create(
+                          emitter, type.clone(emitter.getI8Type()), vector),
+                      cut.type);
+    item.run.store(emitter, cut.late,
+                   emitEpilogue(emitter, cut.late, vector, item.extras));
+  }
+}
+
+void Epilogue::store(ArrayRef<Values> sums) {
+  for (auto [number, chunk] : llvm::enumerate(chunks)) {
+    if (number == numLoaded)
+      loadNextChunk();
+    synchronize();
+    stage(chunk, sums);
+    // The staged sums make room for the extras of later chunks.
+    spareRegisters += chunk.blocks * chunk.columns / 2;
+    prefetch();
+    synchronize();
+    storeItems(chunk);
+    spareRegisters += countRegisters(chunk);
   }
 }

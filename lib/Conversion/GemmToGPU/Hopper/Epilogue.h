@@ -4,6 +4,7 @@
 #ifndef CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_EPILOGUE_H
 #define CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_EPILOGUE_H
 
+#include "EpilogueCut.h"
 #include "OutputMap.h"
 #include "Ring.h"
 
@@ -18,40 +19,52 @@ public:
            const SharedMemory &shared, const Tiles &tiles, const Tile &tile,
            Idx consumer, Idx thread);
 
+  /// Starts to load the extras that spare registers can hold, so that they
+  /// arrive while the tile is multiplied.
+  void prefetch();
+
   /// Takes each block's sums, as Mma::getSums gives them.
-  void store(ArrayRef<Values> sums) const;
+  void store(ArrayRef<Values> sums);
 
 private:
-  /// Some columns of some blocks. In shared memory they form lines `pitch`
-  /// bytes apart: columns if the output runs along rows, else rows.
-  struct Chunk {
-    int64_t firstBlock, blocks, firstColumn, columns, pitch;
-  };
   /// One vector that a thread stores.
   struct Item {
     OutputRun run;
     Idx offset;
     Values extras;
   };
+  /// Some columns of some blocks. In shared memory they form lines `pitch`
+  /// bytes apart: columns if the output runs along rows, else rows.
+  struct Chunk {
+    int64_t firstBlock, blocks, firstColumn, columns, pitch;
+    /// Once it is loaded: the early extras of each 8 columns, and the items.
+    SmallVector<Values, 0> strips = {};
+    SmallVector<Item, 0> items = {};
+  };
 
   Idx getOffset(const Chunk &chunk, Idx row, Idx column) const;
   Item getItem(const Chunk &chunk, int64_t first) const;
   Values loadColumnPairs(Idx column) const;
+  int64_t countItems(const Chunk &chunk) const;
+  int64_t countRegisters(const Chunk &chunk) const;
+  void loadNextChunk();
   void stageResults(const Chunk &chunk, int64_t block, ValueRange sums) const;
   void stageSums(const Chunk &chunk, int64_t block, ValueRange sums) const;
-  void storeChunk(const Chunk &chunk, ArrayRef<Values> sums) const;
+  void stage(const Chunk &chunk, ArrayRef<Values> sums) const;
+  void storeItems(const Chunk &chunk) const;
   void synchronize() const;
 
   Emitter &emitter;
   const Plan &plan;
   const SharedMemory &shared;
   OutputMap map;
-  const Problem &problem;
+  EpilogueCut cut;
   Idx consumer, thread;
-  /// Whether the epilogue runs before staging, which then moves half the bytes.
-  bool finishesEarly;
-  Type stagedType;
+  /// An element in shared memory. A value of 8 bits takes 16 there.
   int64_t stagedBytes;
+  SmallVector<Chunk, 0> chunks;
+  size_t numLoaded = 0;
+  int64_t spareRegisters;
 };
 
 } // namespace mlir::convnd::gpugen

@@ -107,12 +107,14 @@ void BlockProgram::consume(Idx consumer, Idx thread) {
   if (plan.schedule.resident)
     ring.awaitResident();
   forEachTile([&](const Tile &tile, Value start) {
+    Epilogue epilogue(emitter, planner, plan, shared, tiles, tile, consumer,
+                      thread);
+    epilogue.prefetch();
     Values state = multiplyTile(mma, tile, start, thread % 32 == 0);
     SmallVector<Values> sums;
     for (int64_t index = 0; index < plan.blocks; ++index)
       sums.push_back(mma.getSums(state, index));
-    Epilogue(emitter, planner, plan, shared, tiles, tile, consumer, thread)
-        .store(sums);
+    epilogue.store(sums);
     return state.back();
   });
 }

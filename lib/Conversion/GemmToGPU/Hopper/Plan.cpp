@@ -201,13 +201,14 @@ llvm::Error Planner::checkTile(const WgmmaSchedule &schedule) const {
   return llvm::Error::success();
 }
 
-static llvm::Error planRegisters(Plan &plan) {
+static llvm::Error planRegisters(Plan &plan, bool loadsExtras) {
   constexpr int64_t perMultiprocessor = 512, most = 232, overhead = 32;
   const WgmmaSchedule &schedule = plan.schedule;
   int64_t warpgroups = schedule.consumers + 1;
   int64_t atLaunch = perMultiprocessor / schedule.ctas / warpgroups / 8 * 8;
   int64_t sums = schedule.blocks * schedule.g * schedule.k / 2;
-  if (sums + 2 * overhead <= std::min(atLaunch, most + 24))
+  plan.spareRegisters = std::min(atLaunch, most + 16) - sums - overhead - 8;
+  if (!loadsExtras && sums + 2 * overhead <= std::min(atLaunch, most + 24))
     return llvm::Error::success();
 
   // ptxas fits each instruction into the registers that a launch starts with.
@@ -221,6 +222,7 @@ static llvm::Error planRegisters(Plan &plan) {
                    each - overhead - 8);
   if (each > atLaunch) {
     plan.consumerRegisters = each;
+    plan.spareRegisters = each - sums - overhead - 8;
     plan.producerRegisters =
         std::min(atLaunch, total - each * schedule.consumers);
   }
@@ -253,7 +255,7 @@ llvm::Expected<Plan> Planner::plan(const WgmmaSchedule &schedule) {
   plan.schedule = schedule;
   plan.consumers = schedule.consumers;
   plan.blocks = schedule.blocks;
-  if (llvm::Error error = planRegisters(plan))
+  if (llvm::Error error = planRegisters(plan, !folded.shape.extras.empty()))
     return error;
   plan.transposesInput = schedule.folding.transposeInput;
   plan.transposesFilter = schedule.folding.transposeFilter;

@@ -90,6 +90,8 @@ struct Plan {
   /// The registers of a consumer thread, if it takes them from the producer.
   std::optional<int64_t> consumerRegisters;
   int64_t producerRegisters;
+  /// Those that a consumer thread does not need while it multiplies.
+  int64_t spareRegisters;
 };
 
 /// Makes plans for one folding of a problem. They point into the planner.
