@@ -45,6 +45,7 @@ def _parse_arguments() -> argparse.Namespace:
     )
     variant("--dynamic", const="dynamic", help="dynamic extents, against our static kernel")
     variant("--fused", const="fused", help="bias, ReLU and residual, against our bare kernel")
+    variant("--narrow", const="narrow", help="an 8-bit result, against our f16 kernel")
     variant("--scaling", const="threaded", help="cpu: against our kernel on one thread")
     add("--fast-math", action="store_true", help="also lets cuDNN use TF32")
     add("--pack-on-clock", action="store_true", help="cpu: the filter is a plain argument")
@@ -64,6 +65,8 @@ def _parse_arguments() -> argparse.Namespace:
     if not on_cpu and (options.rounds > 1 or options.variant == "threaded"):
         parser.error("--rounds and --scaling are for --target cpu")
     options.dtype = options.dtype or ("f32" if on_cpu else "f16")
+    if options.variant == "narrow" and DTYPES[options.dtype].operand_bytes > 1:
+        parser.error("--narrow needs an 8-bit --dtype")
     options.ms = options.ms or (200 if on_cpu else 20)
     return options
 
@@ -127,7 +130,8 @@ def _compare_all(
         for case, trials in zip(cases, _measure(cases, options), strict=True):
             yield _compare(case, trials, machine)
         return
-    pairs = [each for case in cases for each in (case, replace(case, variant="plain"))]
+    dtype = "f16" if options.variant == "narrow" else options.dtype
+    pairs = [each for case in cases for each in (case, replace(case, variant="plain", dtype=dtype))]
     measured = _measure(pairs, options)
     for case in cases:
         result = report.Result(case, next(measured), machine.floor_us(case))

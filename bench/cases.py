@@ -81,7 +81,8 @@ class Case:
     groups: int
     axes: tuple[Axis, ...]
     # "dynamic" leaves batch and spatial extents to run time; "fused" adds an epilogue;
-    # "threaded" is the plain program, to be compared with itself on one thread.
+    # "narrow" requantises an integer result to i8; "threaded" is the plain program, to be
+    # compared with itself on one thread.
     variant: str = "plain"
 
     @property
@@ -100,7 +101,8 @@ class Case:
 
     @property
     def result_bytes(self) -> int:
-        return prod(self.shape(self.computes)) * DTYPES[self.dtype].result_bytes
+        size = 1 if self.variant == "narrow" else DTYPES[self.dtype].result_bytes
+        return prod(self.shape(self.computes)) * size
 
     @property
     def operations(self) -> int:
@@ -109,12 +111,8 @@ class Case:
 
     @property
     def bytes(self) -> int:
-        dtype = DTYPES[self.dtype]
-        return sum(
-            prod(self.shape(tensor))
-            * (dtype.result_bytes if tensor == self.computes else dtype.operand_bytes)
-            for tensor in "xwy"
-        )
+        operands = sum(prod(self.shape(tensor)) for tensor in "xwy" if tensor != self.computes)
+        return operands * DTYPES[self.dtype].operand_bytes + self.result_bytes
 
 
 def _axis(layer: dict[str, Any], index: int, transposed: bool) -> Axis:

@@ -16,6 +16,10 @@ _ROLES = {
 }
 
 
+# Keeps most sums of a few thousand random bytes within i8.
+_SCALE = 2e-4
+
+
 def _list(items: Iterable[object]) -> str:
     return "[" + ", ".join(map(str, items)) + "]"
 
@@ -65,6 +69,21 @@ def shape_flags(case: Case) -> list[str]:
     ]
 
 
+def _requantise(extents: str) -> list[str]:
+    sums, floats, result = (f"tensor<{extents}x{element}>" for element in ("i32", "f32", "i8"))
+    constants = {"scale": _SCALE, "least": -128, "most": 127}
+    return [
+        *(f"%{name} = arith.constant dense<{n:e}> : {floats}" for name, n in constants.items()),
+        f"%0 = arith.sitofp %y : {sums} to {floats}",
+        f"%1 = arith.mulf %0, %scale : {floats}",
+        f"%2 = math.roundeven %1 : {floats}",
+        f"%3 = arith.maximumf %2, %least : {floats}",
+        f"%4 = arith.minimumf %3, %most : {floats}",
+        f"%5 = arith.fptosi %4 : {floats} to {result}",
+        f"return %5 : {result}",
+    ]
+
+
 def to_mlir(case: Case) -> str:
     dtype = DTYPES[case.dtype]
     spatial = [str(i) for i in range(len(case.axes))]
@@ -87,12 +106,15 @@ def to_mlir(case: Case) -> str:
             f"%sum = arith.{add} %relu, %residual : {result}",
             f"return %sum : {result}",
         ]
+    if case.variant == "narrow" and dtype.result == "i32":
+        ending = _requantise(_extents(case, case.computes))
+        result = result.replace("i32", "i8")
     signature = ", ".join(f"{name}: {type_}" for name, type_ in (operands | others).items())
     body = [
         f"%y = convnd.conv {', '.join(operands)}",
         f"  layout {layouts[0]} x {layouts[1]} -> {layouts[2]}",
         f"  {_clauses(case)}",
-        f"  : ({', '.join(operands.values())}) -> {result}",
+        f"  : ({', '.join(operands.values())}) -> {types[2]}",
         *ending,
     ]
     return f"func.func @main({signature}) -> {result} {{\n  " + "\n  ".join(body) + "\n}\n"

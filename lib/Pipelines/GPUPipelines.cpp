@@ -45,10 +45,13 @@ static std::string getTargetName(StringRef chip) {
   return target.computeCapability ? "cuda" : target.isAMD() ? "hip" : "vulkan";
 }
 
+static unsigned getCapability(StringRef chip) {
+  return GPUTarget::get(chip).value_or(GPUTarget()).computeCapability;
+}
+
 /// The oldest PTX that has what the chip's kernels use.
 static std::string getPTXFeature(StringRef chip) {
-  std::optional<GPUTarget> target = GPUTarget::get(chip);
-  unsigned capability = target ? target->computeCapability : 0;
+  unsigned capability = getCapability(chip);
   if (capability == 88 || capability == 110)
     return "+ptx90";
   if (capability >= 100)
@@ -64,6 +67,7 @@ void convnd::buildGPUToNVVMPipeline(OpPassManager &pm,
   pm.addPass(createGpuNVVMAttachTarget(target));
 
   OpPassManager &device = pm.nest<gpu::GPUModuleOp>();
+  device.addPass(createNarrowCasts({getCapability(target.chip) >= 90}));
   device.addPass(createExpandMath());
   device.addPass(createLowerAffinePass());
   device.addPass(arith::createArithExpandOpsPass());

@@ -10,17 +10,42 @@
 
 namespace mlir::convnd::simulator {
 
-struct Half {
+/// A float of `Bits`. Without infinities, only the very last code is NaN.
+template <typename Bits, int Fraction, bool HasInfinity = true>
+struct SmallFloat {
+  static constexpr int kSign = 1 << (8 * sizeof(Bits) - 1),
+                       kOne = 1 << Fraction;
+  static constexpr int kLargest = kSign - 1 - (HasInfinity ? kOne : 1);
+
   operator float() const {
-    int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float size = exponent ? std::ldexp(float(1024 + fraction), exponent - 25)
-                          : std::ldexp(float(fraction), -24);
-    if (exponent == 31)
-      size = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -size : size;
+    constexpr int least = 2 - (kSign >> (Fraction + 1)) - Fraction;
+    int code = bits % kSign, exponent = code / kOne;
+    float size =
+        exponent ? std::ldexp(float(kOne + code % kOne), least + exponent - 1)
+                 : std::ldexp(float(code), least);
+    if (code > kLargest)
+      size = HasInfinity && code == kLargest + 1 ? INFINITY : NAN;
+    return bits & kSign ? -size : size;
   }
-  uint16_t bits;
+
+  /// The nearest finite value, or NaN. A tie goes to the even code.
+  static SmallFloat saturate(float value) {
+    int code = 0;
+    for (; code < kLargest; ++code) {
+      float middle = (SmallFloat{Bits(code)} + SmallFloat{Bits(code + 1)}) / 2;
+      if (std::abs(value) < middle ||
+          (std::abs(value) == middle && code % 2 == 0))
+        break;
+    }
+    return {Bits(std::isnan(value) ? kSign - 1
+                                   : code + std::signbit(value) * kSign)};
+  }
+
+  Bits bits;
 };
+using Half = SmallFloat<uint16_t, 10>;
+using E4M3 = SmallFloat<uint8_t, 3, false>;
+using E5M2 = SmallFloat<uint8_t, 2>;
 
 /// The leading bits of an f32.
 template <typename Bits, uint32_t Mask>

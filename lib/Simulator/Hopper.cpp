@@ -193,6 +193,10 @@ static void wgmma(Lane *lanes) {
       {".f32.f16.f16", multiply<float, Half>},
       {".f32.bf16.bf16", multiply<float, BFloat>},
       {".f32.tf32.tf32", multiply<float, TensorFloat>},
+      {".f32.e4m3.e4m3", multiply<float, E4M3>},
+      {".f32.e4m3.e5m2", multiply<float, E4M3, E5M2>},
+      {".f32.e5m2.e4m3", multiply<float, E5M2, E4M3>},
+      {".f32.e5m2.e5m2", multiply<float, E5M2>},
       {".s32.s8.s8", multiply<Word, int8_t>},
       {".s32.u8.u8", multiply<Word, uint8_t>},
       {".s32.s8.u8", multiply<Word, int8_t, uint8_t>},
@@ -213,6 +217,13 @@ static void storeMatrices(Lane *lanes) {
           lanes[lane].call->get<uint16_t>(1 + element / 2, element % 2);
     }
   }
+}
+
+template <typename T>
+static void convertPair(Lane *lane) {
+  Call &call = *lane->call;
+  call.set(T::saturate(call.get<float>(0)), 1);
+  call.set(T::saturate(call.get<float>(1)), 0);
 }
 
 static void broadcastLane(Lane *lanes) {
@@ -245,6 +256,8 @@ std::vector<Intrinsic> simulator::getHopperIntrinsics() {
        [](Lane *self) { TensorCopy(self).run(); }},
       {"wgmma.mma_async", warp, wgmma},
       {"llvm.nvvm.stmatrix.sync.aligned.m8n8", warp, storeMatrices},
+      {"llvm.nvvm.ff.to.e4m3x2.rn", lane, convertPair<E4M3>},
+      {"llvm.nvvm.ff.to.e5m2x2.rn", lane, convertPair<E5M2>},
       {"llvm.nvvm.shfl.sync.idx", warp, broadcastLane},
       // These order what is in order here, or only make the hardware faster.
       {"llvm.nvvm.wgmma.", lane, ignore},

@@ -1,3 +1,3 @@
 convnd_passes(Conversion/GPUToNVVM GPUToNVVM)
 
-convnd_library(ConvNdGPUToNVVM SOURCES GPUToNVVM.cpp)
+convnd_library(ConvNdGPUToNVVM SOURCES GPUToNVVM.cpp NarrowCasts.cpp)

@@ -105,16 +105,18 @@ llvm::Error FoldedProblem::check(const Problem &source,
   return llvm::Error::success();
 }
 
-/// Hopper's f8 instruction sums with too few bits, and f16 holds every f8.
-static Type getMatrixType(Type type) {
-  bool isF8 = isa<FloatType>(type) && type.getIntOrFloatBitWidth() == 8;
-  return isF8 ? Float16Type::get(type.getContext()) : type;
+/// Hopper's f8 instruction sums with about 14 bits. A wide result would show
+/// that, so its operands become f16, which holds every f8.
+static Type getMatrixType(const Problem &problem, const View &operand) {
+  Type type = operand.getElementType();
+  bool widens = type.isFloat(8) && problem.output.getElementBytes() > 2;
+  return widens ? Float16Type::get(type.getContext()) : type;
 }
 
 FoldedProblem::FoldedProblem(const Problem &given, const Folding &folding)
     : unfolding(given, folding.outputs), shape(unfolding.problem),
-      inputType(getMatrixType(given.input.getElementType())),
-      filterType(getMatrixType(given.filter.getElementType())), source(shape),
+      inputType(getMatrixType(given, given.input)),
+      filterType(getMatrixType(given, given.filter)), source(shape),
       folding(folding), spacing(given.getNumAxes()) {
   for (unsigned number = 0; number < source.getNumAxes(); ++number)
     digits.push_back({Role::axis(number), folding.taps[number]});

@@ -28,8 +28,8 @@ def same(size, taps=3, **clauses):
 
 def case(schedule, axes=None, direction="forward", last=True, n=3, c=64, k=72, **more):
     conv = layer(direction, last, n, c, k, more.pop("groups", 1), axes or [same(13), same(20)])
-    x, _, w = more.pop("types", "f16").partition(" ")
-    conv.types = (x, w or x, "i32" if not is_float(x) else "f32" if "f8" in x else x)
+    x, w, y = [*more.pop("types", "f16").split(), "", ""][:3]
+    conv.types = (x, w or x, y or ("i32" if not is_float(x) else "f32" if "f8" in x else x))
     conv.bias = True
     program = Program(conv, more.pop("dynamic", set()), more.pop("epilogue", ()))
     program.flags = [f"--schedule={schedule}"]
@@ -71,7 +71,10 @@ CASES = [
     case("wgmma(split = 5)", epilogue=("relu",)),
     # Other types, padding and sizes.
     case("wgmma", types="ui8 i8", epilogue=("requantise",)),
+    case("wgmma", types="i8", epilogue=("requantise",), last=False),
     case("wgmma", types="f8E4M3FN f8E5M2"),
+    case("wgmma(taps = 9, c = 64, blocks = 2, k = 48)", types="f8E4M3FN f8E5M2 f8E4M3FN"),
+    case("wgmma(im2col = 1)", types="f8E5M2 f8E4M3FN f16", epilogue=("residual",)),
     case("wgmma", [same(13, mode="reflect"), same(20, repeat=2)], padding_value=2.0),
     *(case(f"wgmma({mode})", dynamic=ANY_SIZE) for mode in ("im2col = 1", "taps = 9")),
     # The direct family.

@@ -23,4 +23,20 @@ def GPUToNVVM : Pass<"convnd-gpu-to-nvvm", "::mlir::gpu::GPUModuleOp"> {
   ];
 }
 
+def NarrowCasts : Pass<"convnd-narrow-casts", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Makes casts to 8 and 16 bits cheap on NVIDIA chips";
+  let description = [{
+    Rounds an f32 to a small integer by one addition, and converts pairs of f32
+    to f8 by the chip's instruction. Every result stays the same.
+  }];
+  let options = [
+    Option<"hasFloat8", "has-f8", "bool", "false",
+           "Whether the chip and its PTX version convert to f8">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+    "::mlir::NVVM::NVVMDialect", "::mlir::vector::VectorDialect"
+  ];
+}
+
 #endif // CONVND_CONVERSION_GPUTONVVM_PASSES_TD

@@ -72,7 +72,8 @@ void BlockProgram::produce() {
 Values BlockProgram::multiplyTile(const Mma &mma, const Tile &tile, Value start,
                                   Cond isLeader) {
   // Keeping a step in flight hides the handover, but holds one more stage.
-  bool lags = plan.stages > 3 || plan.consumers * plan.schedule.ctas == 1;
+  bool lags = !plan.promotes &&
+              (plan.stages > 3 || plan.consumers * plan.schedule.ctas == 1);
   auto releasePrevious = [&](Idx position, Cond exists) {
     emitter.when(isLeader && exists,
                  [&] { ring.release(ring.getPrevious(position)); });

@@ -3,6 +3,7 @@
 
 #include "Mma.h"
 #include "../Access.h"
+#include "ConvNd/Codegen/Elements.h"
 #include "Loader.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
@@ -18,6 +19,8 @@ static WGMMATypes getOperandType(Type type) {
     return type.isUnsignedInteger() ? WGMMATypes::u8 : WGMMATypes::s8;
   if (type.isF32())
     return WGMMATypes::tf32;
+  if (type.isFloat(8))
+    return isa<Float8E5M2Type>(type) ? WGMMATypes::e5m2 : WGMMATypes::e4m3;
   return type.isBF16() ? WGMMATypes::bf16 : WGMMATypes::f16;
 }
 
@@ -76,39 +79,24 @@ int64_t Mma::getTapOffset(const ByRole &tap) const {
 
 /// A matrix descriptor. The swizzle is a function of the address, so a matrix
 /// may start at any row, and at any slice of it.
-Value Mma::describe(Idx start, int64_t offset, int64_t slice,
-                    const Matrix &matrix) const {
+Value Mma::describe(const Start &start, const Matrix &matrix) const {
   // Both words count 16-byte units. The low one holds the address and the
   // stride of pieces; the high one, the stride of groups and the swizzle.
   constexpr int64_t unit = 16;
   uint32_t swizzle = 8 - llvm::Log2_64(matrix.row);
-  Idx low = (base + start) / unit + ((offset + slice * matrix.slice) / unit +
-                                     (matrix.piece / unit << 16));
+  Idx low = (base + start.varying) / unit +
+            (start.fixed / unit + (matrix.piece / unit << 16));
   auto high = int32_t(swizzle << 30 | uint32_t(matrix.group / unit));
   return LLVM::BitcastOp::create(
       emitter, emitter.getI64Type(),
       pack(emitter, {asI32(emitter, low), asI32(emitter, high)}));
 }
 
-Values Mma::multiply(Idx offset, const Tile &tile, const Step &step,
-                     Values accumulators) const {
+/// For each tap and slice of a stage, the operands of each accumulator.
+SmallVector<Mma::Terms> Mma::listTerms(Idx offset, const Tile &tile,
+                                       const Step &step) const {
   const WgmmaSchedule &schedule = plan.schedule;
-  const FoldedProblem &folded = planner.folded;
-  auto shape =
-      NVVM::MMAShapeAttr::get(emitter.getContext(), kBlockRows, int(schedule.k),
-                              int(kSliceBytes / plan.elementBytes));
-  auto emitWgmma = [&](Value &sums, Value rows, Value columns) {
-    sums = NVVM::WgmmaMmaAsyncOp::create(
-        emitter, sums.getType(), sums, rows, columns, shape,
-        getOperandType(folded.inputType), getOperandType(folded.filterType),
-        folded.inputType.isInteger() ? WGMMATypes::s32 : WGMMATypes::f32,
-        NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
-        NVVM::WGMMAScaleIn::one,
-        plan.transposesInput ? MMALayout::col : MMALayout::row,
-        plan.transposesFilter ? MMALayout::row : MMALayout::col, nullptr);
-  };
-
-  NVVM::WgmmaFenceAlignedOp::create(emitter);
+  SmallVector<Terms> list;
   int64_t streamed = plan.inputBytes;
   for (const ByRole &tap : getStageTaps(plan)) {
     Idx weights = offset;
@@ -120,18 +108,73 @@ Values Mma::multiply(Idx offset, const Tile &tile, const Step &step,
       place = dot(tap, tile.problem.filter.strides).getMin() * tapBytes;
     }
     for (int64_t slice = 0; slice < plan.slices; ++slice) {
-      for (int64_t group = 0; group < schedule.g; ++group) {
-        int64_t groupOffset = group * plan.filterRowBytes;
-        Value columns =
-            describe(weights, place + groupOffset * schedule.k, slice, filter);
-        for (auto [block, blockOffset] : llvm::enumerate(blockOffsets))
-          emitWgmma(accumulators[block * schedule.g + group],
-                    describe(offset + blockOffset,
-                             getTapOffset(tap) + groupOffset, slice, input),
-                    columns);
+      Terms &terms = list.emplace_back();
+      for (Idx blockOffset : blockOffsets) {
+        for (int64_t group = 0; group < schedule.g; ++group) {
+          int64_t groupOffset = group * plan.filterRowBytes;
+          terms.push_back(
+              {{offset + blockOffset,
+                getTapOffset(tap) + groupOffset + slice * input.slice},
+               {weights,
+                place + groupOffset * schedule.k + slice * filter.slice}});
+        }
       }
     }
   }
+  return list;
+}
+
+Value Mma::emitWgmma(Value sums, const Operands &operands,
+                     bool keepsSums) const {
+  const FoldedProblem &folded = planner.folded;
+  auto shape = NVVM::MMAShapeAttr::get(emitter.getContext(), kBlockRows,
+                                       int(plan.schedule.k),
+                                       int(kSliceBytes / plan.elementBytes));
+  Value columns = describe(operands.columns, filter);
+  return NVVM::WgmmaMmaAsyncOp::create(
+      emitter, sums.getType(), sums, describe(operands.rows, input), columns,
+      shape, getOperandType(folded.inputType),
+      getOperandType(folded.filterType),
+      folded.inputType.isInteger() ? WGMMATypes::s32 : WGMMATypes::f32,
+      keepsSums ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero,
+      NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
+      plan.transposesInput ? MMALayout::col : MMALayout::row,
+      plan.transposesFilter ? MMALayout::row : MMALayout::col, nullptr);
+}
+
+/// Sums one accumulator's share of `chain` apart, then adds that to it in f32.
+Value Mma::promote(Value sums, size_t accumulator,
+                   ArrayRef<Terms> chain) const {
+  Value partial = LLVM::PoisonOp::create(emitter, sums.getType());
+  NVVM::WgmmaFenceAlignedOp::create(emitter);
+  for (auto [number, terms] : llvm::enumerate(chain))
+    partial = emitWgmma(partial, terms[accumulator], number > 0);
+  NVVM::WgmmaGroupSyncAlignedOp::create(emitter);
+  await(0);
+  for (int64_t index = 0; index < plan.schedule.k / 2; ++index) {
+    Value total = LLVM::ExtractValueOp::create(emitter, sums, index);
+    total = add(emitter, total,
+                LLVM::ExtractValueOp::create(emitter, partial, index));
+    sums = LLVM::InsertValueOp::create(emitter, sums, total, ArrayRef(index));
+  }
+  return sums;
+}
+
+Values Mma::multiply(Idx offset, const Tile &tile, const Step &step,
+                     Values accumulators) const {
+  SmallVector<Terms> list = listTerms(offset, tile, step);
+  if (plan.promotes) {
+    size_t length = llvm::divideCeil(list.size(), plan.getNumChains());
+    for (size_t first = 0; first < list.size(); first += length)
+      for (auto [number, sums] : llvm::enumerate(accumulators))
+        sums = promote(sums, number,
+                       ArrayRef(list).drop_front(first).take_front(length));
+    return accumulators;
+  }
+  NVVM::WgmmaFenceAlignedOp::create(emitter);
+  for (const Terms &terms : list)
+    for (auto [sums, operands] : llvm::zip_equal(accumulators, terms))
+      sums = emitWgmma(sums, operands, /*keepsSums=*/true);
   NVVM::WgmmaGroupSyncAlignedOp::create(emitter);
   return accumulators;
 }

@@ -40,9 +40,22 @@ private:
     int64_t piece = 16;
   };
 
+  /// An offset in shared memory. Many descriptors share the varying part.
+  struct Start {
+    Idx varying;
+    int64_t fixed;
+  };
+  struct Operands {
+    Start rows, columns;
+  };
+  using Terms = SmallVector<Operands, 0>;
+
   int64_t getTapOffset(const ByRole &tap) const;
-  Value describe(Idx start, int64_t offset, int64_t slice,
-                 const Matrix &matrix) const;
+  SmallVector<Terms> listTerms(Idx offset, const Tile &tile,
+                               const Step &step) const;
+  Value describe(const Start &start, const Matrix &matrix) const;
+  Value emitWgmma(Value sums, const Operands &operands, bool keepsSums) const;
+  Value promote(Value sums, size_t accumulator, ArrayRef<Terms> chain) const;
 
   Emitter &emitter;
   const Planner &planner;

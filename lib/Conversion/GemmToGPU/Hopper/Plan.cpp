@@ -206,7 +206,8 @@ static llvm::Error planRegisters(Plan &plan, bool loadsExtras) {
   const WgmmaSchedule &schedule = plan.schedule;
   int64_t warpgroups = schedule.consumers + 1;
   int64_t atLaunch = perMultiprocessor / schedule.ctas / warpgroups / 8 * 8;
-  int64_t sums = schedule.blocks * schedule.g * schedule.k / 2;
+  int64_t sums =
+      (schedule.blocks * schedule.g + plan.promotes) * schedule.k / 2;
   plan.spareRegisters = std::min(atLaunch, most + 16) - sums - overhead - 8;
   if (!loadsExtras && sums + 2 * overhead <= std::min(atLaunch, most + 24))
     return llvm::Error::success();
@@ -255,6 +256,7 @@ llvm::Expected<Plan> Planner::plan(const WgmmaSchedule &schedule) {
   plan.schedule = schedule;
   plan.consumers = schedule.consumers;
   plan.blocks = schedule.blocks;
+  plan.promotes = folded.inputType.isFloat(8);
   if (llvm::Error error = planRegisters(plan, !folded.shape.extras.empty()))
     return error;
   plan.transposesInput = schedule.folding.transposeInput;

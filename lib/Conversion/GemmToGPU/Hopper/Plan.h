@@ -60,9 +60,16 @@ struct Box {
 struct Plan {
   int64_t getRows() const { return kBlockRows * consumers * blocks; }
   int64_t getSlidingTaps() const { return box ? schedule.taps : 1; }
+  /// The chains of one accumulator in a stage, of at most 256 terms each.
+  int64_t getNumChains() const {
+    return llvm::divideCeilSigned(getSlidingTaps() * slices, 8);
+  }
 
   WgmmaSchedule schedule;
   int64_t consumers, blocks, elementBytes;
+  /// Whether short chains of wgmmas are added to the sums by plain additions,
+  /// as the f8 instruction keeps too few bits.
+  bool promotes;
   /// Null if a tile's rows are consecutive pixels.
   const Box *box;
   /// Whether an operand's rows in shared memory are terms of the reduction,

@@ -163,6 +163,16 @@ double Search::predict(const Plan &plan, int64_t split) const {
   auto loaded = double(plan.loadedBytes);
   double multiply =
       steps * std::max(count * k / 2, count * (16 + k / 4) + loaded / 128);
+  // While one warpgroup promotes its sums, only others can multiply.
+  double promote =
+      plan.promotes
+          ? steps * double(plan.getNumChains() * plan.blocks * schedule.g) *
+                (k / 2 + 120)
+          : 0;
+  if (plan.promotes)
+    multiply = std::max(multiply + promote / 4,
+                        (multiply / double(plan.consumers) + promote) /
+                            double(schedule.ctas));
   double load =
       steps *
       std::max({loaded / 56,
@@ -186,7 +196,8 @@ double Search::predict(const Plan &plan, int64_t split) const {
   double each = std::ceil(tiles / chips);
   if (sizes.hasGuessedAxes)
     each = tiles / chips + 0.75;
-  double alone = multiply + 40 * steps * (plan.consumers == 1) + store;
+  double alone =
+      multiply + (40 * steps + promote / 2) * (plan.consumers == 1) + store;
   double cycles =
       std::max({each * multiply + store, each * (load + stored / 128) + store,
                 std::ceil(each / double(schedule.ctas)) * alone}) +
