@@ -25,6 +25,7 @@ lint: build
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+	cmake --build build --target all_verify_interface_header_sets
 	@$(MAKE) --no-print-directory tidy
 
 tidy:

@@ -29,3 +29,12 @@ add_dependencies(check-convnd convnd-fallback-test
 if(CONVND_BUILD_PYTHON)
   add_dependencies(check-convnd convnd-python)
 endif()
+
+# The target all_verify_interface_header_sets, which `make lint` builds, compiles
+# each public header alone, as a user does who lacks the precompiled header.
+file(GLOB_RECURSE headers ${PROJECT_SOURCE_DIR}/include/*.h)
+add_library(convnd-public-headers INTERFACE)
+target_sources(convnd-public-headers INTERFACE
+  FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include FILES ${headers})
+target_link_libraries(convnd-public-headers INTERFACE ConvNdMLIR)
+set_property(TARGET convnd-public-headers PROPERTY VERIFY_INTERFACE_HEADER_SETS ON)

@@ -76,9 +76,7 @@ void Counter::count(const AtomTensor &tensor) {
   for (const Atom *atom : atoms) {
     bool isRepeated =
         atom->steps || atom->usesCarried || atom->getKind() == AtomKind::Reduce;
-    double operations = getWeight(*atom) * (isRepeated ? terms : outputs);
-    cost.operations += operations;
-    cost.reductionOperations += isRepeated ? operations : 0;
+    cost.operations += getWeight(*atom) * (isRepeated ? terms : outputs);
     if (atom->opcode == Opcode::Load)
       reads[atom->tensor] += multiply(tensor.shape, atom->positions) *
                              multiply(tensor.reduction, atom->steps);

@@ -17,11 +17,11 @@ using namespace mlir;
 using namespace mlir::convnd;
 
 /// Leaves a bit for each variable, with room for merged dimensions.
-static constexpr int64_t maxRank = 32;
+static constexpr int64_t kMaxAtomRank = 32;
 
 Type convnd::getAtomType(Type type) {
   if (isa<RankedTensorType, MemRefType>(type)) {
-    if (cast<ShapedType>(type).getRank() > maxRank)
+    if (cast<ShapedType>(type).getRank() > kMaxAtomRank)
       return {};
     type = getElementTypeOrSelf(type);
   }

@@ -21,13 +21,13 @@ using namespace mlir;
 using namespace mlir::convnd;
 
 /// Changes whenever a graph's hash or an opcode's meaning does.
-static constexpr StringLiteral version = "convnd formula 1";
+static constexpr StringLiteral kVersion = "convnd formula 1";
 
 /// A residue, wide enough to hold the product of two.
 using Digest = APInt;
-static constexpr unsigned digestBits = 256;
+static constexpr unsigned kDigestBits = 256;
 
-static Digest getPrime() { return APInt::getLowBitsSet(digestBits, 127); }
+static Digest getPrime() { return APInt::getLowBitsSet(kDigestBits, 127); }
 static Digest wrap(const Digest &value) { return value.urem(getPrime()); }
 static bool isLess(const Digest &a, const Digest &b) { return a.ult(b); }
 
@@ -66,7 +66,7 @@ public:
     std::array<uint8_t, 16> bytes = getBytes();
     uint64_t words[] = {llvm::support::endian::read64le(&bytes[0]),
                         llvm::support::endian::read64le(&bytes[8])};
-    return wrap(APInt(digestBits, words));
+    return wrap(APInt(kDigestBits, words));
   }
 
 private:
@@ -103,7 +103,7 @@ static std::optional<Digest> evaluatePolynomial(const Atom &atom,
     return std::nullopt;
   switch (atom.opcode) {
   case Opcode::Constant:
-    return wrap(getPrime() + APInt(digestBits, atom.immediate, true));
+    return wrap(getPrime() + APInt(kDigestBits, atom.immediate, true));
   case Opcode::AddI:
     return wrap(x[0] + x[1]);
   case Opcode::SubI:
@@ -232,7 +232,7 @@ Digest Hasher::hash(const AtomTensor &tensor) {
 
 std::string Hasher::hash(const AtomGraph &graph) {
   Stream stream;
-  stream << version;
+  stream << kVersion;
   for (const AtomTensor &tensor : graph.tensors) {
     if (!tensor.isInput)
       break;

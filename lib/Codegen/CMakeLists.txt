@@ -7,6 +7,8 @@ convnd_library(ConvNdCodegen SOURCES
   OutlineKernels.cpp
   Phase.cpp
   Problem.cpp
+  ScheduleParameters.cpp
   Simplify.cpp
   View.cpp
+  Weights.cpp
   LINKS ConvNdDialect)

@@ -3,7 +3,7 @@
 
 #include "ConvNd/Codegen/Problem.h"
 #include "ConvNd/Codegen/Elements.h"
-#include "ConvNd/Codegen/Passes.h"
+#include "ConvNd/Codegen/Weights.h"
 #include "ConvNd/Dialect/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -65,18 +65,6 @@ static ZeroPoint getZeroPoint(Emitter &emitter, Value value, int32_t literal,
   return {0, view};
 }
 
-bool convnd::isConstantBuffer(Value buffer) {
-  while (auto view = buffer.getDefiningOp<ViewLikeOpInterface>())
-    buffer = view.getViewSource();
-  auto argument = dyn_cast<BlockArgument>(buffer);
-  if (!argument)
-    return isa<memref::GetGlobalOp>(buffer.getDefiningOp());
-  auto function =
-      dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
-  return function && argument.getOwner()->isEntryBlock() &&
-         function.getArgAttr(argument.getArgNumber(), kConstantAttrName);
-}
-
 Problem Problem::get(Emitter &emitter, ImplicitGemmOp op) {
   auto groups = int64_t(op.getGroups());
   ConvLayoutAttr layouts = op.getLayout();
@@ -119,8 +107,7 @@ Problem Problem::get(Emitter &emitter, ImplicitGemmOp op) {
               window.inputRepeat,
               window.mode,
               window.padHigh};
-    if (axis.input.isConstant() && axis.filter.isConstant() &&
-        axis.output.isConstant())
+    if (axis.isStatic())
       axis.maxOverhang = (axis.getPosition(axis.output - 1, axis.filter - 1) +
                           1 - window.getExpandedExtent(axis.input))
                              .getMax();
@@ -137,7 +124,7 @@ Problem Problem::get(Emitter &emitter, ImplicitGemmOp op) {
   problem.filterZeroPoint =
       getZeroPoint(emitter, op.getFilterZeroPoint(),
                    op.getStaticFilterZeroPoint(), problem.k);
-  problem.isFilterConstant = isConstantBuffer(op.getFilter());
+  problem.isFilterConstant = holdsWeights(op.getFilter());
   problem.paddingValue = op.getWindow().getPaddingValue();
   problem.sumType = op.getAccumulatorType();
   problem.epilogue = op.getBody();

@@ -12,14 +12,9 @@ static SmallVector<View *> getViews(Problem &problem) {
   return views;
 }
 
-static bool isStatic(const Axis &axis) {
-  return axis.input.isConstant() && axis.filter.isConstant() &&
-         axis.output.isConstant();
-}
-
 static void trimTaps(Problem &problem, unsigned number) {
   Axis &axis = problem.axes[number];
-  if (!axis.isPlain() || !isStatic(axis) || problem.paddingValue)
+  if (!axis.isPlain() || !axis.isStatic() || problem.paddingValue)
     return;
   Idx first =
       maxOf(-floorDiv(axis.getPosition(axis.output - 1, 0), axis.dilation), 0);
@@ -77,7 +72,7 @@ static bool mergeInto(Problem &problem, Role outer, Idx count,
 
 /// Whether an axis only sums, as `c` does: one window over all of the input.
 static bool isPlainSum(const Axis &axis) {
-  return axis.isPlain() && isStatic(axis) && axis.output.is(1) &&
+  return axis.isPlain() && axis.isStatic() && axis.output.is(1) &&
          axis.padLow.is(0) && axis.dilation == 1 &&
          axis.filter.is(axis.input.getMin()) && axis.filter.getMin() > 0;
 }

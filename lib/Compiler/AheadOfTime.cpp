@@ -3,9 +3,9 @@
 
 #include "ConvNd/Compiler/AheadOfTime.h"
 
+#include "Backends/ObjectCode.h"
 #include "ConvNd/Runtime/Serialize.h"
 #include "ConvNd/Runtime/Sizes.h"
-#include "ObjectCode.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"

@@ -1,26 +1,26 @@
 convnd_library(ConvNdCompiler
   SOURCES
-    AheadOfTime.cpp
-    Backend.cpp
-    CPUBackend.cpp
-    CPULinker.cpp
-    CUDABackend.cpp
-    Compiler.cpp
-    Entry.cpp
-    Fallback.cpp
-    HIPBackend.cpp
-    HostToPlan.cpp
-    HostValues.cpp
-    JetCache.cpp
-    Jets.cpp
-    LaunchDescription.cpp
-    Listing.cpp
-    ObjectCode.cpp
-    OpenMP.cpp
-    PlanBuilder.cpp
-    SetupSteps.cpp
-    SimulatorBackend.cpp
-    VulkanBackend.cpp
+  AheadOfTime.cpp
+  Backends/Backend.cpp
+  Backends/CPUBackend.cpp
+  Backends/CPULinker.cpp
+  Backends/CUDABackend.cpp
+  Backends/HIPBackend.cpp
+  Backends/ObjectCode.cpp
+  Backends/OpenMP.cpp
+  Backends/SimulatorBackend.cpp
+  Backends/VulkanBackend.cpp
+  Compiler.cpp
+  Entry.cpp
+  Fallback.cpp
+  JetCache.cpp
+  Jets.cpp
+  LaunchDescription.cpp
+  Listing.cpp
+  Plan/HostToPlan.cpp
+  Plan/HostValues.cpp
+  Plan/PlanBuilder.cpp
+  Plan/SetupSteps.cpp
   LINKS ConvNdAnalysis ConvNdGPUDialect ConvNdInterpreter ConvNdPipelines
         ConvNdRuntime ConvNdSimulator ConvNdTarget ConvNdTuning)
 

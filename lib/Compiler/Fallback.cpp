@@ -8,7 +8,7 @@
 
 #include "ConvNd/Analysis/Atoms.h"
 #include "ConvNd/Interpreter/Interpreter.h"
-#include "PlanBuilder.h"
+#include "Plan/PlanBuilder.h"
 #include "mlir/Parser/Parser.h"
 
 #include <cstring>

@@ -5,8 +5,9 @@
 
 #include "ConvNd/Analysis/FormulaHash.h"
 #include "ConvNd/Codegen/Passes.h"
+#include "ConvNd/Codegen/Weights.h"
 #include "ConvNd/Compiler/Fallback.h"
-#include "HostToPlan.h"
+#include "Plan/HostToPlan.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -35,43 +36,6 @@ static SetVector<Value> getUsedValues(Operation *op) {
 SmallVector<Value> convnd::getJetArguments(Operation *op) {
   return llvm::filter_to_vector(getUsedValues(op), [](Value value) {
     return !matchPattern(value, m_Constant());
-  });
-}
-
-static Value getBase(Value value) {
-  while (auto view = value.getDefiningOp<ViewLikeOpInterface>())
-    value = view.getViewSource();
-  return value;
-}
-
-/// A return counts too, since the caller may write a result.
-static void collectWriters(Value buffer,
-                           SmallVectorImpl<Operation *> &writers) {
-  for (Operation *user : buffer.getUsers()) {
-    if (auto view = dyn_cast<ViewLikeOpInterface>(user))
-      collectWriters(view.getViewDest(), writers);
-    else if ((isa<func::ReturnOp>(user) ||
-              hasEffect<MemoryEffects::Write>(user, buffer)) &&
-             !llvm::is_contained(writers, user))
-      writers.push_back(user);
-  }
-}
-
-bool convnd::holdsWeights(Value value, int depth) {
-  constexpr int kMaxDepth = 4;
-  value = getBase(value);
-  if (auto argument = dyn_cast<BlockArgument>(value))
-    return !!cast<func::FuncOp>(argument.getOwner()->getParentOp())
-                 .getArgAttr(argument.getArgNumber(), kConstantAttrName);
-  if (value.getDefiningOp<memref::GetGlobalOp>())
-    return true;
-  SmallVector<Operation *> writers;
-  collectWriters(value, writers);
-  if (writers.size() != 1 || !isJet(writers[0]) || depth == kMaxDepth)
-    return false;
-  return llvm::all_of(getJetArguments(writers[0]), [&](Value used) {
-    return !isa<MemRefType>(used.getType()) || getBase(used) == value ||
-           holdsWeights(used, depth + 1);
   });
 }
 

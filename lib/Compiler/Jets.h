@@ -16,10 +16,6 @@ bool isJet(Operation *op);
 /// The distinct values that `op` uses, but for constants.
 SmallVector<Value> getJetArguments(Operation *op);
 
-/// Whether `value` views a global, a constant argument, or a buffer that is
-/// computed from those alone. Such a buffer is complete before any call begins.
-bool holdsWeights(Value value, int depth = 0);
-
 struct Jet {
   /// Unset until it is compiled, and if that failed.
   std::optional<runtime::Program> program;

@@ -4,6 +4,7 @@
 #include "ConvNd/Compiler/LaunchDescription.h"
 
 #include "ConvNd/Runtime/InPlace.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/Base64.h"
 #include "llvm/Support/JSON.h"
 

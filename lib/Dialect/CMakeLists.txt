@@ -1,7 +1,7 @@
+add_subdirectory(ExternalModels)
 add_subdirectory(GPU)
 add_subdirectory(InPlace)
 add_subdirectory(IR)
-add_subdirectory(Models)
 add_subdirectory(Training)
 add_subdirectory(TransformOps)
 add_subdirectory(Transforms)

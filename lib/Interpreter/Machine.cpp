@@ -13,7 +13,7 @@ using namespace mlir;
 using namespace mlir::convnd;
 
 /// A computed tensor's page table must fit in memory.
-static constexpr double maxElements = 0x1p35;
+static constexpr double kMaxInterpretedElements = 0x1p35;
 
 std::unique_ptr<Machine> Machine::create(Operation *function,
                                          ArrayRef<ArrayView> arguments,
@@ -83,7 +83,7 @@ LogicalResult Machine::allocate(const AtomTensor &tensor) {
       (tensor.formula && failed(allocateSources(tensor.formula))))
     return failure();
   if (llvm::any_of(*shape, [](int64_t extent) { return extent < 0; }) ||
-      llvm::product_of(*shape, 1.0) > maxElements)
+      llvm::product_of(*shape, 1.0) > kMaxInterpretedElements)
     return emitError(tensor.origin->getLoc())
            << "cannot interpret a tensor of shape [" << *shape << "]";
   storages[tensor.number] = std::make_unique<Storage>(

@@ -18,7 +18,7 @@ using namespace mlir::convnd;
 // Sampling
 //===----------------------------------------------------------------------===//
 
-static constexpr int64_t minSamples = 128;
+static constexpr int64_t kMinSamples = 128;
 
 /// Estimates the work of computing `samples` elements of each result, and the
 /// elements of each tensor that these need.
@@ -57,7 +57,7 @@ static FailureOr<int64_t> prepare(Machine &machine, double budget) {
   std::vector<double> needed;
   // A normalisation makes even one sample need nearly everything.
   budget = std::max(budget,
-                    1.5 * estimateWork(machine, tensors, minSamples, needed));
+                    1.5 * estimateWork(machine, tensors, kMinSamples, needed));
   int64_t samples = int64_t(1) << 40;
   while (estimateWork(machine, tensors, samples, needed) > budget)
     samples /= 2;

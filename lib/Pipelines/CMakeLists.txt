@@ -26,4 +26,4 @@ convnd_library(ConvNdPipelines SOURCES
 )
 
 convnd_library(ConvNdRegistration SOURCES Register.cpp
-  LINKS ConvNdCompiler ConvNdLowerConvs ConvNdModels ConvNdTransformOps)
+  LINKS ConvNdCompiler ConvNdLowerConvs ConvNdExternalModels ConvNdTransformOps)

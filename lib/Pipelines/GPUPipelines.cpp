@@ -18,8 +18,6 @@
 using namespace mlir;
 using namespace mlir::convnd;
 
-static constexpr StringLiteral kDefaultNVVMChip = "sm_90a";
-
 static void addKernelPasses(OpPassManager &pm,
                             const GPUPipelineOptions &options, StringRef chip) {
   pm.addPass(

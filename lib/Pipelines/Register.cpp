@@ -13,11 +13,11 @@
 #include "ConvNd/Conversion/GemmToGPU/Passes.h"
 #include "ConvNd/Conversion/LowerConvs/Passes.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
+#include "ConvNd/Dialect/ExternalModels/ExternalModels.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "ConvNd/Dialect/IR/Attributes.h"
 #include "ConvNd/Dialect/IR/Bufferization.h"
 #include "ConvNd/Dialect/InPlace/Passes.h"
-#include "ConvNd/Dialect/Models/Models.h"
 #include "ConvNd/Dialect/Training/Passes.h"
 #include "ConvNd/Dialect/TransformOps/TransformOps.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
@@ -56,26 +56,27 @@ void convnd::registerDialects(DialectRegistry &registry) {
 
 void convnd::registerPassesAndPipelines() {
   registerAnalysisPasses();
-  registerVjpPasses();
-  registerInPlacePasses();
-  registerTrainingPasses();
   registerCodegenPasses();
   registerConvNdToLinalgPasses();
   registerConvNdTransformsPasses();
   registerConvToGemmPasses();
-  registerCPUPipeline();
   registerGemmToAffinePasses();
-  registerFrontPipeline();
   registerGemmToGPUPasses();
-  registerGPUPipelines();
   registerGPUToNVVMPasses();
   registerGPUToROCDLPasses();
-  registerROCDLPipeline();
-  registerImportPipeline();
   registerGPUToSPIRVPasses();
+  registerInPlacePasses();
   registerInterpreterPasses();
   registerLowerConvsPasses();
-  registerSPIRVPipeline();
   registerToConvNdPasses();
+  registerTrainingPasses();
   registerTuningPasses();
+  registerVjpPasses();
+
+  registerCPUPipeline();
+  registerFrontPipeline();
+  registerGPUPipelines();
+  registerImportPipeline();
+  registerROCDLPipeline();
+  registerSPIRVPipeline();
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Sets schedules from the tuning database, ahead of a back end.
 
-#include "ConvNd/Codegen/Problem.h"
+#include "ConvNd/Codegen/Weights.h"
 #include "ConvNd/Conversion/GemmToAffine/Schedule.h"
 #include "ConvNd/Conversion/GemmToGPU/Passes.h"
 #include "ConvNd/Dialect/IR/Ops.h"
@@ -52,7 +52,7 @@ struct ApplyTuning : convnd::impl::ApplyTuningBase<ApplyTuning> {
       if (!op.hasPureBufferSemantics() || op.getScheduleAttr())
         return;
       std::string key = getTuningKey(op, target, chipName, fastMath,
-                                     isConstantBuffer(op.getFilter()));
+                                     holdsWeights(op.getFilter()));
       if (ScheduleAttr tuned = database.findSchedule(key, op, list))
         op.setScheduleAttr(tuned);
     });

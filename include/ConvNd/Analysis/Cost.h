@@ -22,8 +22,6 @@ struct Cost {
   /// Arithmetic on elements: a multiply-add is two. Taps over padding count;
   /// indexing, casts and the zeros of an input dilation do not.
   double operations = 0;
-  /// The part of `operations` that is done inside reductions.
-  double reductionOperations = 0;
   /// The least traffic: inputs and constants read once, results written once.
   double bytes = 0;
   /// The further traffic if nothing is fused: each intermediate tensor is

@@ -5,6 +5,8 @@
 #define CONVND_CODEGEN_ELEMENTS_H
 
 #include "ConvNd/Codegen/Problem.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/IRMapping.h"
 
 namespace mlir::convnd {
 

@@ -25,6 +25,9 @@ struct Axis {
   }
   Source locate(Idx position) const;
 
+  bool isStatic() const {
+    return input.isConstant() && filter.isConstant() && output.isConstant();
+  }
   /// Whether a position reads the element of the same index, or else padding.
   bool isPlain() const {
     return inputDilation == 1 && inputRepeat == 1 &&
@@ -91,9 +94,6 @@ struct Problem {
   /// Null if the sums are stored as they are.
   Block *epilogue = nullptr;
 };
-
-/// Whether a memref is a view of a global or of a constant argument.
-bool isConstantBuffer(Value buffer);
 
 } // namespace mlir::convnd
 

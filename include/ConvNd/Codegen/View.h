@@ -59,9 +59,8 @@ struct View {
 
   Type getElementType() const;
   int64_t getElementBytes() const;
-  /// A key that orders roles from the innermost outwards: the stride, but
-  /// larger
-  /// if it is dynamic, and largest for a role that the view does not run along.
+  /// A key that orders roles from the innermost outwards. It is the stride, but
+  /// larger if that is dynamic, and largest if the view has no such role.
   int64_t getSpacing(Role role) const {
     return strides[role].is(0) ? Idx::kLimit
                                : std::abs(strides[role].getOr(Idx::kLimit - 1));

@@ -9,6 +9,8 @@
 
 namespace mlir::convnd {
 
+constexpr StringLiteral kDefaultNVVMChip = "sm_90a";
+
 struct GPUPipelineOptions : PassPipelineOptions<GPUPipelineOptions> {
   Option<std::string> chip{
       *this, "chip",

@@ -2,34 +2,36 @@ convnd_passes(Conversion/GemmToAffine GemmToAffine)
 
 convnd_library(ConvNdGemmToAffine SOURCES
   Access.cpp
-  BlockList.cpp
   BoxCopy.cpp
   CPUTarget.cpp
-  CostModel.cpp
-  EstimateArithmetic.cpp
-  EstimateMemory.cpp
-  FilterPack.cpp
+  Conv/FilterPack.cpp
+  Conv/InputTile.cpp
+  Conv/Kernel.cpp
+  Conv/MicroKernel.cpp
+  Conv/Prefetch.cpp
+  Conv/ResultTile.cpp
+  Conv/SplitReduction.cpp
+  Conv/Tasks.cpp
+  Conv/Winograd.cpp
   GemmToAffine.cpp
-  Geometry.cpp
-  InputTile.cpp
-  Kernel.cpp
-  LaneBody.cpp
-  LinalgKernel.cpp
-  LinalgNest.cpp
-  LinalgToAffine.cpp
+  Legalize/BF16ToBits.cpp
+  Legalize/BareKernelPointers.cpp
+  Legalize/CastThroughF32.cpp
+  Legalize/SplitMaskedStores.cpp
+  Linalg/LaneBody.cpp
+  Linalg/LinalgKernel.cpp
+  Linalg/LinalgNest.cpp
+  Linalg/LinalgToAffine.cpp
   Loops.cpp
-  MicroKernel.cpp
-  NarrowFloats.cpp
-  Nest.cpp
-  Plan.cpp
-  PlanTile.cpp
-  Prefetch.cpp
-  ResultTile.cpp
-  Schedule.cpp
-  Search.cpp
-  SplitMaskedStores.cpp
-  SplitReduction.cpp
-  Tasks.cpp
-  Winograd.cpp
-  WinogradPlan.cpp
+  Planning/BlockList.cpp
+  Planning/CostModel.cpp
+  Planning/EstimateArithmetic.cpp
+  Planning/EstimateMemory.cpp
+  Planning/Geometry.cpp
+  Planning/Nest.cpp
+  Planning/Plan.cpp
+  Planning/PlanTile.cpp
+  Planning/Schedule.cpp
+  Planning/Search.cpp
+  Planning/WinogradPlan.cpp
   LINKS ConvNdCodegen)

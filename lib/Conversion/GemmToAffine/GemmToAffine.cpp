@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Schedules each implicit_gemm and replaces it by CPU kernels.
 
-#include "Kernel.h"
-#include "Search.h"
+#include "Conv/Kernel.h"
+#include "Planning/Search.h"
 
-#include "ConvNd/Codegen/Passes.h"
 #include "ConvNd/Conversion/GemmToAffine/Passes.h"
 #include "ConvNd/Conversion/GemmToAffine/Schedule.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -17,7 +15,6 @@
 
 namespace mlir::convnd {
 #define GEN_PASS_DEF_GEMMTOAFFINE
-#define GEN_PASS_DEF_BAREKERNELPOINTERS
 #include "ConvNd/Conversion/GemmToAffine/Passes.h.inc"
 } // namespace mlir::convnd
 
@@ -85,15 +82,6 @@ struct GemmToAffine : convnd::impl::GemmToAffineBase<GemmToAffine> {
         return signalPassFailure();
       op.erase();
     });
-  }
-};
-
-struct BareKernelPointers
-    : convnd::impl::BareKernelPointersBase<BareKernelPointers> {
-  void runOnOperation() final {
-    for (auto function : getOperation().getOps<func::FuncOp>())
-      if (function->hasAttr(kKernelAttrName))
-        function->setAttr("llvm.bareptr", UnitAttr::get(&getContext()));
   }
 };
 } // namespace

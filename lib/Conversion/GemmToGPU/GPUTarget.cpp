@@ -3,6 +3,7 @@
 
 #include "ConvNd/Conversion/GemmToGPU/GPUTarget.h"
 #include "ConvNd/Conversion/GemmToGPU/ShaderTarget.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
 
 using namespace mlir;

@@ -3,7 +3,6 @@
 
 #include "Schedule.h"
 #include "ConvNd/Codegen/Phase.h"
-#include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
 #include <numeric>
@@ -17,40 +16,6 @@ void gpugen::addPerAxis(Parameters &parameters, StringRef prefix,
   for (unsigned axis = 0; axis < numAxes; ++axis)
     parameters.push_back(
         {(prefix + Twine(axis)).str(), &values[axis], 1, most});
-}
-
-ScheduleAttr gpugen::writeParameters(MLIRContext *context, StringRef family,
-                                     ArrayRef<Parameter> parameters) {
-  SmallVector<std::pair<StringRef, int64_t>> values;
-  for (const Parameter &parameter : parameters)
-    values.emplace_back(parameter.name, *parameter.value);
-  return ScheduleAttr::get(context, family, values);
-}
-
-llvm::Error gpugen::readParameters(ScheduleAttr attr,
-                                   ArrayRef<Parameter> parameters) {
-  auto names = llvm::map_to_vector(
-      parameters, [](const Parameter &known) { return StringRef(known.name); });
-  for (NamedAttribute given : attr.getParameters())
-    if (!llvm::is_contained(names, given.getName().getValue()))
-      return illegal("it has no parameter '{0}'; expected one of {1}",
-                     given.getName().getValue(), llvm::join(names, ", "));
-
-  for (const Parameter &parameter : parameters) {
-    int64_t value = attr.lookup(parameter.name).value_or(*parameter.value);
-    if (value < parameter.least || value > parameter.most)
-      return illegal("'{0}' is {1}; expected {2} to {3}", parameter.name, value,
-                     parameter.least, parameter.most);
-    *parameter.value = value;
-  }
-  return llvm::Error::success();
-}
-
-bool gpugen::agreesWith(ScheduleAttr attr, ArrayRef<Parameter> parameters) {
-  return llvm::all_of(parameters, [&](const Parameter &parameter) {
-    return attr.lookup(parameter.name).value_or(*parameter.value) ==
-           *parameter.value;
-  });
 }
 
 Sizes Sizes::estimate(const Problem &problem) {

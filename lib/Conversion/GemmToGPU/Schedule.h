@@ -5,9 +5,8 @@
 #define CONVND_LIB_CONVERSION_GEMMTOGPU_SCHEDULE_H
 
 #include "ConvNd/Codegen/Problem.h"
+#include "ConvNd/Codegen/ScheduleParameters.h"
 #include "ConvNd/Conversion/GemmToGPU/GPUTarget.h"
-#include "llvm/Support/Error.h"
-#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::convnd::gpugen {
 
@@ -16,32 +15,12 @@ struct PerAxis : std::array<int64_t, kMaxAxes> {
   PerAxis() { fill(1); }
 };
 
-/// One integer of a schedule. A schedule type lists its own in
-/// `getParameters(numAxes)`, and names itself in `kFamily`.
-struct Parameter {
-  std::string name;
-  int64_t *value;
-  int64_t least, most;
-};
-using Parameters = SmallVector<Parameter, 16>;
-
 /// Adds `prefix0`, `prefix1`, ...
 void addPerAxis(Parameters &parameters, StringRef prefix, PerAxis &values,
                 unsigned numAxes, int64_t most);
 
-ScheduleAttr writeParameters(MLIRContext *context, StringRef family,
-                             ArrayRef<Parameter> parameters);
-/// Sets the parameters that `attr` gives, and leaves the others.
-llvm::Error readParameters(ScheduleAttr attr, ArrayRef<Parameter> parameters);
-bool agreesWith(ScheduleAttr attr, ArrayRef<Parameter> parameters);
-
-template <typename... Args>
-llvm::Error illegal(const char *format, Args &&...args) {
-  return llvm::createStringError(
-      llvm::formatv(format, std::forward<Args>(args)...));
-}
-
-/// A schedule with its predicted time.
+/// A schedule with its predicted time. A schedule type lists its integers in
+/// `getParameters(numAxes)`, and names itself in `kFamily`.
 template <typename ScheduleT>
 struct Ranked {
   ScheduleT schedule;

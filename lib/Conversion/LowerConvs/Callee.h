@@ -8,6 +8,7 @@
 #include "ConvNd/Tuning/TuningDatabase.h"
 #include "Site.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Pass/PassManager.h"
 
 namespace mlir::convnd {
 

@@ -5,6 +5,8 @@
 
 #include "ConvNd/Codegen/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
+#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -23,8 +25,8 @@ static SmallVector<Use> getUses(func::CallOp call) {
   SmallVector<Use> uses;
   for (auto [index, operand] : llvm::enumerate(call.getOperands())) {
     Value root = operand;
-    while (auto view = root.getDefiningOp<ViewLikeOpInterface>())
-      root = view.getViewSource();
+    if (auto buffer = dyn_cast<MemrefValue>(operand))
+      root = memref::skipViewLikeOps(buffer);
     uses.push_back(
         {root.getDefiningOp(), !!kernel.getArgAttr(index, kWrittenAttrName)});
   }

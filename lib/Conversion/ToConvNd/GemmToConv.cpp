@@ -4,6 +4,7 @@
 #include "Import.h"
 
 #include "ConvNd/Conversion/ConvToGemm/ConvToGemm.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
 namespace mlir::convnd {
 #define GEN_PASS_DEF_GEMMTOCONV

@@ -4,6 +4,7 @@
 
 #include "Import.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace mlir::convnd {

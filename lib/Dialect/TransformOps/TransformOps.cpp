@@ -5,6 +5,7 @@
 
 #include "ConvNd/Conversion/ConvToGemm/ConvToGemm.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
 using namespace mlir;
 using namespace mlir::convnd;

@@ -67,7 +67,7 @@ def SetScheduleOp : ConvNd_TransformOp<"set_schedule", [
     checks the schedule. `convnd-runner --list-schedules` prints candidates.
 
     ```mlir
-    transform.convnd.set_schedule %conv <wgmma(m = 128, n = 256)> : !transform.any_op
+    transform.convnd.set_schedule %conv <along_k(k = 16, o1 = 6)> : !transform.any_op
     ```
   }];
   let arguments = (ins TransformHandleTypeInterface:$target,

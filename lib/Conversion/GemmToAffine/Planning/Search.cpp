@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Improves the tile of each promising block, a dimension at a time.
+
+#include "Search.h"
+#include "../SortBy.h"
+#include "BlockList.h"
+#include "WinogradPlan.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::cpu;
+
+namespace {
+struct Scored {
+  Plan plan;
+  double cost;
+};
+
+class Search {
+public:
+  Search(const Geometry &geometry, const CPUTarget &target, bool fastMath,
+         const ScheduleRequest &request)
+      : geometry(geometry), target(target), fastMath(fastMath),
+        request(request), model(geometry), extents(model.getExtents()) {}
+  llvm::Expected<SmallVector<Plan, 0>> run();
+
+private:
+  Sizes listTileSizes(const Plan &plan, Dim dim) const;
+  double getCost(Plan &plan, ArrayRef<int64_t> tile) const;
+  void addBestTile(Plan plan);
+  Sizes listSplits() const;
+  void addModes(Schedule schedule);
+  void addDirect();
+  void addWinograd();
+
+  const Geometry &geometry;
+  const CPUTarget &target;
+  bool fastMath;
+  const ScheduleRequest &request;
+  CostModel model;
+  const Sizes &extents;
+  SmallVector<Scored, 0> found;
+  std::string refusal;
+};
+} // namespace
+
+/// Sizes that split a dimension evenly, in about a geometric series.
+Sizes Search::listTileSizes(const Plan &plan, Dim dim) const {
+  int64_t blocks = llvm::divideCeil(extents[dim], plan.block[dim]);
+  Sizes sizes;
+  auto add = [&](int64_t count) {
+    int64_t size = llvm::divideCeil(blocks, count) * plan.block[dim];
+    if (count <= blocks && size <= 1 << 16 && !llvm::is_contained(sizes, size))
+      sizes.push_back(size);
+  };
+  for (int64_t count : {1, 2, 3, 4, 5, 6})
+    add(count);
+  for (int64_t each = 1; each * 6 < blocks; each *= 2)
+    add(llvm::divideCeil(blocks, each));
+  return sizes;
+}
+
+double Search::getCost(Plan &plan, ArrayRef<int64_t> tile) const {
+  plan.setTile(tile);
+  // Any legal tile wins, and among the others the way to one is downhill.
+  constexpr double illegal = 1e100;
+  if (plan.getScratchBytes() > kMostScratchBytes)
+    return illegal * double(plan.getScratchBytes());
+  if (llvm::errorToBool(plan.checkTile()))
+    return illegal * illegal;
+  return model.getCycles(plan);
+}
+
+void Search::addBestTile(Plan plan) {
+  Sizes best = plan.block;
+  if (!request.tile.empty()) {
+    for (auto [dim, size] : llvm::enumerate(request.tile)) {
+      if (size % plan.block[dim]) {
+        refusal = llvm::formatv("tile_{0} is {1}, but must be a multiple of "
+                                "the block's {2}",
+                                geometry.names[dim], size, plan.block[dim]);
+        return;
+      }
+      best[dim] = std::max(size, best[dim]);
+    }
+  }
+  double bestCost = getCost(plan, best);
+  auto consider = [&](const Sizes &tile) {
+    double cost = getCost(plan, tile);
+    if (cost >= bestCost * 0.9999)
+      return false;
+    best = tile;
+    bestCost = cost;
+    return true;
+  };
+  if (request.tile.empty()) {
+    Sizes whole = best;
+    for (Dim dim = 0; dim < extents.size(); ++dim)
+      if (isTapDim(dim))
+        whole[dim] = llvm::alignTo(extents[dim], plan.block[dim]);
+    consider(whole);
+    Dims order(llvm::reverse(plan.resultOrder));
+    llvm::append_range(order, plan.tapOrder);
+    for (bool improved = true; std::exchange(improved, false);) {
+      for (Dim dim : order) {
+        for (int64_t size : listTileSizes(plan, dim)) {
+          Sizes tile = best;
+          tile[dim] = size;
+          improved |= size != best[dim] && consider(tile);
+        }
+      }
+    }
+  }
+  plan.setTile(best);
+  plan.prefetch =
+      request.prefetch == kUnset ? shouldPrefetchTiles(plan) : request.prefetch;
+  if (llvm::Error error = plan.checkTile())
+    refusal = llvm::toString(std::move(error));
+  else
+    found.push_back({std::move(plan), bestCost});
+}
+
+/// A long reduction with a small result has too few tiles for the cores.
+Sizes Search::listSplits() const {
+  if (request.split != kUnset)
+    return {request.split};
+  // A given tile is all of a schedule, in which no split means none.
+  if (!request.tile.empty())
+    return {1};
+  Sizes splits;
+  for (int64_t split = target.cores; split > 1; split /= 4)
+    if (model.canAffordSplit(split))
+      splits.push_back(split);
+  splits.push_back(1);
+  return splits;
+}
+
+void Search::addModes(Schedule schedule) {
+  bool hasChannelBlocks = extents[kGroupDim] > schedule.block[kGroupDim] ||
+                          extents[kChannelDim] > schedule.block[kChannelDim];
+  struct Mode {
+    bool channelsInner;
+    Packing pack;
+    bool stage;
+  };
+  // The most lenient mode comes last, so that its refusal is the one reported.
+  constexpr Mode modes[] = {
+      {true, Packing::Never, false},   {true, Packing::Never, true},
+      {true, Packing::Ahead, false},   {true, Packing::Ahead, true},
+      {false, Packing::Never, false},  {false, Packing::Never, true},
+      {false, Packing::InTask, false}, {false, Packing::InTask, true},
+      {false, Packing::Ahead, false},  {false, Packing::Ahead, true}};
+  Sizes splits = listSplits();
+  for (const Mode &mode : modes) {
+    schedule.channelsInner = mode.channelsInner;
+    schedule.pack = mode.pack;
+    schedule.stage = mode.stage;
+
+    if (!request.allows(schedule) ||
+        (schedule.channelsInner && !hasChannelBlocks &&
+         request.channelsInner == kUnset))
+      continue;
+    // Packing a constant filter is free.
+    if (schedule.pack != Packing::Ahead && geometry.filterIsConstant &&
+        request.pack == kUnset)
+      continue;
+    for (int64_t split : splits) {
+      schedule.split = split;
+      if (llvm::Expected<Plan> plan = Plan::get(schedule, geometry, target))
+        addBestTile(std::move(*plan));
+      else
+        refusal = llvm::toString(plan.takeError());
+    }
+  }
+}
+
+void Search::addDirect() {
+  int64_t widest = target.hasVNNI && geometry.fitsBytes ? 4
+                   : geometry.fitsHalfWords             ? 2
+                                                        : 1;
+  BlockList list(geometry, target, model);
+  for (Dim lanes : request.lanes ? Dims{*request.lanes} : list.listLanes()) {
+    int64_t dot = request.dot;
+    if (dot == kUnset)
+      dot = lanes == kChannelDim ? widest : 1;
+    if (request.block.empty())
+      for (const Schedule &schedule : list.listBlocks(lanes, dot))
+        addModes(schedule);
+    if (!found.empty())
+      continue;
+    // Huge strides can leave room for no more than a single vector.
+    Schedule schedule = getSmallestBlock(geometry, target, lanes, dot);
+    if (!request.block.empty()) {
+      schedule.block = request.block;
+      schedule.block.back() = std::max(schedule.block.back(), dot);
+    }
+    addModes(schedule);
+  }
+}
+
+void Search::addWinograd() {
+  refusal = "winograd needs an axis of 3 adjacent taps at stride 1";
+  SmallVector<Schedule, 0> blocks = listWinogradBlocks(geometry, target);
+  if (!blocks.empty() && !request.block.empty()) {
+    blocks.truncate(1);
+    blocks.front().block = request.block;
+  }
+  for (const Schedule &schedule : blocks)
+    addModes(schedule);
+}
+
+llvm::Expected<SmallVector<Plan, 0>> Search::run() {
+  if (request.winograd && !fastMath)
+    return llvm::createStringError("winograd needs fast-math");
+  if (fastMath && (request.winograd || !request.lanes))
+    addWinograd();
+  if (!request.winograd)
+    addDirect();
+  if (found.empty())
+    return llvm::createStringError(refusal);
+  sortBy(found, [](const Scored &scored) {
+    return std::pair(scored.cost, scored.plan.channelsInner);
+  });
+  SmallVector<Plan, 0> plans;
+  for (Scored &scored : found)
+    plans.push_back(std::move(scored.plan));
+  return plans;
+}
+
+llvm::Expected<SmallVector<Plan, 0>>
+cpu::findPlans(const Geometry &geometry, const CPUTarget &target, bool fastMath,
+               const ScheduleRequest &request) {
+  return Search(geometry, target, fastMath, request).run();
+}

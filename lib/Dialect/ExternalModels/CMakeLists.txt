@@ -1,0 +1,7 @@
+convnd_library(ConvNdExternalModels SOURCES
+  Bufferization.cpp
+  Tile.cpp
+  TileGather.cpp
+  TileGemm.cpp
+  Tiling.cpp
+  LINKS ConvNdConvToGemm ConvNdDialectUtils ConvNdToLinalg)
