@@ -13,24 +13,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-import ml_dtypes
 import numpy as np
 import wgpu
 from launch import resolve
-
-TYPES = {
-    "f32": np.float32,
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "i1": np.bool_,
-    "i8": np.int8,
-    "ui8": np.uint8,
-    "i16": np.int16,
-    "i32": np.int32,
-    "index": np.int64,
-}
+from reference import DTYPES
 
 # The specification's defaults. Without them, wgpu would grant all that the adapter has.
 LIMITS = {
@@ -103,7 +89,7 @@ class Program:
         contents = [base64.b64decode(buffer.get("base64", "")) for buffer in plan["buffers"]]
         for port, array in zip(plan["inputs"], inputs, strict=True):
             if port["buffer"] is not None:
-                contents[port["buffer"]] = array.astype(TYPES[port["type"]]).tobytes()
+                contents[port["buffer"]] = array.astype(DTYPES[port["type"]]).tobytes()
 
         device = open_device()
         self.buffers = [
@@ -130,7 +116,7 @@ class Program:
         port = self.plan["results"][position]
         shape = [self.number(extent) for extent in port["shape"]]
         data = open_device().queue.read_buffer(self.buffers[port["buffer"]])
-        return np.frombuffer(data, TYPES[port["type"]], int(np.prod(shape))).reshape(shape)
+        return np.frombuffer(data, DTYPES[port["type"]], int(np.prod(shape))).reshape(shape)
 
 
 def run(description, inputs):
