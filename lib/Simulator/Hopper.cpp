@@ -259,6 +259,7 @@ std::vector<Intrinsic> simulator::getHopperIntrinsics() {
       {"llvm.nvvm.ff.to.e4m3x2.rn", lane, convertPair<E4M3>},
       {"llvm.nvvm.ff.to.e5m2x2.rn", lane, convertPair<E5M2>},
       {"llvm.nvvm.shfl.sync.idx", warp, broadcastLane},
+      {"llvm.nvvm.bar.warp.sync", warp, ignore},
       // These order what is in order here, or only make the hardware faster.
       {"llvm.nvvm.wgmma.", lane, ignore},
       {"llvm.nvvm.fence.", lane, ignore},

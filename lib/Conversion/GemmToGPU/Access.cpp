@@ -40,6 +40,13 @@ Value gpugen::getLane(Emitter &emitter, Value vector, int64_t lane) {
   return emitter.createOrFold<vector::ExtractOp>(vector, lane);
 }
 
+Value gpugen::reinterpretBytes(Emitter &emitter, Value vector, Type element) {
+  Type type = withElementType(vector.getType(), element);
+  if (type == vector.getType())
+    return vector;
+  return UnrealizedConversionCastOp::create(emitter, type, vector).getResult(0);
+}
+
 namespace {
 /// A run cut into pieces that are one instruction each.
 struct Pieces {

@@ -36,6 +36,8 @@ void store(Emitter &emitter, Value vector, const Run &run);
 
 Value pack(Emitter &emitter, ValueRange scalars);
 Value getLane(Emitter &emitter, Value vector, int64_t lane);
+/// The same bits, as elements of another 8-bit type.
+Value reinterpretBytes(Emitter &emitter, Value vector, Type element);
 
 /// Where a vector of sums belongs in the output.
 struct OutputRun {

@@ -72,10 +72,19 @@ void CopyKernel::chooseRun() {
   for (auto [number, dim] : llvm::enumerate(ArrayRef(copy.dims).drop_back()))
     if (dim.stride && (dim.stride->is(1) || dim.stride->is(-1)))
       runDim = number;
+  int64_t bytes = copy.source.getElementBytes();
+  bool isContiguous = runDim.has_value();
+  // Failing that, neighbouring threads should at least share sectors.
+  int64_t least = kVectorBytes / bytes;
+  if (!isContiguous && copy.adjacent == 1)
+    for (auto [number, dim] : llvm::enumerate(ArrayRef(copy.dims).drop_back()))
+      if (dim.spacing > 0 && dim.spacing < least) {
+        least = dim.spacing;
+        runDim = number;
+      }
   if (!runDim)
     return;
-  int64_t bytes = copy.source.getElementBytes();
-  if (copy.adjacent == 1)
+  if (isContiguous && copy.adjacent == 1)
     run = getPowerOfTwoFactor(copy.dims[*runDim].extent,
                               std::min<int64_t>(8, kVectorBytes / bytes));
   // The rest of the warp then reads at least a 32-byte sector along the run.

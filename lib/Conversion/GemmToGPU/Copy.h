@@ -16,6 +16,8 @@ struct Copy {
     Idx extent;
     /// The source's stride along it; none if `gather` finds the element.
     std::optional<Idx> stride = std::nullopt;
+    /// Without a stride: how far apart most neighbours lie in the source.
+    int64_t spacing = INT64_MAX;
   };
   /// Takes the indices of the dimensions without a stride. Gives their part of
   /// the source's offset, and whether there is such an element.

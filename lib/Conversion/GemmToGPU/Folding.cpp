@@ -102,6 +102,10 @@ llvm::Error FoldedProblem::check(const Problem &source,
       return illegal("'fold{0}' is {1}; the limit is {2}", number,
                      folding.taps[number], most);
   }
+  if (folding.gatherInput && !FoldedProblem(source, folding).canGatherInput())
+    return illegal(
+        "a gathered input needs zero padding, evenly spaced channels and the "
+        "matrix's type, and cannot be folded or transposed");
   return llvm::Error::success();
 }
 
@@ -137,7 +141,7 @@ FoldedProblem::FoldedProblem(const Problem &given, const Folding &folding)
 
   copiesInput = folding.transposeInput
                     ? !canTranspose(source.input, getTransposedRole(source))
-                    : !canReadInput();
+                    : !folding.gatherInput && !canReadInput();
   copiesFilter = folding.transposeFilter
                      ? !canTranspose(source.filter, Role::k()) ||
                            !hasDenseTaps(source, folding.taps)
@@ -213,6 +217,20 @@ bool FoldedProblem::canReadInput() const {
     outer = stride;
   }
   return true;
+}
+
+bool FoldedProblem::canGatherInput() const {
+  const ByRole &strides = source.input.strides;
+  bool hasEvenChannels =
+      source.c.is(1) ||
+      (!strides[Role::c()].is(0) &&
+       (source.g.is(1) ||
+        isNested(strides[Role::g()], strides[Role::c()], source.c)));
+  return !folding.transposeInput &&
+         source.input.getElementType() == inputType && hasEvenChannels &&
+         (shape.g.is(1) || shape.c.is(usedChannels)) &&
+         llvm::none_of(llvm::seq(source.getNumAxes()),
+                       [&](unsigned number) { return mustExpand(number); });
 }
 
 bool FoldedProblem::canReadFilter() const {

@@ -21,6 +21,9 @@ struct Folding {
   /// Whether an operand is read contiguously along its rows or columns, not its
   /// channels. A filter gradient's operands usually lie that way already.
   int64_t transposeInput = 0, transposeFilter = 0;
+  /// Whether the input is read where it lies, by a loader that takes any
+  /// strides.
+  int64_t gatherInput = 0;
 };
 
 class FoldedProblem {
@@ -33,8 +36,8 @@ public:
   FoldedProblem(const Problem &source, const Folding &folding);
 
   /// Launches the copies, if any, and returns the folded problem. Unless they
-  /// are transposed, `(g, c)` is contiguous in its input and `c` in its filter.
-  /// The filter's taps are dense.
+  /// are transposed or gathered, `(g, c)` is contiguous in its input and `c` in
+  /// its filter. The filter's taps are dense.
   Problem pack(GPUEmitter &emitter) const;
   void release(GPUEmitter &emitter, const Problem &packed) const;
 
@@ -54,6 +57,7 @@ public:
 private:
   bool storesChannelsAsOne(const View &view) const;
   bool canReadInput() const;
+  bool canGatherInput() const;
   bool canReadFilter() const;
   bool mustExpand(unsigned number) const;
   void expandAxis(unsigned number);
@@ -73,6 +77,12 @@ private:
 
 /// The legal foldings that may pay.
 SmallVector<Folding, 0> listFoldings(const Problem &problem);
+
+/// The stride of `(g, c)` in an input that is gathered.
+inline Idx getChannelStride(const View &input) {
+  Idx stride = input.strides[Role::c()];
+  return stride.is(0) ? input.strides[Role::g()] : stride;
+}
 
 /// The role that a transposed input is contiguous along: `n` or the last axis.
 inline Role getTransposedRole(const Problem &problem) {

@@ -80,6 +80,9 @@ Copy FoldedProblem::copyInput(Emitter &emitter, View &packed) const {
     copy.dims.push_back({axis.input});
     if (!spacing[number])
       copy.dims.back().stride = strides[Role::axis(number)];
+    else if (int64_t step = source.input.getSpacing(Role::axis(number));
+             step < kVectorBytes)
+      copy.dims.back().spacing = step * *spacing[number];
   }
   copy.dims.push_back({shape.g, strides[Role::g()] * folding.groups});
   copy.dims.push_back({shape.c});
@@ -126,6 +129,9 @@ Copy FoldedProblem::copyFilter(Emitter &emitter, View &packed) const {
              {source.k}}};
   if (unfolding.isIdentity())
     copy.dims.back().stride = strides[Role::k()];
+  else
+    copy.dims.back().spacing =
+        source.filter.getSpacing(unfolding.digits.back().role);
   auto isGathered = [this](unsigned number) {
     return folding.taps[number] > 1 || unfolding.unfolds(number);
   };

@@ -104,6 +104,12 @@ Foldings gpugen::listFoldings(const Problem &problem) {
     foldings.emplace_back().transposeInput = input;
     foldings.back().transposeFilter = filter;
   }
+  // Gathering pays only if it saves a copy, and a warp reads neighbours.
+  if (problem.input.strides[Role::axis(problem.getNumAxes() - 1)].is(1))
+    for (Folding folding : Foldings(foldings)) {
+      folding.gatherInput = 1;
+      foldings.push_back(folding);
+    }
   llvm::erase_if(foldings, [&](const Folding &folding) {
     return llvm::errorToBool(FoldedProblem::check(problem, folding));
   });

@@ -50,6 +50,16 @@ CASES = [
     case("wgmma(taps = 9, c = 16)", [same(21, stride=2), same(30, stride=3)]),
     case("wgmma(taps = 5, blocks = 2, consumers = 2, c = 32)", [same(700, 5, stride=4)]),
     case("wgmma(taps = 9, c = 16)", [same(3), same(4), same(9), same(10)], c=16, k=16),
+    # Gathered inputs: pairs and single pixels, in boxes and in runs.
+    case("wgmma(gather = 1, taps = 9, c = 32)", last=False, c=40),
+    case(
+        "wgmma(gather = 1, taps = 9, c = 16)", [same(9, stride=2), same(30, stride=2)], last=False
+    ),
+    case("wgmma(gather = 1, taps = 5)", [same(333, 5, stride=3, dilation=2)], last=False, c=37),
+    case("wgmma(gather = 1, im2col = 1, c = 64)", [Axis(7, 1), Axis(14, 1)], last=False, c=400),
+    case("wgmma(gather = 1, im2col = 1)", [same(15, stride=2)] * 2, "input gradient", last=False),
+    case("wgmma(gather = 1, merge = 4, g = 2, c = 16, k = 16)", last=False, c=96, k=96, groups=24),
+    case("wgmma(gather = 1, c = 32)", last=False, types="ui8 i8", dynamic=ANY_SIZE),
     # Transposed operands, in place and copied.
     case("wgmma(transpose_x = 1)", POINTWISE, last=False),
     case("wgmma(transpose_w = 1)", direction="input gradient"),

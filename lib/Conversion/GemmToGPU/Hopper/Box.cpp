@@ -87,7 +87,8 @@ std::optional<Box> Planner::makeBox(ArrayRef<int64_t> blocks, unsigned second,
     if ((isSplit && dim.rows > 1) || dim.rows > 16 * maxPositions)
       return std::nullopt;
     dim.rowsPerLoad = dim.rows;
-    if (int64_t most = maxPositions / axis.stride; dim.rows > most) {
+    if (int64_t most = maxPositions / axis.stride;
+        dim.rows > most && !gathers) {
       int64_t loads =
           llvm::divideCeilSigned(dim.rows, most / kGroupRows * kGroupRows);
       dim.rowsPerLoad =
@@ -117,9 +118,12 @@ const std::optional<Box> &Planner::chooseBox(int64_t consumers, int64_t blocks,
   // Stores of under a sector are slow, so such a box must save a lot.
   auto getCost = [&](const Box &box) {
     bool isNarrow = storesRows && box.getRun(blocks) < 16;
+    // Threads load slower than the copy engine, and more so in short lines.
+    double perRow =
+        gathers ? 2 + 32.0 / double(box.dims.back().getNumPositions()) : 1;
     return box.count * (isNarrow ? 1.6 : 1) *
-           double(consumers * blocks * kBlockRows * taps +
-                  box.getRows() * box.getNumGrids());
+           (double(consumers * blocks * kBlockRows * taps) +
+            perRow * double(box.getRows() * box.getNumGrids()));
   };
   unsigned numDims = sizes.axes.size() + 1;
   // A dynamic batch may be one image, so a box does not span it.

@@ -39,14 +39,6 @@ Epilogue::Epilogue(Emitter &emitter, const Planner &planner, const Plan &plan,
   }
 }
 
-/// The same bits, as elements of another 8-bit type.
-static Value reinterpret(Emitter &emitter, Value vector, Type element) {
-  Type type = withElementType(vector.getType(), element);
-  if (type == vector.getType())
-    return vector;
-  return UnrealizedConversionCastOp::create(emitter, type, vector).getResult(0);
-}
-
 Idx Epilogue::getOffset(const Chunk &chunk, Idx row, Idx column) const {
   if (map.alongRows)
     std::swap(row, column);
@@ -87,7 +79,7 @@ void Epilogue::stageResults(const Chunk &chunk, int64_t block,
       if (cut.type.getIntOrFloatBitWidth() == 8)
         pair = arith::ExtUIOp::create(
             emitter, VectorType::get(2, emitter.getI16Type()),
-            reinterpret(emitter, pair, emitter.getI8Type()));
+            reinterpretBytes(emitter, pair, emitter.getI8Type()));
       words.push_back(
           LLVM::BitcastOp::create(emitter, emitter.getI32Type(), pair));
     }
@@ -232,11 +224,11 @@ void Epilogue::storeItems(const Chunk &chunk) const {
       });
   for (auto [item, vector] : llvm::zip_equal(chunk.items, vectors)) {
     if (isByte)
-      vector =
-          reinterpret(emitter,
-                      arith::TruncIOp::create(
-                          emitter, type.clone(emitter.getI8Type()), vector),
-                      cut.type);
+      vector = reinterpretBytes(
+          emitter,
+          arith::TruncIOp::create(emitter, type.clone(emitter.getI8Type()),
+                                  vector),
+          cut.type);
     item.run.store(emitter, cut.late,
                    emitEpilogue(emitter, cut.late, vector, item.extras));
   }

@@ -2,6 +2,7 @@
 // Puts the wgmma kernel together from its parts.
 
 #include "Epilogue.h"
+#include "Gather.h"
 #include "Loader.h"
 #include "Mma.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -28,7 +29,8 @@ public:
 private:
   /// `body` takes the ring's position, and gives the one after the tile.
   void forEachTile(function_ref<Value(const Tile &, Value)> body);
-  void produce();
+  void fillStage(const Tile &tile, const Step &step, Idx position, Idx thread);
+  void produce(Idx thread);
   void consume(Idx consumer, Idx thread);
   Values multiplyTile(const Mma &mma, const Tile &tile, Value start,
                       Cond isLeader);
@@ -51,17 +53,39 @@ void BlockProgram::forEachTile(function_ref<Value(const Tile &, Value)> body) {
                });
 }
 
-void BlockProgram::produce() {
+void BlockProgram::fillStage(const Tile &tile, const Step &step, Idx position,
+                             Idx thread) {
+  Idx offset = ring.getOffset(position);
+  auto startCopies = [&] {
+    Value barrier = ring.beginFill(position);
+    if (!plan.gather)
+      loader.loadInput(shared, offset, barrier, tiles, tile, step);
+    loader.loadStreamedFilter(shared, offset, barrier, tile, step);
+  };
+  if (!plan.gather) {
+    ring.awaitEmpty(position);
+    return startCopies();
+  }
+  Idx member = takeDigit(thread, kWarpgroupThreads / plan.gather->teams);
+  emitter.when(position % plan.gather->teams == thread, [&] {
+    Gather(emitter, plan, tiles, tile, step, member).fill(shared, offset, [&] {
+      ring.awaitEmpty(position);
+      emitter.when(member == 0, startCopies);
+    });
+    ring.endStores(position, member % 32);
+  });
+}
+
+void BlockProgram::produce(Idx thread) {
   if (plan.schedule.resident)
-    loader.loadResidentFilter(shared, ring.beginResidentFill(),
-                              tiles.get(block));
+    emitter.when(thread == 0, [&] {
+      loader.loadResidentFilter(shared, ring.beginResidentFill(),
+                                tiles.get(block));
+    });
   forEachTile([&](const Tile &tile, Value start) {
     auto fill = [&](Idx index, ValueRange carried) {
       Idx position = ring.getPosition(carried.front());
-      Step step = tile.getStep(index);
-      Value barrier = ring.beginFill(position);
-      loader.loadStage(shared, ring.getOffset(position), barrier, tiles, tile,
-                       step);
+      fillStage(tile, tile.getStep(index), position, thread);
       return Values{ring.getNext(position)};
     };
     return emitter.loop(tile.begin, tile.end, 1, start, fill).front();
@@ -149,7 +173,10 @@ void BlockProgram::emit(Idx thread) {
       [&] {
         setRegisters(plan.producerRegisters,
                      NVVM::SetMaxRegisterAction::decrease);
-        emitter.when(thread == 0, [&] { produce(); });
+        if (plan.gather)
+          produce(thread.assume(0, kWarpgroupThreads - 1));
+        else
+          emitter.when(thread == 0, [&] { produce(0); });
       },
       [&] {
         setRegisters(plan.consumerRegisters.value_or(0),

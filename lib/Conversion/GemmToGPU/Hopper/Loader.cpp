@@ -48,7 +48,7 @@ Loader::Loader(Emitter &emitter, const Planner &planner, const Plan &plan,
     : emitter(emitter), planner(planner), plan(plan) {
   if (plan.transposesInput)
     mapTransposedInput(problem);
-  else
+  else if (!plan.gather)
     mapInput(selectPhase(problem, 0));
   mapFilter(problem);
 }
@@ -144,8 +144,9 @@ void Loader::mapFilter(Problem &problem) {
 
 void Loader::prefetchMaps() const {
   for (Value map : {inputMap, filterMap})
-    NVVM::PrefetchOp::create(emitter, nullptr, nullptr, map, Value(),
-                             /*tensormap=*/true);
+    if (map)
+      NVVM::PrefetchOp::create(emitter, nullptr, nullptr, map, Value(),
+                               /*tensormap=*/true);
 }
 
 void Loader::copy(Value map, Value destination, Value barrier,
@@ -255,7 +256,7 @@ void Loader::loadTransposed(const SharedMemory &shared, Idx offset,
   }
 }
 
-void Loader::loadStage(const SharedMemory &shared, Idx offset, Value barrier,
+void Loader::loadInput(const SharedMemory &shared, Idx offset, Value barrier,
                        const Tiles &tiles, const Tile &tile,
                        const Step &step) const {
   Idx channel = tile.firstGroup * tile.problem.c + step.chunk * plan.schedule.c;
@@ -265,6 +266,11 @@ void Loader::loadStage(const SharedMemory &shared, Idx offset, Value barrier,
     loadBox(shared, offset, barrier, tile, step, channel);
   else
     loadPixels(shared.getPointer(offset), barrier, tile, step, channel);
+}
+
+void Loader::loadStreamedFilter(const SharedMemory &shared, Idx offset,
+                                Value barrier, const Tile &tile,
+                                const Step &step) const {
   if (plan.schedule.resident)
     return;
   int64_t place = plan.inputBytes;

@@ -19,7 +19,9 @@ public:
   void prefetchMaps() const;
   void loadResidentFilter(const SharedMemory &shared, Value barrier,
                           const Tile &tile) const;
-  void loadStage(const SharedMemory &shared, Idx offset, Value barrier,
+  void loadStreamedFilter(const SharedMemory &shared, Idx offset, Value barrier,
+                          const Tile &tile, const Step &step) const;
+  void loadInput(const SharedMemory &shared, Idx offset, Value barrier,
                  const Tiles &tiles, const Tile &tile, const Step &step) const;
 
 private:

@@ -22,6 +22,7 @@ Parameters WgmmaSchedule::getParameters(unsigned numAxes) {
                            {"c", &c, 1, 128},
                            {"taps", &taps, 1, 64},
                            {"im2col", &im2col, 0, 1},
+                           {"gather", &folding.gatherInput, 0, 1},
                            {"resident", &resident, 0, 1},
                            {"ctas", &ctas, 1, 2},
                            {"split", &split, 1, 512},
@@ -90,10 +91,11 @@ llvm::Error WgmmaSchedule::check(const Problem &problem,
 }
 
 Planner::Planner(const Problem &problem, const Folding &folding)
-    : folded(problem, folding), sizes(Sizes::estimate(folded.shape)) {
+    : folded(problem, folding), sizes(Sizes::estimate(folded.shape)),
+      gathers(folding.gatherInput) {
   unsigned numAxes = problem.getNumAxes();
   numOuterAxes =
-      folding.transposeInput
+      folding.transposeInput || gathers
           ? 0
           : numAxes - std::min(numAxes, FoldedProblem::kMaxSeparateAxes);
   Role contiguous = getContiguousRole(folded.getTarget());
@@ -115,7 +117,7 @@ Planner::Planner(const Problem &problem, const Folding &folding)
     hasFixedTaps.push_back(llvm::all_equal(taps) &&
                            taps.front() == getMaxPhaseTaps(axis).getMin());
   }
-  canGather = !folding.transposeInput && fitsIm2col();
+  canUseIm2col = gathers || (!folding.transposeInput && fitsIm2col());
 }
 
 bool Planner::fitsIm2col() const {
@@ -189,7 +191,7 @@ llvm::Error Planner::checkTile(const WgmmaSchedule &schedule) const {
     return illegal("with several groups in a tile, 'c' must be {0} and 'k' at "
                    "least {1}",
                    sizes.c, sizes.k);
-  if (schedule.im2col && (!canGather || schedule.taps > 1 ||
+  if (schedule.im2col && (!canUseIm2col || schedule.taps > 1 ||
                           schedule.consumers * schedule.blocks > 16))
     return illegal("im2col mode takes one tap at a time, at most 3 axes and "
                    "1024 rows, and a window within the copy engine's limits");
@@ -202,30 +204,34 @@ llvm::Error Planner::checkTile(const WgmmaSchedule &schedule) const {
 }
 
 static llvm::Error planRegisters(Plan &plan, bool loadsExtras) {
-  constexpr int64_t perMultiprocessor = 512, most = 232, overhead = 32;
+  constexpr int64_t perMultiprocessor = 512, most = 232, overhead = 40;
+  constexpr int64_t leastForProducer = 32, plenty = 24;
   const WgmmaSchedule &schedule = plan.schedule;
   int64_t warpgroups = schedule.consumers + 1;
   int64_t atLaunch = perMultiprocessor / schedule.ctas / warpgroups / 8 * 8;
+  int64_t total = atLaunch * warpgroups;
   int64_t sums =
       (schedule.blocks * schedule.g + plan.promotes) * schedule.k / 2;
-  plan.spareRegisters = std::min(atLaunch, most + 16) - sums - overhead - 8;
-  if (!loadsExtras && sums + 2 * overhead <= std::min(atLaunch, most + 24))
-    return llvm::Error::success();
-
   // ptxas fits each instruction into the registers that a launch starts with.
-  if (schedule.k / 2 + overhead > atLaunch)
+  if (int64_t widest = 2 * (atLaunch - overhead + 8); schedule.k > widest)
     return illegal("'k' is {0}; with so many threads the limit is {1}",
-                   schedule.k, 2 * (atLaunch - overhead));
-  int64_t total = atLaunch * warpgroups;
-  int64_t each = std::min(most, (total - 32) / schedule.consumers / 8 * 8);
-  if (sums + overhead + 8 > each)
+                   schedule.k, widest);
+  int64_t each =
+      std::min(most, (total - leastForProducer) / schedule.consumers / 8 * 8);
+  if (sums + overhead > each)
     return illegal("a thread would keep {0} sums; the limit is {1}", sums,
-                   each - overhead - 8);
+                   each - overhead);
+
+  // A producer that gathers needs registers more than extras do.
+  if (schedule.folding.gatherInput)
+    each = std::min(each, int64_t(llvm::alignTo(sums + overhead + 8, 8)));
+  else if (!loadsExtras && sums + overhead + plenty <= atLaunch)
+    each = atLaunch;
+  plan.spareRegisters = std::max(each, atLaunch) - sums - overhead;
+  plan.producerRegisters = atLaunch;
   if (each > atLaunch) {
     plan.consumerRegisters = each;
-    plan.spareRegisters = each - sums - overhead - 8;
-    plan.producerRegisters =
-        std::min(atLaunch, total - each * schedule.consumers);
+    plan.producerRegisters = total - each * schedule.consumers;
   }
   return llvm::Error::success();
 }
@@ -234,7 +240,12 @@ static llvm::Error planSharedMemory(Plan &plan) {
   constexpr int64_t perMultiprocessor = 228 * 1024, reserved = 1024;
   constexpr int64_t barrierBytes = 256, mostStages = 12;
   const WgmmaSchedule &schedule = plan.schedule;
-  int64_t budget = perMultiprocessor / schedule.ctas - reserved;
+  // Loads in flight take room in the first-level cache, which gets the rest.
+  constexpr int64_t forCache = 32 * 1024;
+  int64_t budget = (perMultiprocessor -
+                    schedule.folding.gatherInput * forCache * !getenv("NOL1")) /
+                       schedule.ctas -
+                   reserved;
   int64_t fixed =
       plan.residentBytes + plan.consumers * plan.stagingBytes + barrierBytes;
   plan.stages = std::min(mostStages, (budget - fixed) / plan.stageBytes);
@@ -301,7 +312,8 @@ llvm::Expected<Plan> Planner::plan(const WgmmaSchedule &schedule) {
   int64_t streamed =
       schedule.resident ? 0 : plan.getSlidingTaps() * plan.filterTileBytes;
   plan.stageBytes = plan.inputBytes + align(streamed);
-  plan.loadedBytes = grids * rows * plan.inputRowBytes + streamed;
+  plan.loadedBytes =
+      (gathers ? 0 : grids * rows * plan.inputRowBytes) + streamed;
   if (schedule.resident)
     plan.residentBytes =
         folded.shape.getNumTaps().getMin() * plan.chunks * plan.filterTileBytes;
@@ -312,5 +324,8 @@ llvm::Expected<Plan> Planner::plan(const WgmmaSchedule &schedule) {
                     16);
   if (llvm::Error error = planSharedMemory(plan))
     return error;
+  if (gathers)
+    if (llvm::Error error = planGather(plan))
+      return error;
   return plan;
 }

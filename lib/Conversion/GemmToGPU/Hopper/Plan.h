@@ -27,6 +27,8 @@ constexpr int64_t kChunkBytes = 128;
 /// axes.
 struct Box {
   struct Dim {
+    int64_t getNumPositions() const { return rows * int64_t(residues.size()); }
+
     /// Output pixels, and the input rows that their windows cover.
     int64_t outputs = 1, rows = 1;
     /// The distance between these rows in a stage.
@@ -57,6 +59,20 @@ struct Box {
   double count = 0;
 };
 
+/// How the producer's threads fill a stage. A slot is what one of them moves:
+/// some channels of `width` neighbouring pixels.
+struct GatherPlan {
+  int64_t width, channels;
+  /// The input's channels, over all groups.
+  int64_t allChannels;
+  /// A stage's slots, and those along a box's last axis.
+  int64_t slots, slotsInLine;
+  /// How many pixels before a box its first slot starts, to be aligned.
+  int64_t shift;
+  /// Teams take turns at the stages. A thread has `batch` slots in flight.
+  int64_t teams, batch;
+};
+
 struct Plan {
   int64_t getRows() const { return kBlockRows * consumers * blocks; }
   int64_t getSlidingTaps() const { return box ? schedule.taps : 1; }
@@ -72,9 +88,10 @@ struct Plan {
   bool promotes;
   /// Null if a tile's rows are consecutive pixels.
   const Box *box;
+  /// Set if threads load the input, and the copy engine only the filter.
+  std::optional<GatherPlan> gather;
   /// Whether an operand's rows in shared memory are terms of the reduction,
-  /// each
-  /// with 64 of the tile's rows or columns.
+  /// each with 64 of the tile's rows or columns.
   bool transposesInput, transposesFilter;
   /// The terms of the reduction in one stage, for each tap that slides.
   int64_t depth;
@@ -117,7 +134,8 @@ public:
   Sizes sizes;
   /// The axes that share the batch's dimension of a tensor map.
   unsigned numOuterAxes;
-  bool canGather;
+  /// Whether a tile's rows can be consecutive pixels.
+  bool canUseIm2col;
   /// Whether the output is contiguous along pixels rather than channels.
   bool storesRows;
 
@@ -125,12 +143,15 @@ private:
   llvm::Error checkTile(const WgmmaSchedule &schedule) const;
   llvm::Error checkTransposedTile(const WgmmaSchedule &schedule) const;
   bool fitsIm2col() const;
+  bool takesPairs(const Plan &plan) const;
+  llvm::Error planGather(Plan &plan) const;
   std::optional<PerAxis> spreadTaps(int64_t taps) const;
   std::optional<Box> makeBox(ArrayRef<int64_t> blocks, unsigned second,
                              const PerAxis &taps) const;
   const std::optional<Box> &chooseBox(int64_t consumers, int64_t blocks,
                                       int64_t taps);
 
+  bool gathers;
   /// Whether every phase has as many taps along each axis.
   SmallVector<bool> hasFixedTaps;
   std::map<std::array<int64_t, 3>, std::optional<Box>> boxes;

@@ -115,11 +115,37 @@ static double countLoads(const Plan &plan) {
   int64_t input = plan.box ? plan.box->getNumGrids() : 1;
   if (plan.transposesInput)
     input = plan.consumers * plan.blocks;
+  if (plan.gather)
+    input = 0;
   int64_t filter = plan.transposesFilter
                        ? llvm::divideCeilSigned(plan.schedule.k, kBlockRows)
                        : 1;
   return double(input +
                 (plan.schedule.resident ? 0 : filter * plan.getSlidingTaps()));
+}
+
+namespace {
+/// The cycles that gathering one stage takes.
+struct GatherCost {
+  /// Of the first-level cache, which shared memory is part of.
+  double cache = 0;
+  double elapsed = 0;
+};
+} // namespace
+
+static GatherCost getGatherCost(const Plan &plan) {
+  if (!plan.gather)
+    return {};
+  const GatherPlan &gather = *plan.gather;
+  double loads = double(llvm::divideCeil(gather.slots, 32) * gather.channels);
+  double lines = plan.box ? 1 + 16.0 / double(gather.slotsInLine) : 1.5;
+  auto bytes =
+      double(gather.slots * gather.width * gather.channels * plan.elementBytes);
+  auto batches = double(llvm::divideCeil(gather.slots * gather.teams,
+                                         gather.batch * kWarpgroupThreads));
+  double batch = 800 + double(gather.batch * (10 * gather.channels + 60));
+  return {loads * lines + bytes / 64,
+          batches * batch / double(gather.teams * plan.schedule.ctas)};
 }
 
 /// A store that fills only part of a sector makes the cache fetch the rest.
@@ -161,8 +187,10 @@ double Search::predict(const Plan &plan, int64_t split) const {
   double count =
       double(plan.getSlidingTaps() * plan.slices * schedule.g) * rows / 64;
   auto loaded = double(plan.loadedBytes);
+  GatherCost gather = getGatherCost(plan);
   double multiply =
-      steps * std::max(count * k / 2, count * (16 + k / 4) + loaded / 128);
+      steps * std::max(count * k / 2,
+                       count * (16 + k / 4) + loaded / 128 + gather.cache);
   // While one warpgroup promotes its sums, only others can multiply.
   double promote =
       plan.promotes
@@ -175,7 +203,7 @@ double Search::predict(const Plan &plan, int64_t split) const {
                             double(schedule.ctas));
   double load =
       steps *
-      std::max({loaded / 56,
+      std::max({loaded / 56, gather.elapsed,
                 (120 + 30 * countLoads(plan)) / double(schedule.ctas),
                 1.5 * loaded /
                     double(plan.transposesInput ? kTransposedRowBytes
@@ -271,7 +299,7 @@ void Search::tryLoaders(WgmmaSchedule schedule) {
       trySplits(schedule);
     }
     schedule.taps = schedule.im2col = 1;
-    if (planner.canGather)
+    if (planner.canUseIm2col)
       trySplits(schedule);
   }
 }

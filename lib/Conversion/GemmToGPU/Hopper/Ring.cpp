@@ -46,7 +46,8 @@ void Ring::initialize() const {
                                  Value());
   };
   for (int64_t stage = 0; stage < plan.stages; ++stage) {
-    init(getFull(stage), 1);
+    init(getFull(stage),
+         1 + (plan.gather ? kWarpgroupThreads / 32 / plan.gather->teams : 0));
     init(getEmpty(stage), plan.consumers * kWarpgroupThreads / 32);
   }
   init(getBarrier(2 * plan.stages), 1);
@@ -78,10 +79,24 @@ Value Ring::expect(Value barrier, int64_t bytes) const {
   return barrier;
 }
 
-Value Ring::beginFill(Idx position) const {
+void Ring::awaitEmpty(Idx position) const {
   // A new barrier counts as having ended the lap before the first.
   wait(getEmpty(position), Idx(1) - position / plan.stages);
+}
+
+Value Ring::beginFill(Idx position) const {
   return expect(getFull(position), plan.loadedBytes);
+}
+
+void Ring::endStores(Idx position, Idx lane) const {
+  MLIRContext *context = emitter.getContext();
+  NVVM::FenceProxyOp::create(
+      emitter, NVVM::ProxyKind::async_shared,
+      NVVM::SharedSpaceAttr::get(context, NVVM::SharedSpace::shared_cta));
+  NVVM::SyncWarpOp::create(emitter, asI32(emitter, -1));
+  emitter.when(lane == 0, [&] {
+    NVVM::MBarrierArriveOp::create(emitter, Type(), getFull(position), Value());
+  });
 }
 
 void Ring::awaitFull(Idx position) const {

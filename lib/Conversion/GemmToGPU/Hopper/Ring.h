@@ -43,8 +43,11 @@ public:
     return position % plan.stages * plan.stageBytes;
   }
 
-  /// Waits until the stage is free. Returns the barrier that its loads signal.
+  void awaitEmpty(Idx position) const;
+  /// Returns the barrier that the copy engine's loads of a stage signal.
   Value beginFill(Idx position) const;
+  /// Each warp that gathers into the stage does this.
+  void endStores(Idx position, Idx lane) const;
   void awaitFull(Idx position) const;
   void release(Idx position) const;
 
