@@ -15,7 +15,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Hopper/Box.cpp
   Hopper/Epilogue.cpp Hopper/EpilogueCut.cpp Hopper/Gather.cpp Hopper/GatherPlan.cpp
   Hopper/Kernel.cpp
-  Hopper/Loader.cpp
+  Hopper/Lines.cpp Hopper/Loader.cpp
   Hopper/Mma.cpp
   Hopper/OutputMap.cpp
   Hopper/Plan.cpp

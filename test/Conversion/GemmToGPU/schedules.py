@@ -65,6 +65,17 @@ CASES = [
     case("wgmma(transpose_w = 1)", direction="input gradient"),
     case("wgmma(transpose_x = 1, transpose_w = 1)", direction="filter gradient"),
     case("wgmma(transpose_x = 1, transpose_w = 1)", direction="filter gradient", last=False),
+    # Outputs that slide over one load, in pieces of 64, 32 and 16 rows.
+    *(
+        case(
+            f"wgmma(slide = {slide}, taps = {taps}, c = {64 // taps})", axes, "filter gradient", c=c
+        )
+        for slide, taps, c, axes in [
+            (3, 16, 80, [same(13), same(40)]),
+            (4, 32, 24, [same(5), same(4), same(30, dilation=2)]),
+            (8, 64, 5, [same(100, 11)]),
+        ]
+    ),
     # Foldings.
     case("wgmma(fold0 = 2, fold1 = 2)", [same(30, 7, stride=2)] * 2, c=3),
     case("wgmma(merge = 4, g = 4, c = 16, k = 16)", c=128, k=128, groups=32),

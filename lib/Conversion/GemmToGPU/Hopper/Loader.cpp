@@ -46,7 +46,7 @@ struct TensorMap {
 Loader::Loader(Emitter &emitter, const Planner &planner, const Plan &plan,
                Problem &problem)
     : emitter(emitter), planner(planner), plan(plan) {
-  if (plan.transposesInput)
+  if (plan.lines)
     mapTransposedInput(problem);
   else if (!plan.gather)
     mapInput(selectPhase(problem, 0));
@@ -95,17 +95,17 @@ void Loader::mapTransposedInput(const Problem &problem) {
     map.addDim(extent, problem.input.strides[role], (count - 1) * step + 1,
                step);
   };
-  addDim(rows, problem.getOutputExtent(rows), kBlockRows);
-  addDim(Role::c(), planner.folded.usedChannels, plan.schedule.c);
+  addDim(rows, problem.getOutputExtent(rows), plan.lines->pieceRows);
   if (plan.schedule.taps > 1)
     addDim(Role::axis(problem.getNumAxes() - 1), problem.axes.back().input,
-           plan.schedule.taps, problem.axes.back().dilation);
+           plan.lines->positions, problem.axes.back().dilation);
+  addDim(Role::c(), planner.folded.usedChannels, plan.schedule.c);
   for (unsigned number = problem.getNumAxes(); number-- > 0;)
     addDim(Role::axis(number), problem.axes[number].input);
   for (Role role : {Role::n(), Role::g()})
     if (Idx extent = problem.getOutputExtent(role); !extent.is(1))
       addDim(role, extent);
-  inputMap = map.emit(emitter, kTransposedRowBytes);
+  inputMap = map.emit(emitter, plan.lines->getPieceBytes());
 }
 
 void Loader::mapFilter(Problem &problem) {
@@ -128,9 +128,15 @@ void Loader::mapFilter(Problem &problem) {
   const ByRole &strides = problem.filter.strides;
   if (plan.transposesFilter) {
     map.addDim(problem.k, 1, kBlockRows);
+    // With a dimension of their own, taps past the last axis's end are zeros.
+    if (plan.lines && plan.lines->taps > 1) {
+      tapsInLine = problem.axes.back().filter.getMin();
+      map.addDim(*tapsInLine, unit, plan.lines->taps);
+    }
     map.addDim(planner.folded.usedChannels, strides[Role::c()],
                plan.schedule.c);
-    map.addDim(problem.getNumTaps(), unit, plan.depth / plan.schedule.c);
+    int64_t inner = tapsInLine.value_or(1);
+    map.addDim(problem.getNumTaps() / inner, unit * inner);
   } else {
     map.addDim(problem.c, 1, plan.schedule.c);
     map.addDim(problem.getNumTaps(), unit);
@@ -169,9 +175,15 @@ void Loader::loadFilter(const SharedMemory &shared, Idx offset, Value barrier,
   if (!plan.transposesFilter)
     return copy(filterMap, shared.getPointer(offset), barrier,
                 {channel, tap, tile.firstColumn, tile.firstGroup});
-  for (int64_t column = 0; column < plan.schedule.k; column += kBlockRows)
+  SmallVector<Idx> at = {0, channel};
+  if (tapsInLine)
+    at.insert(at.begin() + 1, takeDigit(tap, *tapsInLine));
+  at.append({tap, tile.firstGroup});
+  for (int64_t column = 0; column < plan.schedule.k; column += kBlockRows) {
+    at.front() = tile.firstColumn + column;
     copy(filterMap, shared.getPointer(offset + column * plan.filterRowBytes),
-         barrier, {tile.firstColumn + column, channel, tap, tile.firstGroup});
+         barrier, at);
+  }
 }
 
 void Loader::loadResidentFilter(const SharedMemory &shared, Value barrier,
@@ -241,16 +253,16 @@ void Loader::loadBox(const SharedMemory &shared, Idx offset, Value barrier,
 void Loader::loadTransposed(const SharedMemory &shared, Idx offset,
                             Value barrier, const Tiles &tiles, const Tile &tile,
                             const Step &step) const {
-  for (int64_t row = 0; row < plan.getRows(); row += kBlockRows) {
+  for (int64_t row = 0; row < plan.getRows(); row += plan.lines->getRows()) {
     ByRole at;
     at[Role::g()] = tile.firstGroup;
     at[Role::c()] = step.chunk * plan.schedule.c;
     for (auto [role, index] : llvm::zip_equal(
-             tiles.rowRoles, delinearize(tile.firstPixel + row, tiles.pixels)))
+             tiles.rowRoles, tiles.locateInLines(tile.firstPixel + row)))
       at[role] = role.isAxis() ? tile.problem.axes[role.getAxis()].getPosition(
                                      index, step.tap[role])
                                : index;
-    copy(inputMap, shared.getPointer(offset + row * plan.inputRowBytes),
+    copy(inputMap, shared.getPointer(offset + plan.lines->getRowOffset(row)),
          barrier,
          llvm::map_to_vector(inputRoles, [&](Role role) { return at[role]; }));
   }
@@ -260,7 +272,7 @@ void Loader::loadInput(const SharedMemory &shared, Idx offset, Value barrier,
                        const Tiles &tiles, const Tile &tile,
                        const Step &step) const {
   Idx channel = tile.firstGroup * tile.problem.c + step.chunk * plan.schedule.c;
-  if (plan.transposesInput)
+  if (plan.lines)
     loadTransposed(shared, offset, barrier, tiles, tile, step);
   else if (plan.box)
     loadBox(shared, offset, barrier, tile, step, channel);

@@ -47,6 +47,8 @@ private:
   Value inputMap, filterMap;
   /// The dimensions of a transposed input's map, innermost first.
   SmallVector<Role> inputRoles;
+  /// The last axis's taps, if they have a dimension in the filter's map.
+  std::optional<int64_t> tapsInLine;
 };
 
 /// The taps of one stage, relative to its first; the last axis varies fastest.

@@ -26,6 +26,8 @@ static WGMMATypes getOperandType(Type type) {
 
 /// Where a tile's row starts in a stage.
 static Idx getRowOffset(const Plan &plan, Idx row) {
+  if (plan.lines)
+    return plan.lines->getRowOffset(row);
   if (!plan.box)
     return row * plan.inputRowBytes;
   Idx rows = 0;
@@ -39,13 +41,14 @@ Mma::Mma(Emitter &emitter, const Planner &planner, const Plan &plan,
     : emitter(emitter), planner(planner), plan(plan), base(shared.getAddress()),
       input{plan.inputRowBytes, getRowOffset(plan, kGroupRows).getMin()},
       filter{plan.filterRowBytes, kGroupRows * plan.filterRowBytes} {
-  Matrix transposed{kTransposedRowBytes, kGroupRows * kTransposedRowBytes,
-                    kSliceBytes / plan.elementBytes * kTransposedRowBytes,
-                    plan.depth * kTransposedRowBytes};
-  if (plan.transposesInput)
-    input = transposed;
+  if (const std::optional<Lines> &lines = plan.lines) {
+    input = {lines->getPieceBytes(), lines->getTermOffset(kGroupRows)};
+    if (lines->pieceRows < kBlockRows)
+      input.piece = lines->getRowOffset(lines->pieceRows).getMin();
+  }
   if (plan.transposesFilter)
-    filter = transposed;
+    filter = {kTransposedRowBytes, kGroupRows * kTransposedRowBytes,
+              plan.depth * kTransposedRowBytes};
   for (int64_t block = 0; block < plan.blocks; ++block)
     blockOffsets.push_back(
         getRowOffset(plan, (consumer * plan.blocks + block) * kBlockRows));
@@ -109,14 +112,17 @@ SmallVector<Mma::Terms> Mma::listTerms(Idx offset, const Tile &tile,
     }
     for (int64_t slice = 0; slice < plan.slices; ++slice) {
       Terms &terms = list.emplace_back();
+      int64_t term = slice * kSliceBytes / plan.elementBytes;
+      int64_t inRows =
+          plan.lines ? plan.lines->getTermOffset(term) : slice * kSliceBytes;
+      int64_t inColumns = plan.transposesFilter ? term * kTransposedRowBytes
+                                                : slice * kSliceBytes;
       for (Idx blockOffset : blockOffsets) {
         for (int64_t group = 0; group < schedule.g; ++group) {
           int64_t groupOffset = group * plan.filterRowBytes;
           terms.push_back(
-              {{offset + blockOffset,
-                getTapOffset(tap) + groupOffset + slice * input.slice},
-               {weights,
-                place + groupOffset * schedule.k + slice * filter.slice}});
+              {{offset + blockOffset, getTapOffset(tap) + groupOffset + inRows},
+               {weights, place + groupOffset * schedule.k + inColumns}});
         }
       }
     }
@@ -138,7 +144,7 @@ Value Mma::emitWgmma(Value sums, const Operands &operands,
       folded.inputType.isInteger() ? WGMMATypes::s32 : WGMMATypes::f32,
       keepsSums ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero,
       NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
-      plan.transposesInput ? MMALayout::col : MMALayout::row,
+      plan.lines ? MMALayout::col : MMALayout::row,
       plan.transposesFilter ? MMALayout::row : MMALayout::col, nullptr);
 }
 

@@ -34,8 +34,7 @@ private:
   struct Matrix {
     /// A row, which sets the swizzle, and the distance between groups of 8.
     int64_t row, group;
-    /// From one wgmma's part of the reduction to the next.
-    int64_t slice = kSliceBytes;
+
     /// From one piece of a transposed operand to the next.
     int64_t piece = 16;
   };

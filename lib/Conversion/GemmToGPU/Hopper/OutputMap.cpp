@@ -11,7 +11,7 @@ using namespace mlir::convnd::gpugen;
 OutputMap::OutputMap(const Planner &planner, const Plan &plan,
                      const Tiles &tiles, const Tile &tile)
     : problem(tile.target), alongRows(planner.storesRows),
-      unfolding(planner.folded.unfolding), plan(plan), tile(tile),
+      unfolding(planner.folded.unfolding), plan(plan), tiles(tiles), tile(tile),
       rowRoles(tiles.rowRoles), rowExtents(tiles.pixels) {
   if (plan.schedule.im2col && unfolding.isIdentity())
     mergeRowRoles();
@@ -101,7 +101,8 @@ OutputRun OutputMap::locate(Idx row, Idx column) const {
   } else {
     Idx pixel = tile.firstPixel + row;
     run.isInside = run.isInside && pixel < product(rowExtents);
-    place = delinearize(pixel, rowExtents);
+    place = plan.lines ? tiles.locateInLines(pixel)
+                       : delinearize(pixel, rowExtents);
   }
   for (auto [along, index] : llvm::zip_equal(rowRoles, place)) {
     run.start[along] = along.isAxis()

@@ -41,6 +41,7 @@ private:
 
   const Unfolding &unfolding;
   const Plan &plan;
+  const Tiles &tiles;
   const Tile &tile;
   SmallVector<Role> rowRoles;
   SmallVector<Idx> rowExtents;

@@ -21,6 +21,7 @@ Parameters WgmmaSchedule::getParameters(unsigned numAxes) {
                            {"k", &k, 8, 256},
                            {"c", &c, 1, 128},
                            {"taps", &taps, 1, 64},
+                           {"slide", &slide, 1, 64},
                            {"im2col", &im2col, 0, 1},
                            {"gather", &folding.gatherInput, 0, 1},
                            {"resident", &resident, 0, 1},
@@ -142,32 +143,6 @@ bool Planner::fitsIm2col() const {
   return true;
 }
 
-llvm::Error Planner::checkTransposedTile(const WgmmaSchedule &schedule) const {
-  constexpr int64_t maxPositions = 256;
-  if (schedule.g > 1)
-    return illegal("with a transposed operand a tile has one group");
-  if (!schedule.folding.transposeInput || schedule.taps == 1)
-    return llvm::Error::success();
-  // The filter's map counts all taps along one dimension.
-  const Sizes::Axis &axis = sizes.axes.back();
-  const View &filter = folded.shape.filter;
-  Role last = Role::axis(sizes.axes.size() - 1);
-  bool isInnermost =
-      llvm::all_of(llvm::seq(last.getAxis()), [&](unsigned other) {
-        return filter.getSpacing(Role::axis(other)) > filter.getSpacing(last);
-      });
-  bool isInOrder =
-      folded.copiesFilter || (isInnermost && filter.strides[last].getMin() > 0);
-  if (!schedule.folding.transposeFilter || schedule.resident || !isInOrder ||
-      (sizes.axes.size() > 1 && axis.filter % schedule.taps) ||
-      axis.dilation > FoldedProblem::kMaxStride ||
-      schedule.taps * axis.dilation > maxPositions)
-    return illegal(
-        "a transposed input takes several taps only with a transposed, "
-        "streamed filter whose innermost taps divide by them");
-  return llvm::Error::success();
-}
-
 static int64_t getDepth(const WgmmaSchedule &schedule) {
   return schedule.c * (schedule.folding.transposeInput ? schedule.taps : 1);
 }
@@ -175,6 +150,9 @@ static int64_t getDepth(const WgmmaSchedule &schedule) {
 llvm::Error Planner::checkTile(const WgmmaSchedule &schedule) const {
   if (schedule.folding.transposeInput || schedule.folding.transposeFilter)
     if (llvm::Error error = checkTransposedTile(schedule))
+      return error;
+  if (schedule.slide > 1)
+    if (llvm::Error error = checkSlide(schedule))
       return error;
   int64_t bytes = folded.inputType.getIntOrFloatBitWidth() / 8;
   int64_t rowBytes = schedule.g * getDepth(schedule) * bytes;
@@ -270,9 +248,10 @@ llvm::Expected<Plan> Planner::plan(const WgmmaSchedule &schedule) {
   plan.promotes = folded.inputType.isFloat(8);
   if (llvm::Error error = planRegisters(plan, !folded.shape.extras.empty()))
     return error;
-  plan.transposesInput = schedule.folding.transposeInput;
+  if (schedule.folding.transposeInput)
+    plan.lines = makeLines(schedule);
   plan.transposesFilter = schedule.folding.transposeFilter;
-  if (!schedule.im2col && !plan.transposesInput) {
+  if (!schedule.im2col && !plan.lines) {
     const std::optional<Box> &box =
         chooseBox(schedule.consumers, schedule.blocks, schedule.taps);
     if (!box)
@@ -305,15 +284,16 @@ llvm::Expected<Plan> Planner::plan(const WgmmaSchedule &schedule) {
       int64_t(
           llvm::alignTo(schedule.k, plan.transposesFilter ? kBlockRows : 1)) *
       plan.inputRowBytes;
-  int64_t rows = plan.box ? plan.box->getRows() : plan.getRows();
-  int64_t grids = plan.box ? plan.box->getNumGrids() : 1;
-  plan.gridBytes = align(rows * plan.inputRowBytes);
-  plan.inputBytes = grids * plan.gridBytes;
+  int64_t load =
+      (plan.box ? plan.box->getRows() : plan.getRows()) * plan.inputRowBytes;
+  if (plan.lines)
+    load = schedule.c * plan.lines->positions * plan.lines->getPieceBytes();
+  plan.gridBytes = align(load);
+  plan.inputBytes = plan.getNumInputLoads() * plan.gridBytes;
   int64_t streamed =
       schedule.resident ? 0 : plan.getSlidingTaps() * plan.filterTileBytes;
   plan.stageBytes = plan.inputBytes + align(streamed);
-  plan.loadedBytes =
-      (gathers ? 0 : grids * rows * plan.inputRowBytes) + streamed;
+  plan.loadedBytes = (gathers ? 0 : plan.getNumInputLoads() * load) + streamed;
   if (schedule.resident)
     plan.residentBytes =
         folded.shape.getNumTaps().getMin() * plan.chunks * plan.filterTileBytes;

@@ -14,7 +14,7 @@ namespace mlir::convnd::gpugen {
 /// channels.
 constexpr int64_t kWarpgroupThreads = 128, kBlockRows = 64, kGroupRows = 8;
 constexpr int64_t kSliceBytes = 32;
-/// A transposed operand comes in pieces of 64 rows or columns, of 16 bits each.
+/// A transposed filter comes in pieces of 64 columns, of 16 bits each.
 constexpr int64_t kTransposedRowBytes = 128;
 /// Swizzle patterns repeat within this many bytes.
 constexpr int64_t kSwizzleSpan = 1024;
@@ -59,6 +59,19 @@ struct Box {
   double count = 0;
 };
 
+/// A transposed input comes in lines, one load each. For every channel, a line
+/// holds a piece of contiguous rows at consecutive positions of the last axis.
+/// The outputs of a line read it from different starts.
+struct Lines {
+  int64_t getRows() const { return outputs * pieceRows; }
+  int64_t getPieceBytes() const { return 2 * pieceRows; }
+  /// Where a tile's row, and a term of the reduction, start in a stage.
+  Idx getRowOffset(Idx row) const;
+  int64_t getTermOffset(int64_t term) const;
+
+  int64_t pieceRows, outputs, stride, taps, positions, bytes;
+};
+
 /// How the producer's threads fill a stage. A slot is what one of them moves:
 /// some channels of `width` neighbouring pixels.
 struct GatherPlan {
@@ -76,6 +89,10 @@ struct GatherPlan {
 struct Plan {
   int64_t getRows() const { return kBlockRows * consumers * blocks; }
   int64_t getSlidingTaps() const { return box ? schedule.taps : 1; }
+  /// A stage's grids of taps, or its lines.
+  int64_t getNumInputLoads() const {
+    return lines ? getRows() / lines->getRows() : box ? box->getNumGrids() : 1;
+  }
   /// The chains of one accumulator in a stage, of at most 256 terms each.
   int64_t getNumChains() const {
     return llvm::divideCeilSigned(getSlidingTaps() * slices, 8);
@@ -90,9 +107,11 @@ struct Plan {
   const Box *box;
   /// Set if threads load the input, and the copy engine only the filter.
   std::optional<GatherPlan> gather;
-  /// Whether an operand's rows in shared memory are terms of the reduction,
-  /// each with 64 of the tile's rows or columns.
-  bool transposesInput, transposesFilter;
+  /// Set if the input is transposed.
+  std::optional<Lines> lines;
+  /// Whether the filter's rows in shared memory are terms of the reduction,
+  /// each with 64 of the tile's columns.
+  bool transposesFilter;
   /// The terms of the reduction in one stage, for each tap that slides.
   int64_t depth;
   /// Steps over the channels, and wgmmas over one step's channels.
@@ -142,6 +161,8 @@ public:
 private:
   llvm::Error checkTile(const WgmmaSchedule &schedule) const;
   llvm::Error checkTransposedTile(const WgmmaSchedule &schedule) const;
+  llvm::Error checkSlide(const WgmmaSchedule &schedule) const;
+  Lines makeLines(const WgmmaSchedule &schedule) const;
   bool fitsIm2col() const;
   bool takesPairs(const Plan &plan) const;
   llvm::Error planGather(Plan &plan) const;

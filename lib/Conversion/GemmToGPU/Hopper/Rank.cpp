@@ -21,6 +21,7 @@ public:
 
 private:
   SmallVector<int64_t> getColumnCounts() const;
+  void tryLines(WgmmaSchedule schedule);
   void tryLoaders(WgmmaSchedule schedule);
   void trySplits(WgmmaSchedule schedule);
   double countTiles(const Plan &plan) const;
@@ -40,6 +41,11 @@ private:
 };
 } // namespace
 
+/// How much larger an extent gets when it is rounded up.
+static double getGrowth(int64_t extent, int64_t multiple) {
+  return double(llvm::alignTo(extent, multiple)) / double(extent);
+}
+
 Search::Search(const Problem &problem, const Folding &folding,
                const GPUTarget &target,
                std::vector<Ranked<WgmmaSchedule>> &ranked)
@@ -53,9 +59,9 @@ Search::Search(const Problem &problem, const Folding &folding,
   double written = 0, read = 0;
   // A transposed copy pads its rows or columns, not its channels.
   auto getPadding = [&](bool isTransposed, int64_t extent) {
-    return isTransposed ? double(llvm::alignTo(extent, 8)) / double(extent) *
-                              double(source.c) / double(sizes.c)
-                        : 1;
+    return isTransposed
+               ? getGrowth(extent, 8) * double(source.c) / double(sizes.c)
+               : 1;
   };
   if (folded.copiesInput) {
     written +=
@@ -77,11 +83,12 @@ Search::Search(const Problem &problem, const Folding &folding,
 
 double Search::countTiles(const Plan &plan) const {
   double pixels = sizes.getNumPixels() / double(sizes.phases);
-  if (plan.transposesInput) {
-    int64_t extent = getTransposedRole(planner.folded.shape).isAxis()
-                         ? sizes.axes.back().output
-                         : sizes.n;
-    pixels *= double(llvm::alignTo(extent, kBlockRows)) / double(extent);
+  if (plan.lines) {
+    int64_t outputs = sizes.axes.back().output;
+    int64_t extent =
+        getTransposedRole(planner.folded.shape).isAxis() ? outputs : sizes.n;
+    pixels *= getGrowth(extent, plan.lines->pieceRows) *
+              getGrowth(outputs, plan.lines->outputs);
   }
   double rows =
       plan.box ? plan.box->count : std::ceil(pixels / double(plan.getRows()));
@@ -93,6 +100,8 @@ double Search::countSteps(const Plan &plan) const {
   double steps =
       double(planner.folded.shape.getNumTaps().getMin() * plan.chunks) /
       double(plan.schedule.taps * sizes.phases);
+  if (plan.lines)
+    steps *= getGrowth(sizes.axes.back().filter, plan.lines->taps);
   for (auto [number, axis] : llvm::enumerate(sizes.axes)) {
     if (!plan.box || axis.filter == 1 ||
         !skipsTaps(plan.box->dims[number + 1], axis.filter, axis.output))
@@ -112,11 +121,7 @@ double Search::countSteps(const Plan &plan) const {
 
 /// The instructions that the producer issues for a step.
 static double countLoads(const Plan &plan) {
-  int64_t input = plan.box ? plan.box->getNumGrids() : 1;
-  if (plan.transposesInput)
-    input = plan.consumers * plan.blocks;
-  if (plan.gather)
-    input = 0;
+  int64_t input = plan.gather ? 0 : plan.getNumInputLoads();
   int64_t filter = plan.transposesFilter
                        ? llvm::divideCeilSigned(plan.schedule.k, kBlockRows)
                        : 1;
@@ -206,8 +211,10 @@ double Search::predict(const Plan &plan, int64_t split) const {
       std::max({loaded / 56, gather.elapsed,
                 (120 + 30 * countLoads(plan)) / double(schedule.ctas),
                 1.5 * loaded /
-                    double(plan.transposesInput ? kTransposedRowBytes
-                                                : plan.inputRowBytes),
+                    double(plan.lines ? (plan.lines->getPieceBytes() +
+                                         kTransposedRowBytes) /
+                                            2
+                                      : plan.inputRowBytes),
                 900.0 / double(plan.stages - 1) / double(schedule.ctas)});
   double stored = rows * k * double(schedule.g * (split > 1 ? 4 : outputBytes));
   double chunks = std::ceil(stored / rows / kChunkBytes) * double(plan.blocks);
@@ -236,7 +243,7 @@ double Search::predict(const Plan &plan, int64_t split) const {
   double stream = device::getStreamingTime(sizes.bytes, sizes.bytes);
   // Taking part of a cache line at a time costs a little more.
   if (plan.inputRowBytes < 128 && countSteps(plan) > 1 &&
-      (plan.chunks > 1 || plan.transposesInput)) {
+      (plan.chunks > 1 || plan.lines)) {
     stream *= 1.15;
     busy *= 1.05;
   }
@@ -272,22 +279,35 @@ void Search::trySplits(WgmmaSchedule schedule) {
   }
 }
 
-void Search::tryLoaders(WgmmaSchedule schedule) {
-  if (folding.transposeInput && folding.transposeFilter) {
-    // Taps lie closer together than channels do, and make up for few of those.
-    int64_t depth = schedule.c;
-    int64_t least = depth / std::min(depth, int64_t(llvm::PowerOf2Ceil(
-                                                planner.folded.usedChannels)));
-    int64_t most = getPowerOfTwoFactor(sizes.axes.back().filter, depth);
-    for (int64_t taps : {most, least}) {
-      schedule.taps = taps;
-      schedule.c = depth / taps;
+void Search::tryLines(WgmmaSchedule schedule) {
+  const Sizes::Axis &axis = sizes.axes.back();
+  // Taps lie closer together than channels do, and make up for few of those.
+  int64_t depth = schedule.c;
+  int64_t least =
+      depth /
+      std::min(depth, int64_t(llvm::PowerOf2Ceil(planner.folded.usedChannels)));
+  int64_t whole = getPowerOfTwoFactor(axis.filter, depth);
+  for (int64_t taps = least; taps <= depth; taps *= 2) {
+    schedule.taps = taps;
+    schedule.c = depth / taps;
+    schedule.slide = 1;
+    if (taps == least || taps == whole)
       trySplits(schedule);
-      if (most == least)
-        break;
+    // A longer line has less halo, so take the longest that adds no padding.
+    if (taps < depth &&
+        getGrowth(axis.filter, 2 * taps) < 1.02 * getGrowth(axis.filter, taps))
+      continue;
+    for (int64_t slide : {2, 3, 4, 6, 8, 12, 16}) {
+      schedule.slide = slide;
+      if (axis.output > 1 && slide <= 2 * axis.output)
+        trySplits(schedule);
     }
-    return;
   }
+}
+
+void Search::tryLoaders(WgmmaSchedule schedule) {
+  if (folding.transposeInput && folding.transposeFilter)
+    return tryLines(schedule);
   for (schedule.resident = 0; schedule.resident < 2; ++schedule.resident) {
     if (folding.transposeInput) {
       trySplits(schedule);
@@ -321,10 +341,10 @@ void Search::run() {
   struct Team {
     int64_t consumers, blocks, ctas;
   };
-  static constexpr Team teams[] = {{2, 1, 1}, {2, 2, 1}, {2, 4, 1}, {3, 1, 1},
-                                   {3, 2, 1}, {4, 1, 1}, {4, 2, 1}, {1, 1, 1},
-                                   {1, 1, 2}, {1, 2, 2}, {1, 4, 2}, {2, 1, 2},
-                                   {2, 2, 2}};
+  static constexpr Team teams[] = {
+      {2, 1, 1}, {2, 2, 1}, {2, 4, 1}, {3, 1, 1}, {3, 2, 1}, {4, 1, 1},
+      {4, 2, 1}, {1, 1, 1}, {1, 1, 2}, {1, 2, 2}, {1, 4, 2}, {2, 1, 2},
+      {2, 2, 2}, {2, 3, 1}, {3, 3, 1}, {1, 3, 2}, {3, 6, 1}};
   if (workspace < 0)
     return;
   WgmmaSchedule schedule;
@@ -341,6 +361,10 @@ void Search::run() {
          schedule.g *= 2) {
       for (int64_t k : getColumnCounts()) {
         for (Team team : teams) {
+          // Multiples of three serve the three outputs of a filter gradient.
+          if (team.blocks % 3 == 0 &&
+              !(folding.transposeInput && folding.transposeFilter))
+            continue;
           schedule.k = k;
           schedule.consumers = team.consumers;
           schedule.blocks = team.blocks;

@@ -31,12 +31,14 @@ Tiles::Tiles(const Plan &plan, unsigned numOuterAxes, const Problem &problem,
   rowRoles.push_back(Role::n());
   for (unsigned axis = 0; axis < problem.getNumAxes(); ++axis)
     rowRoles.push_back(Role::axis(axis));
-  if (plan.transposesInput && getTransposedRole(problem) == Role::n())
+  if (plan.lines && getTransposedRole(problem) == Role::n())
     std::rotate(rowRoles.begin(), rowRoles.begin() + 1, rowRoles.end());
   for (Role role : rowRoles)
     pixels.push_back(largest.getOutputExtent(role));
-  if (plan.transposesInput)
-    pixels.back() = roundUp(pixels.back(), kBlockRows);
+  if (plan.lines) {
+    pixels.back() = roundUp(pixels.back(), plan.lines->pieceRows);
+    pixels.end()[-2] = roundUp(pixels.end()[-2], plan.lines->outputs);
+  }
 
   if (!plan.box) {
     rowDigits = {ceilDiv(narrow(product(pixels)), plan.getRows())};
@@ -44,6 +46,19 @@ Tiles::Tiles(const Plan &plan, unsigned numOuterAxes, const Problem &problem,
   }
   for (auto [extent, dim] : llvm::zip_equal(pixels, plan.box->dims))
     rowDigits.push_back(ceilDiv(extent, dim.outputs));
+}
+
+SmallVector<Idx> Tiles::locateInLines(Idx row) const {
+  const Lines &lines = *plan.lines;
+  Idx inner = takeDigit(row, lines.pieceRows),
+      output = takeDigit(row, lines.outputs);
+  SmallVector<Idx> counts = pixels;
+  counts.back() = counts.back() / lines.pieceRows;
+  counts.end()[-2] = counts.end()[-2] / lines.outputs;
+  SmallVector<Idx> place = delinearize(row, counts);
+  place.back() = place.back() * lines.pieceRows + inner;
+  place.end()[-2] = place.end()[-2] * lines.outputs + output;
+  return place;
 }
 
 Idx Tiles::getCount() const {
@@ -77,7 +92,7 @@ Tile Tiles::get(Idx index) const {
 void Tiles::findSteps(Tile &tile, Idx part) const {
   for (auto [number, axis] : llvm::enumerate(tile.problem.axes)) {
     Box::Dim dim = plan.box ? plan.box->dims[number + 1] : Box::Dim();
-    if (plan.transposesInput && number + 1 == tile.problem.getNumAxes())
+    if (plan.lines && number + 1 == tile.problem.getNumAxes())
       dim.taps = plan.schedule.taps;
     Idx first = 0, end = axis.filter;
     // The copy engine cannot see the border of an outer axis.

@@ -42,6 +42,8 @@ public:
 
   Idx getCount() const;
   Tile get(Idx index) const;
+  /// Where a row of a transposed input lies along each of the row roles.
+  SmallVector<Idx> locateInLines(Idx row) const;
 
   /// The tiles that differ in their filter. Those `getNumFilterTiles()` apart
   /// share one.
@@ -50,7 +52,7 @@ public:
   }
 
   /// The roles that rows run over: the batch, then the axes. A transposed input
-  /// puts its contiguous role last, and pads it to whole blocks.
+  /// puts its contiguous role last, and pads it to whole lines.
   SmallVector<Role> rowRoles;
   /// Their extents in the largest phase.
   SmallVector<Idx> pixels;

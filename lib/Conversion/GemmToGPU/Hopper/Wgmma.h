@@ -32,9 +32,10 @@ struct WgmmaSchedule {
   int64_t g = 1, k = 64;
   /// A stage holds `c` channels for `taps` taps. With several taps the input is
   /// loaded once, with its halo, and the taps slide over it. If both operands
-  /// are
-  /// transposed, the taps are just more of the reduction.
+  /// are transposed, the taps are just more of the reduction.
   int64_t c = 32, taps = 1;
+  /// How many outputs along the last axis share one load of a transposed input.
+  int64_t slide = 1;
   /// Whether a tile's rows are consecutive pixels, which the copy engine
   /// gathers in im2col mode, or else a box of pixels.
   int64_t im2col = 0;
