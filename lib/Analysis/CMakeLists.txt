@@ -14,4 +14,5 @@ convnd_library(ConvNdAnalysis
     FormulaHash.cpp
     PrintAtoms.cpp
     Roles.cpp
+  Walk.cpp
   LINKS ConvNdDialect)

@@ -33,6 +33,11 @@ static LayoutAttr exchange(LayoutAttr layout, Role a, Role b) {
   return LayoutAttr::get(layout.getContext(), dims);
 }
 
+/// In a transposed convolution, input and output channels change places.
+static LayoutAttr transpose(LayoutAttr layout) {
+  return exchange(layout, Role::c(), Role::k());
+}
+
 static SmallVector<OpFoldResult> getAxisExtents(Builder &b, LayoutAttr layout,
                                                 ArrayRef<OpFoldResult> sizes,
                                                 unsigned numAxes) {
@@ -169,10 +174,9 @@ Value convnd::buildInputGradient(OpBuilder &builder, Location loc,
                                  ArrayRef<OpFoldResult> inputSizes,
                                  Type elementType) {
   ImplicitLocOpBuilder b(loc, builder);
-  auto relabel = [](LayoutAttr l) { return exchange(l, Role::c(), Role::k()); };
-  Operand dy{resultGradient, relabel(forward.layout.getResult())};
-  Operand w{filter, relabel(forward.layout.getFilter())};
-  SmallVector<LayoutDim> dims(relabel(forward.layout.getInput()).getDims());
+  Operand dy{resultGradient, transpose(forward.layout.getResult())};
+  Operand w{filter, transpose(forward.layout.getFilter())};
+  SmallVector<LayoutDim> dims(transpose(forward.layout.getInput()).getDims());
   SmallVector<OpFoldResult> inputExtents = getAxisExtents(
       b, forward.layout.getInput(), inputSizes, forward.window.getNumAxes());
 
@@ -287,9 +291,8 @@ ConvOp convnd::buildTransposedConv(OpBuilder &builder, Location loc,
                                    ArrayRef<int64_t> outputPadding,
                                    Type elementType) {
   ImplicitLocOpBuilder b(loc, builder);
-  auto relabel = [](LayoutAttr l) { return exchange(l, Role::c(), Role::k()); };
-  Operand x{input, relabel(forward.layout.getResult())};
-  Operand w{filter, relabel(forward.layout.getFilter())};
+  Operand x{input, transpose(forward.layout.getResult())};
+  Operand w{filter, transpose(forward.layout.getFilter())};
   Operand spread = x;
   SmallVector<WindowAxis> axes = transposeWindow(b, forward.window, spread, w);
   for (auto [axis, extra] : llvm::zip(axes, outputPadding))
@@ -306,9 +309,9 @@ ConvOp convnd::buildTransposedConv(OpBuilder &builder, Location loc,
           Value((last + (extra - axis.padHigh)) / axis.inputDilation + 1)));
     }
   }
-  return ConvOp::create(b, elementType, spread.value, filter, bias,
-                        ConvLayoutAttr::get(spread.layout, w.layout,
-                                            relabel(forward.layout.getInput())),
-                        WindowAttr::get(b.getContext(), axes), forward.groups,
-                        extents);
+  return ConvOp::create(
+      b, elementType, spread.value, filter, bias,
+      ConvLayoutAttr::get(spread.layout, w.layout,
+                          transpose(forward.layout.getInput())),
+      WindowAttr::get(b.getContext(), axes), forward.groups, extents);
 }
