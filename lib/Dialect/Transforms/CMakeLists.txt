@@ -5,6 +5,8 @@ convnd_library(ConvNdTransforms SOURCES
   BoxScalars.cpp
   Bufferize.cpp
   ChooseLayouts.cpp
+  Cone.cpp
+  DynamicPadding.cpp
   Epilogue.cpp
   ExpandMath/ExpandMath.cpp
   ExpandMath/Exponentials.cpp

@@ -8,6 +8,7 @@
 #include "ConvNd/Dialect/Utils/Generic.h"
 #include "Reindexing.h"
 
+#include "DynamicPadding.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -205,7 +206,9 @@ static LogicalResult foldReindexedInput(ConvOp op, PatternRewriter &rewriter) {
         succeeded(absorb(op, expansion, rewriter)))
       return success();
   }
-  return failure();
+  std::optional<PaddedTensor> padded = matchDynamicPadding(op.getInput());
+  return padded ? absorb(op, {padded->source, padded->dims}, rewriter)
+                : failure();
 }
 
 static LogicalResult foldFlippedFilter(ConvOp op, PatternRewriter &rewriter) {
