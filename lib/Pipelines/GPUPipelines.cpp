@@ -65,6 +65,7 @@ void convnd::buildGPUToNVVMPipeline(OpPassManager &pm,
   pm.addPass(createGpuNVVMAttachTarget(target));
 
   OpPassManager &device = pm.nest<gpu::GPUModuleOp>();
+  device.addPass(createApproximateMath());
   device.addPass(createNarrowCasts({getCapability(target.chip) >= 90}));
   device.addPass(createExpandMath());
   device.addPass(createLowerAffinePass());

@@ -6,6 +6,21 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ApproximateMath
+    : Pass<"convnd-nvvm-approximate-math", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Computes activations with the chip's approximate instructions";
+  let description = [{
+    Applies to f32 values that are only combined by continuous arithmetic and
+    then rounded to a narrower float. There `exp(x)`, `1 + erf(x)` and
+    `1 + tanh(x)` use `ex2.approx`, and quotients of these use `div.approx`.
+    The errors stay within the tolerance of `convnd-runner --verify`.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::math::MathDialect"
+  ];
+}
+
 def GPUToNVVM : Pass<"convnd-gpu-to-nvvm", "::mlir::gpu::GPUModuleOp"> {
   let summary = "Lowers kernels to the LLVM and NVVM dialects";
   let description = [{
