@@ -64,7 +64,7 @@ class ForeignKind(Kind):
         return super().copy(array, order)
 
     def begin_writing(self, array: Any) -> bool:
-        return not is_host(array.__dlpack_device__()) or np.from_dlpack(array).flags.writeable
+        return _native.is_writable(self.view(array)[2])
 
     def launch(
         self,
@@ -85,6 +85,9 @@ class CuPyKind(ForeignKind):
     def get_stream(self, device: Device) -> int | None:
         """Asks for no synchronisation, since work stays on the current stream."""
         return -1
+
+    def begin_writing(self, array: Any) -> bool:
+        return True
 
     def is_capturing(self, device: Device) -> bool:
         stream = self.namespace.cuda.get_current_stream()

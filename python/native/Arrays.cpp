@@ -28,6 +28,7 @@ struct VersionedTensor {
 } // namespace
 
 static constexpr const char *kDevice = "convnd.device";
+static constexpr const char *kVersioned = "dltensor_versioned";
 
 int convnd::python::toAddress(PyObject *object, void **address) {
   *address = PyLong_AsVoidPtr(object);
@@ -43,7 +44,6 @@ int convnd::python::toDevice(PyObject *object, ConvNdDevice **device) {
 }
 
 static const Tensor *getTensor(PyObject *capsule) {
-  constexpr const char *kVersioned = "dltensor_versioned";
   if (!PyCapsule_IsValid(capsule, kVersioned))
     return static_cast<Tensor *>(PyCapsule_GetPointer(capsule, "dltensor"));
   auto *managed =
@@ -75,6 +75,16 @@ static PyObject *view(PyObject *, PyObject *capsule) {
       makeIntegers(tensor->strides ? tensor->strides : rowMajor.data(),
                    tensor->rank),
       static_cast<int>(address % 16), capsule);
+}
+
+/// A capsule of no version cannot tell, and so counts as read-only.
+static PyObject *isWritable(PyObject *, PyObject *capsule) {
+  constexpr uint64_t readOnly = 1, copied = 2;
+  if (!PyCapsule_IsValid(capsule, kVersioned))
+    Py_RETURN_FALSE;
+  auto *managed =
+      static_cast<VersionedTensor *>(PyCapsule_GetPointer(capsule, kVersioned));
+  return PyBool_FromLong(!(managed->flags & (readOnly | copied)));
 }
 
 static PyObject *openDevice(PyObject *, PyObject *arguments) {
@@ -123,6 +133,7 @@ static PyObject *copy(PyObject *, PyObject *arguments) {
 
 PyMethodDef convnd::python::arrayFunctions[] = {
     {"view", view, METH_O, nullptr},
+    {"is_writable", isWritable, METH_O, nullptr},
     {"open_device", openDevice, METH_VARARGS, nullptr},
     {"allocate", allocate, METH_VARARGS, nullptr},
     {"free", release, METH_VARARGS, nullptr},

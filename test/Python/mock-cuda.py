@@ -73,6 +73,22 @@ for x in inputs[:2]:
 with raises(ValueError, "w is on cpu, but x is on cuda:0"):
     convnd.conv(x, w.array)
 
+
+class Frozen(Array):
+    """As JAX's arrays are."""
+
+    __module__ = "other"
+
+    def __dlpack__(self, stream, max_version):
+        self.array.flags.writeable = False
+        capsule = self.array.__dlpack__(max_version=max_version)
+        ctypes.c_int32.from_address(get_pointer(capsule, b"dltensor_versioned") + 40).value = 2
+        return capsule
+
+
+with raises(ValueError, r"out\[0\] is written, so it must be writable.*"):
+    f(Array([5], np.float32), out=Frozen([5], np.float32))
+
 # A capture allows no allocation and no wait, even for a new size that repeats.
 # CHECK: mock: captured {{[1-9][0-9]+}} launches
 pool = [allocate(1 << 20).ptr for _ in range(40)]
