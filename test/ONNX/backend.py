@@ -16,13 +16,17 @@ from convnd.onnx._node import HANDLERS
 from onnx.backend.test.loader import load_model_tests
 from onnx.backend.test.runner import Runner
 from onnx_graphs import compare
+from packaging.version import Version
 
 # A sample has every test of these ops, and the first of each other one.
 CENTRAL = "Conv|Pool|Resize|Upsample|^Pad|(Batch|Instance|Group)Norm|MatMul|^Softmax|PRelu|Where"
 # The only reasons for which a test of a known op may be refused.
 REFUSALS = r"type (U?INT[24]|FLOAT4E2M1|FLOAT8E8M0|FLOAT8\w+FNUZ|STRING)$|non-tensor|Dropout with"
 # This test counts the taps by which a window overhangs the padding. ONNX Runtime and PyTorch do not.
-DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+DISPUTED = ["test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"]
+# Before onnx 1.24, these aligned the corners of an extent that was not yet rounded down.
+if Version(onnx.__version__) < Version("1.24"):
+    DISPUTED += [f"test_resize_downsample_scales_{m}_align_corners" for m in ("linear", "cubic")]
 # These function bodies, computed as they are written, are less exact than their tests ask.
 INEXACT = "small_log_probability.*_expanded|attention.*fp16_expanded"
 
@@ -33,7 +37,7 @@ def to_array(value):
 
 
 def check(case, target):
-    if case.name == DISPUTED:
+    if case.name in DISPUTED:
         compare(case.model, convnd.onnx.load(case.model, target=target), *case.data_sets[0][0])
         return "agreed with ONNX Runtime instead"
     try:
