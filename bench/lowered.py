@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-"""Times `--convnd-lower-convs` beside the runner, on the CPU: `python3 -m bench.lowered`."""
+"""Times `--convnd-lower-convs` beside the runner: `python3 -m bench.lowered`."""
 
 import argparse
 import ctypes
@@ -9,7 +9,9 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +29,7 @@ _FINISH = [
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
 ]
-_Array = NDArray[np.float32]
+_Array = NDArray[Any]
 
 
 def _pipe(command: list[str], text: str = "") -> str:
@@ -36,8 +38,9 @@ def _pipe(command: list[str], text: str = "") -> str:
 
 def _make_program(case: Case, constant: bool) -> tuple[str, list[_Array]]:
     text, rng = to_mlir(case), np.random.default_rng(0)
-    types = re.findall(r"%[ab]: (tensor<([\dx]+)xf32>)", text)
-    x, w = (rng.random([*map(int, shape.split("x"))], np.float32) - 0.5 for _, shape in types)
+    types = re.findall(r"%[ab]: (tensor<([\dx]+)xf\d+>)", text)
+    dtype = np.float32 if case.dtype == "f32" else np.float16
+    x, w = (rng.uniform(-0.5, 0.5, [*map(int, s.split("x"))]).astype(dtype) for _, s in types)
     if not constant:
         return text, [x, w]
     weights = f"{{\n  %b = arith.constant dense_resource<w> : {types[1][0]}\n"
@@ -46,12 +49,24 @@ def _make_program(case: Case, constant: bool) -> tuple[str, list[_Array]]:
     return f"{text}{{-# dialect_resources: {{ builtin: {{ {blob} }} }} #-}}", [x]
 
 
-def _build(text: str, path: Path) -> ctypes.CDLL:
-    text = _pipe([str(_TOOLS / "convnd-opt"), "--convnd-lower-convs=target=cpu"], text)
+def _build(text: str, path: Path, target: str) -> None:
+    on_cpu = target == "cpu"
+    lower = f"--convnd-lower-convs=target={target}{'' if on_cpu else ' device-buffers'}"
+    text = _pipe([str(_TOOLS / "convnd-opt"), lower], text)
     text = _pipe(["mlir-translate-22", "--mlir-to-llvmir"], _pipe(["mlir-opt-22", *_FINISH], text))
-    flags = ["-O2", "-fPIC", "-shared", "-Wno-override-module", "-l:libomp.so.5"]
+    flags = ["-O2", "-fPIC", "-shared", "-Wno-override-module", *["-l:libomp.so.5"] * on_cpu]
     _pipe(["clang-22", "-x", "ir", "-", *flags, "-o", str(path)], text)
-    return ctypes.CDLL(str(path))
+
+
+def _describe(address: int, like: _Array) -> ctypes.Array[ctypes.c_int64]:
+    """A memref's descriptor."""
+    words = [address, address, 0, *like.shape, *(s // like.itemsize for s in like.strides)]
+    return (ctypes.c_int64 * len(words))(*words)
+
+
+def _check(result: _Array, expected: _Array) -> None:
+    if not np.array_equal(result, expected):
+        raise RuntimeError("the result differs from the runner's")
 
 
 def _align(array: _Array) -> _Array:
@@ -62,24 +77,41 @@ def _align(array: _Array) -> _Array:
     return copy
 
 
-def _time(library: ctypes.CDLL, inputs: list[_Array], expected: _Array, ms: int) -> float:
+def _time_on_cpu(library: Path, inputs: Sequence[_Array], expected: _Array, ms: int) -> float:
     """The median of a call in microseconds. As in the runner, calls share their buffers."""
     arrays = [_align(array) for array in [*inputs, np.zeros_like(expected)]]
-    descriptors = [
-        np.array([a.ctypes.data, a.ctypes.data, 0, *a.shape, *(s // 4 for s in a.strides)])
-        for a in arrays
-    ]
-    pointers = [ctypes.c_void_p(descriptor.ctypes.data) for descriptor in descriptors]
-    call = library["_mlir_ciface_main"]
+    pointers = [_describe(array.ctypes.data, array) for array in arrays]
+    call = ctypes.CDLL(str(library))["_mlir_ciface_main"]
     call(*pointers)
-    if not np.array_equal(arrays[-1], expected):
-        raise RuntimeError("the result differs from the runner's")
+    _check(arrays[-1], expected)
     samples: list[float] = []
     end = time.perf_counter() + ms / 1e3
     while (start := time.perf_counter()) < end or len(samples) < 5:
         call(*pointers)
         samples.append(time.perf_counter() - start)
+    # OpenMP's threads spin this long before they leave the cores to the runner.
+    time.sleep(0.2)
     return statistics.median(samples) * 1e6
+
+
+def _time_on_cuda(library: Path, inputs: Sequence[_Array], expected: _Array, ms: int) -> float:
+    import torch
+
+    from .torch_peer import time_on_cuda
+
+    runtime = ctypes.CDLL(str(_TOOLS.parent / "lib" / "libconvnd-runtime.so"), ctypes.RTLD_GLOBAL)
+    main = ctypes.CDLL(str(library))["_mlir_ciface_main"]
+    arrays = [*inputs, np.zeros_like(expected)]
+    tensors = [torch.from_numpy(array).cuda() for array in arrays]
+    pointers = [_describe(t.data_ptr(), a) for t, a in zip(tensors, arrays, strict=True)]
+
+    def call() -> torch.Tensor:
+        runtime.convndSetLoweredStream(ctypes.c_void_p(torch.cuda.current_stream().cuda_stream))
+        main(*pointers)
+        return tensors[-1]
+
+    _check(call().cpu().numpy(), expected)
+    return time_on_cuda(call, ms / 1e3)
 
 
 def _compare(case: Case, options: argparse.Namespace, folder: Path) -> tuple[float, float]:
@@ -90,19 +122,24 @@ def _compare(case: Case, options: argparse.Namespace, folder: Path) -> tuple[flo
     for index, array in enumerate(inputs):
         np.save(folder / f"{index}.npy", array)
         command.append(f"--input={folder}/{index}.npy")
-    library = _build(text, folder / "case.so")
+    command.append(f"--target={options.target}")
+    name = f"{case.name}.{case.layout}.{options.target}{'.constant' * options.constant}.so"
+    library = ((options.libraries or folder) / name).resolve()
+    if not library.exists():
+        _build(text, library, options.target)
+    timer = _time_on_cpu if options.target == "cpu" else _time_on_cuda
     theirs, ours = [], []
     for _ in range(options.rounds):
         theirs.append(json.loads(_pipe(command))["median_us"])
-        ours.append(_time(library, inputs, np.load(folder / "y.npy"), options.ms))
-        # OpenMP's threads spin this long before they leave the cores to the runner.
-        time.sleep(0.2)
+        ours.append(timer(library, inputs, np.load(folder / "y.npy"), options.ms))
     return min(theirs), min(ours)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m bench.lowered", description=__doc__)
     add = parser.add_argument
+    add("--target", choices=["cpu", "cuda"], default="cpu", help="cpu is in f32, cuda in f16")
+    add("--libraries", type=Path, metavar="DIR", help="keep built layers here, and reuse them")
     add("--name", type=re.compile, default="", metavar="REGEX", help="keep layers that match")
     add("--layout", nargs="+", choices=LAYOUTS, default=["last"])
     add("--constant", action="store_true", help="the filter is a constant, not an argument")
@@ -110,7 +147,8 @@ def main() -> None:
     add("--rounds", type=int, default=2, help="the sides alternate, and each keeps its best")
     options = parser.parse_args()
     ratios = []
-    for case in read_cases(_HERE / "layers.json", "cpu", options.layout, "f32", ["forward"]):
+    target, dtype = options.target, "f32" if options.target == "cpu" else "f16"
+    for case in read_cases(_HERE / "layers.json", target, options.layout, dtype, ["forward"]):
         if options.name.search(case.name):
             with tempfile.TemporaryDirectory() as folder:
                 runner, lowered = _compare(case, options, Path(folder))
