@@ -203,6 +203,19 @@ static SmallVector<Value> getCompanions(linalg::GenericOp op, Value tensor) {
   });
 }
 
+/// Returns the map that stores `tensor` as the argument that it is a cast of,
+/// or null if it is none or lies so already.
+static AffineMap getOrderOfSource(Value tensor) {
+  auto op = tensor.getDefiningOp<linalg::GenericOp>();
+  if (!op || !isPointwise(op) || op.getNumDpsInputs() != 1 ||
+      !isa<BlockArgument>(op.getInputs().front()))
+    return {};
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  if (!maps.front().isPermutation() || maps.front() == maps.back())
+    return {};
+  return maps.front().compose(inversePermutation(maps.back()));
+}
+
 /// Returns the order of each tensor that is to change. The convolutions choose
 /// first; the generics around them then spread that choice.
 static llvm::MapVector<Value, AffineMap> plan(Operation *root) {
@@ -233,6 +246,12 @@ static llvm::MapVector<Value, AffineMap> plan(Operation *root) {
         for (Value companion : getCompanions(generic, tensor))
           propose(companion, order);
   }
+
+  // A convolution reads any order, so a cast before it need not transpose.
+  root->walk([&](ImplicitGemmOp op) {
+    for (Value operand : {op.getInput(), op.getFilter()})
+      propose(operand, getOrderOfSource(operand));
+  });
   return orders;
 }
 
