@@ -9,7 +9,16 @@ from typing import Any
 from . import _native
 from ._cache import Specialiser, remember
 from ._kinds import KINDS, Kind, find_kind
-from ._layout import HOST, Device, Layout, find_target, is_host, is_readable, name_device
+from ._layout import (
+    HOST,
+    Device,
+    Layout,
+    find_frame,
+    find_target,
+    is_host,
+    is_readable,
+    name_device,
+)
 from ._problem import Problem
 from ._session import Session, pack_extents
 
@@ -50,35 +59,41 @@ class _Call:
     """All that follows from the kind, the layouts and the arguments of a call."""
 
     def __init__(self, kind: Kind, layouts: Sequence[Layout], problem: Problem) -> None:
-        self.kind, self.problem, self.device = kind, problem, _find_device(layouts)
+        self.kind, self.device = kind, _find_device(layouts)
         result = problem.result
         self.allocate = kind.get_allocator(self.device, result.element, result.shape, result.order)
-        self.extents = pack_extents(o.stored_shape for o in (*problem.operands, result))
-        self.copies = [
-            (i, operand.order)
+        # The operands that are not dense and aligned.
+        self.uneven = [
+            i
             for i, (operand, layout) in enumerate(zip(problem.operands, layouts, strict=True))
             if not is_readable(layout, operand.order, self.device)
         ]
+        operands = list(problem.operands)
+        for i in self.uneven:
+            frame = find_frame(layouts[i], operands[i].order, self.device)
+            operands[i] = operands[i]._replace(frame=frame)
+        # Only a kernel for these very strides can step over the gaps.
+        self.problem = problem._replace(operands=operands)
         self.count = 1
         general = self.device, problem.spell(is_dynamic=True)
         family = _families.get(general) or remember(_families, general, _Family())
         # Is None once this size has a kernel of its own.
         self.family: _Family | None = family
-        if family.calls_needed <= 1 or (self.device, problem.spell(False)) in _sessions:
+        if family.calls_needed <= 1 or (self.device, self.problem.spell(False)) in _sessions:
             self.specialise()
         else:
-            family.general = self._adopt(general[1])
+            family.general = self._adopt(problem, general[1])
 
     def specialise(self) -> None:
         source = self.problem.spell(is_dynamic=False)
         with _lock:
             is_new = (self.device, source) not in _sessions
-            self._adopt(source)
+            self._adopt(self.problem, source)
             if self.family and is_new:
                 self.family.note_compilation()
             self.family = None
 
-    def _adopt(self, source: bytes) -> Session:
+    def _adopt(self, problem: Problem, source: bytes) -> Session:
         session = _sessions.get((self.device, source))
         if session is None:
             with self.kind.select(self.device):
@@ -86,9 +101,12 @@ class _Call:
             _sessions[self.device, source] = session
             if self.device[0] in (2, 10):
                 _on_gpus.append(session)
-        shapes = [operand.stored_shape for operand in self.problem.operands]
+        operands = problem.operands
+        shapes = [operand.argument_shape for operand in operands]
+        extents = pack_extents([*shapes, problem.result.stored_shape])
+        to_copy = [(i, operands[i].order) for i in self.uneven if not operands[i].frame]
         # One attribute, since another thread may read it meanwhile.
-        self.kernel = session, session.measure(shapes, [1] * len(shapes))[1]
+        self.kernel = session, extents, session.measure(shapes, [1] * len(shapes))[1], to_copy
         return session
 
 
@@ -130,12 +148,12 @@ def dispatch(
         if call.count >= family.calls_needed and not kind.is_capturing(call.device):
             call.specialise()
         call.count += 1
+    session, extents, size, to_copy = call.kernel
     copies = []
-    for i, order in call.copies:
+    for i, order in to_copy:
         array = (x, w, bias)[i]
         copies.append(find_kind(array, _NAMES[i]).copy(array, order))
         addresses[i] = copies[-1][0]
     result, addresses[-1] = call.allocate()
-    session, size = call.kernel
-    kind.launch(_native.run, call.device, session.handle, call.extents, addresses, size)
+    kind.launch(_native.run, call.device, session.handle, extents, addresses, size)
     return kind.finish(result)

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Where an array lies, and what its strides say about the order of its dimensions."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 Shape = tuple[int, ...]
 # Dimensions, from the outermost in memory.
@@ -80,12 +81,46 @@ def find_orders(shape: Sequence[int], strides: Sequence[int], channel: int = 1) 
     return found or [tuple(sorted(usual[0], key=lambda d: (bool(shape[d] != 1), -abs(strides[d]))))]
 
 
+def _is_aligned(layout: Layout, device: Device) -> bool:
+    return not layout[4] % ((layout[1] & 0xFF) // 8 if device == HOST else 16)
+
+
 def is_readable(layout: Layout, order: Order, device: Device) -> bool:
     """Whether a kernel on `device` that expects `order` can use the array as it is."""
-    _, code, shape, strides, misalignment = layout
+    shape, strides = layout[2:4]
     if 0 in shape:
         return True
-    if misalignment % ((code & 0xFF) // 8 if device == HOST else 16):
+    if not _is_aligned(layout, device):
         return False
     wanted = dense_strides(shape, order)
     return all(n == 1 or have == want for n, have, want in zip(shape, strides, wanted, strict=True))
+
+
+class Frame(NamedTuple):
+    """A row-major array, of which one with gaps is a slice that starts at its first element.
+
+    It has one more dimension, the last, of which the slice takes one element. Its end may lie
+    outside the allocation.
+    """
+
+    shape: Shape
+    steps: Shape
+
+
+def find_frame(layout: Layout, order: Order, device: Device) -> Frame | None:
+    """Gives None for strides that are not positive, or whose dimensions overlap or interleave."""
+    if not _is_aligned(layout, device):
+        return None
+    shape, steps, outer = [], [], 0
+    for extent, stride in ((layout[2][dim], layout[3][dim]) for dim in order):
+        if extent == 1:
+            shape.append(1)
+            steps.append(1)
+            continue
+        if stride <= 0 or 0 < outer <= (extent - 1) * stride:
+            return None
+        pitch = math.gcd(outer, stride)
+        shape.append(outer // pitch or extent)
+        steps.append(stride // pitch)
+        outer = pitch
+    return Frame((*shape, outer or 1), (*steps, 1))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ._elements import BY_MLIR, Element, get_element
-from ._layout import Layout, Order, Shape, channels_last, find_orders, row_major
+from ._layout import Frame, Layout, Order, Shape, channels_last, find_orders, row_major
 from ._window import Window, resolve
 
 
@@ -17,10 +17,16 @@ class Operand(NamedTuple):
     order: Order
     # Whether it holds samples, whose number and extents may change from call to call.
     is_data: bool
+    # What the function takes in its place, if it has gaps.
+    frame: Frame | None = None
 
     @property
     def stored_shape(self) -> Shape:
         return tuple(self.shape[dim] for dim in self.order)
+
+    @property
+    def argument_shape(self) -> Shape:
+        return self.frame.shape if self.frame else self.stored_shape
 
     def spell_layout(self) -> str:
         return f"[{', '.join(self.roles[dim] for dim in self.order)}]"
@@ -29,6 +35,18 @@ class Operand(NamedTuple):
         varies = [is_dynamic and self.is_data and "g" not in role for role in self.roles]
         extents = "".join("?x" if varies[dim] else f"{self.shape[dim]}x" for dim in self.order)
         return f"tensor<{extents}{self.element.mlir}>"
+
+    def spell_argument(self, name: str, is_dynamic: bool) -> tuple[str, str]:
+        """Gives the function's argument, and any op that defines `name` from it."""
+        own = self.spell_type(is_dynamic)
+        if not self.frame:
+            return f"{name}: {own}", ""
+        # A slice that drops a dimension stays a view. Any other could become negative padding,
+        # under which a kernel may load all of the frame.
+        whole = f"tensor<{'x'.join(map(str, self.frame.shape))}x{self.element.mlir}>"
+        bounds = f"{[0] * len(self.frame.shape)} {[*self.stored_shape, 1]} {[*self.frame.steps]}"
+        op = f"  {name} = tensor.extract_slice {name}_frame{bounds} : {whole} to {own}\n"
+        return f"{name}_frame: {whole}", op
 
 
 class Problem(NamedTuple):
@@ -42,9 +60,10 @@ class Problem(NamedTuple):
         result = self.result.spell_type(is_dynamic)
         x, w, y = (operand.spell_layout() for operand in (*self.operands[:2], self.result))
         clauses = " ".join(f"{name} {value}" for name, value in self.clauses.items() if value)
-        signature = ", ".join(map(": ".join, zip(names, types, strict=True)))
+        pairs = zip(names, self.operands, strict=True)
+        arguments, slices = zip(*(o.spell_argument(n, is_dynamic) for n, o in pairs), strict=True)
         return (
-            f"func.func @conv({signature}) -> {result} {{\n"
+            f"func.func @conv({', '.join(arguments)}) -> {result} {{\n{''.join(slices)}"
             f"  %y = convnd.conv {', '.join(names)} layout {x} x {w} -> {y} {clauses}\n"
             f"       : ({', '.join(types)}) -> {result}\n"
             f"  return %y : {result}\n}}\n"

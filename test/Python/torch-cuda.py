@@ -43,6 +43,16 @@ def test_layouts_and_types():
             close(y, expect(given, w), tolerance)
 
 
+def test_slices():
+    """Each layer's first size reads its slice in place."""
+    for channels, order in enumerate((torch.channels_last, torch.contiguous_format) * 2, 1):
+        whole = torch.full((4, 80, 24, 40), torch.nan, device=device, dtype=torch.float16)
+        whole = whole.contiguous(memory_format=order)
+        x = whole[:, 16:48] if channels <= 2 else whole[:, 8:40, 2:21, 8:39:2]
+        x, w = x.normal_(), draw(8 * channels, 32, 3, 3)
+        close(convnd.conv(x, w, padding=1), expect(x, w))
+
+
 def test_gradients():
     x, w, b = (t.requires_grad_() for t in (draw(4, 16, 15, 15), draw(32, 8, 3, 3), draw(32)))
     ys = [convolve(x, w, b, 2, 1, 1, 2) for convolve in (convnd.conv, functional.conv2d)]

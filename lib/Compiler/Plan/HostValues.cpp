@@ -182,13 +182,16 @@ std::optional<PlanView> HostValues::evaluateView(Operation *op) const {
                     getScalars(cast.getMixedSizes()),
                     getScalars(cast.getMixedStrides())};
   if (auto subview = dyn_cast<memref::SubViewOp>(op)) {
-    llvm::SmallBitVector dropped = subview.getDroppedDims();
+    // Any unit dimensions will do. `getDroppedDims` goes by strides, and fails
+    // on a slice with steps.
+    llvm::SmallDenseSet<unsigned> dropped = *computeRankReductionMask(
+        subview.getStaticSizes(), subview.getType().getShape());
     for (auto [i, stride, offset, size, step] :
          llvm::enumerate(source.strides, subview.getMixedOffsets(),
                          subview.getMixedSizes(), subview.getMixedStrides())) {
       view.offset = plan.apply(Kind::Add, view.offset,
                                plan.product({getScalar(offset), stride}));
-      if (dropped[i])
+      if (dropped.contains(i))
         continue;
       view.sizes.push_back(getScalar(size));
       view.strides.push_back(plan.product({getScalar(step), stride}));
