@@ -2,14 +2,12 @@
 // An NVIDIA GPU: its memory, its stream, and timing by graph replay.
 
 #include "CUDAModule.h"
+#include "Timing.h"
 
 #include <algorithm>
 
-using namespace mlir::convnd;
-using namespace mlir::convnd::runtime;
-using namespace mlir::convnd::runtime::cuda;
-
-static constexpr double kShortestCallMs = 2e-3;
+namespace mlir::convnd::runtime {
+namespace cuda {
 
 namespace {
 /// Destroys a driver object at the end of a scope.
@@ -28,9 +26,11 @@ struct Owned {
 
 class CUDADevice : public Device {
 public:
-  explicit CUDADevice(const Driver &driver)
-      : driver(driver), queue{&driver}, ownStream(driver.destroyStream) {}
-  ~CUDADevice() override { (void)queue.enter(); }
+  explicit CUDADevice(const Driver &driver) : driver(driver), queue{&driver} {}
+  ~CUDADevice() override {
+    if (Visit visit(queue); ownStream)
+      (void)driver.destroyStream(ownStream);
+  }
 
   Status open() {
     int device = 0;
@@ -42,22 +42,24 @@ public:
       CONVND_TRY(driver.getDevice(&device, 0));
       CONVND_TRY(driver.retainContext(&queue.context, device));
     }
-    CONVND_TRY(queue.enter());
-    CONVND_TRY(driver.createStream(&ownStream.handle, kStreamNonBlocking));
-    queue.stream = ownStream.handle;
+    Visit visit(queue);
+    CONVND_TRY(visit.status);
+    CONVND_TRY(driver.createStream(&ownStream, kStreamNonBlocking));
+    queue.stream = ownStream;
     return readInfo(device);
   }
 
   Result<Memory> allocate(int64_t bytes) override {
     void *address = nullptr;
-    CONVND_TRY(queue.enter());
+    Visit visit(queue);
+    CONVND_TRY(visit.status);
     // The driver refuses an empty allocation.
     Status status = driver.allocate(&address, std::max<int64_t>(bytes, 1));
     if (status.failed())
       return error("cannot allocate ", bytes,
                    " bytes of device memory: ", status.message());
     return Memory(address, [queue = queue](void *address) {
-      if (!queue.enter().failed())
+      if (Visit visit(queue); !visit.status.failed())
         (void)queue.driver->free(address);
     });
   }
@@ -79,7 +81,8 @@ public:
   void useStream(void *stream) override { queue.stream = stream; }
 
   Status synchronize() override {
-    CONVND_TRY(queue.enter());
+    Visit visit(queue);
+    CONVND_TRY(visit.status);
     return driver.synchronize(queue.stream);
   }
 
@@ -89,13 +92,13 @@ public:
                                    double sampleMs) override {
     constexpr int kTrialCalls = 5;
 
-    CONVND_TRY(queue.enter());
+    Visit visit(queue);
+    CONVND_TRY(visit.status);
     CONVND_TRY(call());
     Result<double> trialMs =
         measureMs([&] { return repeat(call, kTrialCalls); });
     CONVND_TRY(trialMs);
-    double callMs = std::max(*trialMs / kTrialCalls, kShortestCallMs);
-    int calls = std::max(1, static_cast<int>(sampleMs / callMs));
+    int calls = countCalls(sampleMs, *trialMs / kTrialCalls);
 
     Owned graph(driver.destroyGraph), instance(driver.destroyGraphInstance);
     CONVND_TRY(driver.beginCapture(queue.stream, kCaptureThreadLocal));
@@ -144,7 +147,8 @@ private:
   template <typename Transfer, typename Source>
   Status transfer(const Transfer &function, void *to, Source from,
                   int64_t bytes) {
-    CONVND_TRY(queue.enter());
+    Visit visit(queue);
+    CONVND_TRY(visit.status);
     if (bytes)
       CONVND_TRY(function(to, from, bytes, queue.stream));
     return driver.synchronize(queue.stream);
@@ -171,15 +175,18 @@ private:
 
   const Driver &driver;
   Queue queue;
-  Owned ownStream;
+  Handle ownStream = nullptr;
 };
 } // namespace
+} // namespace cuda
 
-Result<std::unique_ptr<Device>> runtime::openCUDA() {
-  Result<const Driver *> driver = Driver::get();
+Result<std::unique_ptr<Device>> openCUDA() {
+  Result<const cuda::Driver *> driver = cuda::Driver::get();
   CONVND_TRY(driver);
-  auto device = std::make_unique<CUDADevice>(**driver);
+  auto device = std::make_unique<cuda::CUDADevice>(**driver);
   if (Status status = device->open(); status.failed())
     return error("no CUDA device: ", status.message());
   return device;
 }
+
+} // namespace mlir::convnd::runtime

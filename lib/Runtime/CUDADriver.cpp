@@ -43,4 +43,15 @@ Status toStatus(const char *function, int code) {
                " (", describe(opened->getErrorName, code), ", ", code, ")");
 }
 
+Visit::Visit(const Queue &queue) : queue(queue) {
+  status = queue.driver->getContext(&home);
+  if (!status.failed() && home != queue.context)
+    status = queue.driver->setContext(queue.context);
+}
+
+Visit::~Visit() {
+  if (!status.failed() && home != queue.context)
+    (void)queue.driver->setContext(home);
+}
+
 } // namespace mlir::convnd::runtime::cuda

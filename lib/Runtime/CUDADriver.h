@@ -150,11 +150,24 @@ private:
 
 /// A context and the stream that work goes to.
 struct Queue {
-  /// Makes the context this thread's own. Every entry point begins with it.
-  Status enter() const { return driver->setContext(context); }
-
   const Driver *driver = nullptr;
   Handle context = nullptr, stream = nullptr;
+};
+
+/// Makes a queue's context current for a scope. The caller's comes back after,
+/// since that is how PyTorch and CUDA's runtime know their current device.
+class Visit {
+public:
+  explicit Visit(const Queue &queue);
+  Visit(const Visit &) = delete;
+  Visit &operator=(const Visit &) = delete;
+  ~Visit();
+
+  Status status;
+
+private:
+  const Queue &queue;
+  Handle home = nullptr;
 };
 
 } // namespace mlir::convnd::runtime::cuda

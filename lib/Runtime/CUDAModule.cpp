@@ -6,8 +6,7 @@
 #include <algorithm>
 #include <limits>
 
-using namespace mlir::convnd::runtime;
-using namespace mlir::convnd::runtime::cuda;
+namespace mlir::convnd::runtime::cuda {
 
 namespace {
 /// Narrows lists for the driver, and remembers whether all their values fit.
@@ -160,20 +159,22 @@ public:
   CUDAModule(const Queue &queue, Handle module)
       : queue(queue), driver(*queue.driver), module(module) {}
   ~CUDAModule() override {
-    if (!queue.enter().failed())
+    if (Visit visit(queue); !visit.status.failed())
       (void)driver.unloadModule(module);
   }
 
   Result<Launch> prepare(const Step &step, const Frame &frame) override {
     Handle function = nullptr;
     auto record = std::make_shared<LaunchRecord>();
-    CONVND_TRY(queue.enter());
+    Visit visit(queue);
+    CONVND_TRY(visit.status);
     CONVND_TRY(driver.getFunction(&function, module, step.kernel.c_str()));
     CONVND_TRY(configure(step, frame.sizes, *record));
     CONVND_TRY(packArguments(driver, step, frame, *record));
     CONVND_TRY(raiseLimits(function, *record));
     return Launch([&queue = queue, function, record]() -> Status {
-      CONVND_TRY(queue.enter());
+      Visit visit(queue);
+      CONVND_TRY(visit.status);
       record->config.stream = queue.stream;
       return queue.driver->launch(&record->config, function,
                                   record->parameters.data(), nullptr);
@@ -184,7 +185,8 @@ public:
   getResources(const std::string &kernel) override {
     Handle function = nullptr;
     KernelResources resources;
-    if (queue.enter().failed() ||
+    if (Visit visit(queue);
+        visit.status.failed() ||
         driver.getFunction(&function, module, kernel.c_str()).failed() ||
         driver.getFunctionAttribute(&resources.registers, Registers, function)
             .failed() ||
@@ -222,8 +224,8 @@ private:
 };
 } // namespace
 
-Result<std::unique_ptr<Module>> cuda::loadModule(const Queue &queue,
-                                                 const Binary &binary) {
+Result<std::unique_ptr<Module>> loadModule(const Queue &queue,
+                                           const Binary &binary) {
   if (binary.format != Binary::Format::PTX &&
       binary.format != Binary::Format::Cubin)
     return error("a CUDA device runs only PTX and cubins");
@@ -234,7 +236,8 @@ Result<std::unique_ptr<Module>> cuda::loadModule(const Queue &queue,
   std::array<void *, 2> values = {log.data(),
                                   reinterpret_cast<void *>(log.size() - 1)};
   Handle module = nullptr;
-  CONVND_TRY(queue.enter());
+  Visit visit(queue);
+  CONVND_TRY(visit.status);
   Status status =
       queue.driver->loadModule(&module, binary.data.c_str(), options.size(),
                                options.data(), values.data());
@@ -242,3 +245,5 @@ Result<std::unique_ptr<Module>> cuda::loadModule(const Queue &queue,
     return error(status.message(), log[0] ? "\n" : "", log.data());
   return std::make_unique<CUDAModule>(queue, module);
 }
+
+} // namespace mlir::convnd::runtime::cuda

@@ -3,24 +3,42 @@
 
 #include "ConvNd/Runtime/Device.h"
 #include "HIPLibrary.h"
+#include "Timing.h"
 
 #include <algorithm>
 
-using namespace mlir::convnd;
-using namespace mlir::convnd::runtime;
-using namespace mlir::convnd::runtime::hip;
-
-static constexpr double kShortestCallMs = 2e-3;
+namespace mlir::convnd::runtime {
+namespace hip {
 
 namespace {
 /// A device and the stream that work goes to.
 struct Queue {
-  /// Makes the device this thread's own.
-  Status enter() const { return hip.setDevice(device); }
-
   const Library &hip;
   int device = 0;
   Handle stream = nullptr;
+};
+
+/// Makes a queue's device current for a scope, and then the caller's again.
+/// Even a call that names its stream needs this: each device has a null one.
+class Visit {
+public:
+  explicit Visit(const Queue &queue) : queue(queue) {
+    status = queue.hip.getDevice(&home);
+    if (!status.failed() && home != queue.device)
+      status = queue.hip.setDevice(queue.device);
+  }
+  Visit(const Visit &) = delete;
+  Visit &operator=(const Visit &) = delete;
+  ~Visit() {
+    if (!status.failed() && home != queue.device)
+      (void)queue.hip.setDevice(home);
+  }
+
+  Status status;
+
+private:
+  const Queue &queue;
+  int home = 0;
 };
 } // namespace
 
@@ -30,10 +48,13 @@ static Result<std::shared_ptr<void>>
 make(const Queue &queue, const Create &create, const Destroy &destroy,
      Arguments... arguments) {
   Handle handle = nullptr;
-  CONVND_TRY(queue.enter());
+  Visit visit(queue);
+  CONVND_TRY(visit.status);
   CONVND_TRY(create(&handle, arguments...));
-  return std::shared_ptr<void>(
-      handle, [&destroy](Handle owned) { (void)destroy(owned); });
+  return std::shared_ptr<void>(handle, [queue, &destroy](Handle owned) {
+    Visit visit(queue);
+    (void)destroy(owned);
+  });
 }
 
 namespace {
@@ -44,6 +65,8 @@ public:
 
   Result<Launch> prepare(const Step &step, const Frame &frame) override {
     Handle function = nullptr;
+    Visit visit(queue);
+    CONVND_TRY(visit.status);
     CONVND_TRY(
         queue.hip.getFunction(&function, module.get(), step.kernel.c_str()));
     Shape grid = frame.sizes.get(step.grid),
@@ -61,7 +84,8 @@ public:
           parameters.reserve(words.size());
           for (int64_t &word : words)
             parameters.push_back(&word);
-          CONVND_TRY(queue.enter());
+          Visit visit(queue);
+          CONVND_TRY(visit.status);
           return queue.hip.launch(function, grid[0], grid[1], grid[2], block[0],
                                   block[1], block[2], sharedBytes, queue.stream,
                                   parameters.data(), nullptr);
@@ -73,7 +97,8 @@ public:
     Handle function = nullptr;
     KernelResources used;
     const Library &hip = queue.hip;
-    if (hip.getFunction(&function, module.get(), kernel.c_str()).failed() ||
+    if (Visit visit(queue);
+        hip.getFunction(&function, module.get(), kernel.c_str()).failed() ||
         hip.getFunctionAttribute(&used.registers, Registers, function)
             .failed() ||
         hip.getFunctionAttribute(&used.localBytes, LocalBytes, function)
@@ -122,16 +147,13 @@ public:
   }
 
   Status upload(void *device, const void *host, int64_t bytes) override {
-    return finish(bytes ? hip.upload(device, host, bytes, queue.stream)
-                        : Status());
+    return transfer(hip.upload, device, host, bytes);
   }
   Status download(void *host, const void *device, int64_t bytes) override {
-    return finish(bytes ? hip.download(host, device, bytes, queue.stream)
-                        : Status());
+    return transfer(hip.download, host, device, bytes);
   }
   Status fill(void *device, uint8_t byte, int64_t bytes) override {
-    return finish(bytes ? hip.fill(device, byte, bytes, queue.stream)
-                        : Status());
+    return transfer(hip.fill, device, byte, bytes);
   }
 
   Result<std::unique_ptr<Module>> load(const Binary &binary) override {
@@ -147,15 +169,20 @@ public:
   }
 
   void useStream(void *stream) override { queue.stream = stream; }
-  Status synchronize() override { return hip.synchronize(queue.stream); }
+  Status synchronize() override {
+    Visit visit(queue);
+    CONVND_TRY(visit.status);
+    return hip.synchronize(queue.stream);
+  }
 
   Result<std::vector<double>> time(const Launch &call,
                                    double sampleMs) override {
+    Visit visit(queue);
+    CONVND_TRY(visit.status);
     CONVND_TRY(call());
     Result<double> trialMs = measureMs(call, 1);
     CONVND_TRY(trialMs);
-    auto calls =
-        static_cast<int>(1 + sampleMs / std::max(*trialMs, kShortestCallMs));
+    int calls = countCalls(sampleMs, *trialMs);
     std::vector<double> samples(kTimingSamples);
     for (double &sample : samples) {
       Result<double> ms = measureMs(call, calls);
@@ -166,8 +193,14 @@ public:
   }
 
 private:
-  Status finish(const Status &started) {
-    return started.failed() ? started : synchronize();
+  template <typename Transfer, typename Source>
+  Status transfer(const Transfer &function, void *to, Source from,
+                  int64_t bytes) {
+    Visit visit(queue);
+    CONVND_TRY(visit.status);
+    if (bytes)
+      CONVND_TRY(function(to, from, bytes, queue.stream));
+    return hip.synchronize(queue.stream);
   }
 
   Result<double> measureMs(const Launch &call, int calls) {
@@ -178,7 +211,8 @@ private:
     CONVND_TRY(hip.recordEvent(start->get(), queue.stream));
     for (int i = 0; i < calls; ++i)
       CONVND_TRY(call());
-    CONVND_TRY(finish(hip.recordEvent(end->get(), queue.stream)));
+    CONVND_TRY(hip.recordEvent(end->get(), queue.stream));
+    CONVND_TRY(hip.synchronize(queue.stream));
     float ms = 0;
     CONVND_TRY(hip.getElapsedMs(&ms, start->get(), end->get()));
     return ms;
@@ -189,13 +223,16 @@ private:
   std::shared_ptr<void> ownStream;
 };
 } // namespace
+} // namespace hip
 
-Result<std::unique_ptr<Device>> runtime::openHIP() {
-  Result<const Library *> library = Library::get();
+Result<std::unique_ptr<Device>> openHIP() {
+  Result<const hip::Library *> library = hip::Library::get();
   if (library.failed())
     return error("no HIP device: ", library.status().message());
-  auto device = std::make_unique<HIPDevice>(**library);
+  auto device = std::make_unique<hip::HIPDevice>(**library);
   if (Status status = device->open(); status.failed())
     return error("no HIP device: ", status.message());
   return device;
 }
+
+} // namespace mlir::convnd::runtime

@@ -19,18 +19,20 @@ Status Library::toStatus(const char *function, int code) const {
 }
 
 Result<const Library *> Library::get() {
-  static Library library;
+  static const Library *opened = nullptr;
   static const Status status = []() -> Status {
     for (const char *name : {"libamdhip64.so", "libamdhip64.so.7",
                              "libamdhip64.so.6", "libamdhip64.so.5"}) {
-      library.handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-      if (library.handle)
+      if (void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+        static const Library library(handle);
+        opened = &library;
         return library.init(0);
+      }
     }
     return error("cannot open libamdhip64: ", dlerror());
   }();
   CONVND_TRY(status);
-  return &library;
+  return opened;
 }
 
 } // namespace mlir::convnd::runtime::hip

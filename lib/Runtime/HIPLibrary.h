@@ -61,7 +61,6 @@ class Library {
   template <typename... Parameters>
   struct Function {
     Status operator()(Parameters... arguments) const {
-      void *address = library.find(name);
       if (!address)
         return error("the HIP library has no ", name);
       return library.toStatus(name, reinterpret_cast<int (*)(Parameters...)>(
@@ -70,7 +69,10 @@ class Library {
 
     const Library &library;
     const char *name;
+    void *address = library.find(name);
   };
+
+  void *handle;
 
 public:
   /// Opens and initialises the library, once for the process.
@@ -82,10 +84,9 @@ public:
 #undef CONVND_HIP_MEMBER
 
 private:
+  explicit Library(void *handle) : handle(handle) {}
   void *find(const char *symbol) const;
   Status toStatus(const char *function, int code) const;
-
-  void *handle = nullptr;
 };
 
 } // namespace mlir::convnd::runtime::hip

@@ -130,8 +130,10 @@ static bool isWellFormed(const Program &program) {
   }
   for (const Check &check : program.checks)
     useExpr(check.condition);
-  for (const Buffer &buffer : program.buffers)
+  for (const Buffer &buffer : program.buffers) {
     useExpr(buffer.bytes);
+    valid &= buffer.kind <= Buffer::Kind::Persistent;
+  }
   for (const auto *ports : {&program.inputs, &program.results}) {
     for (const Port &port : *ports) {
       std::for_each(port.shape.begin(), port.shape.end(), useExpr);
@@ -142,6 +144,9 @@ static bool isWellFormed(const Program &program) {
   for (const Step &step : program.steps) {
     within(step.binary, program.binaries.size());
     forEachExpr(step, useExpr);
+    for (const auto *extents : {&step.grid, &step.block, &step.cluster})
+      valid &= extents->empty() || extents->size() == 3;
+    valid &= step.grid.size() == step.block.size();
     for (const Argument &argument : step.arguments) {
       if (argument.kind != Argument::Kind::Scalar)
         within(argument.buffer, program.buffers.size());

@@ -96,8 +96,8 @@ std::string list(const char *name, const T *values, size_t size) {
          kInvalidValue
 #define ENTER()                                                                \
   std::scoped_lock lock(state.mutex);                                          \
-  if (isInjected(__func__) || !context)                                        \
-  return context ? kUnknown : kInvalidContext
+  if (isInjected(__func__) || context != &state)                               \
+  return context == &state ? kUnknown : kInvalidContext
 
 static int encode(uint64_t *map, int type, unsigned rank, void *base,
                   const uint64_t *extents, const uint64_t *strides,

@@ -50,10 +50,14 @@ struct Ledger {
   /// Each launch takes 5 us.
   float clockMs = 0;
 } ledger;
+/// The work is all on device 0.
+thread_local int current = 0;
 } // namespace
 
-/// The function that MOCK_HIP_FAIL names fails.
+/// The function that MOCK_HIP_FAIL names fails, as does any on another device.
 static hipError_t answer(const char *function) {
+  if (current != 0)
+    return hipErrorInvalidDevice;
   const char *failing = std::getenv("MOCK_HIP_FAIL");
   return failing && !std::strcmp(failing, function) ? hipErrorUnknown
                                                     : hipSuccess;
@@ -77,8 +81,8 @@ static hipError_t destroy(void *object) {
 
 const char *hipGetErrorString(hipError_t) { return "the mock refuses"; }
 hipError_t hipInit(unsigned) { return answer(__func__); }
-hipError_t hipGetDevice(int *device) { return *device = 0, hipSuccess; }
-hipError_t hipSetDevice(int) { return hipSuccess; }
+hipError_t hipGetDevice(int *device) { return *device = current, hipSuccess; }
+hipError_t hipSetDevice(int device) { return current = device, hipSuccess; }
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int) {
   *properties = {};
   std::strcpy(properties->name, "Mock MI250");

@@ -5,6 +5,7 @@
 #include "ConvNd/Runtime/Session.h"
 
 #include <cstdio>
+#include <dlfcn.h>
 
 using namespace mlir::convnd::runtime;
 using Op = Expr::Op;
@@ -158,6 +159,27 @@ static Status testCUDA() {
   return {};
 }
 
+/// A library must not change which device its caller is on.
+template <typename Place>
+static Status testCallersPlace(Result<std::unique_ptr<Device>> opened,
+                               const char *library, const char *getter,
+                               const char *setter, Place callers) {
+  CONVND_TRY(opened);
+  void *handle = dlopen(library, RTLD_NOW);
+  reinterpret_cast<int (*)(Place)>(dlsym(handle, setter))(callers);
+  {
+    std::unique_ptr<Device> device = std::move(*opened);
+    device->useStream(nullptr);
+    Result<Memory> memory = device->allocate(4);
+    CONVND_TRY(memory);
+    CONVND_TRY(device->fill(memory->get(), 0, 4));
+    CONVND_TRY(device->synchronize());
+  }
+  Place current = {};
+  reinterpret_cast<int (*)(Place *)>(dlsym(handle, getter))(&current);
+  return current == callers ? Status() : error("the caller has been moved");
+}
+
 /// Whatever still reads as a program after damage must be safe to resolve.
 static Status testDamage() {
   std::string bytes = serialize(makeCUDAPlan());
@@ -172,13 +194,26 @@ static Status testDamage() {
   return {};
 }
 
+static Status runTest(std::string_view name) {
+  if (name == "sizes")
+    return testSizes();
+  if (name == "workspace")
+    return testWorkspace();
+  if (name == "cuda")
+    return testCUDA();
+  if (name == "cuda-context")
+    return testCallersPlace<void *>(openCUDA(), "libcuda.so.1",
+                                    "cuCtxGetCurrent", "cuCtxSetCurrent",
+                                    &name);
+  if (name == "hip-device")
+    return testCallersPlace(openHIP(), "libamdhip64.so", "hipGetDevice",
+                            "hipSetDevice", 1);
+  return name == "damage" ? testDamage() : error("no such test");
+}
+
 int main(int argc, char **argv) {
   std::string name = argc > 1 ? argv[1] : "";
-  Status status = name == "sizes"       ? testSizes()
-                  : name == "workspace" ? testWorkspace()
-                  : name == "cuda"      ? testCUDA()
-                  : name == "damage"    ? testDamage()
-                                        : error("no such test");
+  Status status = runTest(name);
   print(name.c_str(), status);
   return status.failed();
 }
