@@ -34,12 +34,18 @@ static Result<KernelTable> link(const std::shared_ptr<Linker> &linker,
       linker->jit->createJITDylib("jet" + std::to_string(linker->libraries++));
   if (!library)
     return linker->explain(library.takeError());
+  // The device outlasts its sessions, whose code must go with them.
+  std::shared_ptr<llvm::orc::JITDylib> owned(
+      &*library, [linker](llvm::orc::JITDylib *unused) {
+        llvm::orc::ExecutionSession &session =
+            linker->jit->getExecutionSession();
+        llvm::consumeError(session.removeJITDylib(*unused));
+      });
   if (llvm::Error failure = linker->jit->addObjectFile(
           *library, llvm::MemoryBuffer::getMemBufferCopy(binary.data)))
     return linker->explain(std::move(failure));
-  return [linker,
-          library = &*library](const std::string &name) -> Result<CPUKernel> {
-    auto address = linker->jit->lookup(*library, name);
+  return [linker, owned](const std::string &name) -> Result<CPUKernel> {
+    auto address = linker->jit->lookup(*owned, name);
     if (!address)
       return linker->explain(address.takeError());
     return address->toPtr<CPUKernel>();

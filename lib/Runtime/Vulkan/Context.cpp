@@ -153,6 +153,7 @@ struct Properties {
   Properties(const Context &context, VkPhysicalDevice physical,
              bool countsMultiprocessors) {
     context.vkGetPhysicalDeviceProperties(physical, &core.properties);
+    chain(core, v11);
     chain(core, v12);
     if (core.properties.apiVersion >= VK_API_VERSION_1_3)
       chain(core, v13);
@@ -163,6 +164,8 @@ struct Properties {
 
   VkPhysicalDeviceProperties2 core =
       make<decltype(core)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2);
+  VkPhysicalDeviceVulkan11Properties v11 = make<decltype(v11)>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
   VkPhysicalDeviceVulkan12Properties v12 = make<decltype(v12)>(
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
   VkPhysicalDeviceVulkan13Properties v13 = make<decltype(v13)>(
@@ -241,6 +244,10 @@ Status Context::createDevice(DeviceInfo &info) {
   info.multiprocessors = int(properties.nvidia.shaderSMCount);
   info.alignment =
       std::max<int64_t>(limits.minStorageBufferOffsetAlignment, 16);
+  maxBufferBytes = properties.v11.maxMemoryAllocationSize;
+  // Vulkan 1.2 does not give this limit.
+  if (properties.v13.maxBufferSize)
+    maxBufferBytes = std::min(maxBufferBytes, properties.v13.maxBufferSize);
 
   float priority = 1;
   auto queue =

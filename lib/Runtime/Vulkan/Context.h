@@ -80,6 +80,7 @@ public:
   VkDevice device = nullptr;
   VkPhysicalDeviceLimits limits = {};
   VkPhysicalDeviceMemoryProperties memory = {};
+  VkDeviceSize maxBufferBytes = 0;
   uint32_t queueFamily = 0, timestampBits = 0;
 
 private:

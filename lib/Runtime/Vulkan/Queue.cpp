@@ -26,6 +26,8 @@ Status Queue::open() {
 
 Result<std::shared_ptr<Allocation>> Queue::allocate(int64_t bytes,
                                                     bool isMapped) {
+  if (VkDeviceSize(bytes) > vk.maxBufferBytes / 16 * 16)
+    return error("a buffer on this device holds at most ", vk.maxBufferBytes);
   auto info = make<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
   info.size = getBindingBytes(bytes);
   info.usage =
@@ -95,6 +97,9 @@ Result<Place> Queue::locate(const void *pointer, int64_t bytes) const {
 
 Status Queue::record(std::shared_ptr<void> uses,
                      const std::function<void(VkCommandBuffer)> &commands) {
+  constexpr size_t kMaxPending = 1024;
+  if (inUse.size() >= kMaxPending && !isHeld)
+    CONVND_TRY(flush());
   if (inUse.empty()) {
     auto info = make<VkCommandBufferBeginInfo>(
         VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO);
@@ -107,6 +112,7 @@ Status Queue::record(std::shared_ptr<void> uses,
 }
 
 Status Queue::flush(int times, const std::function<Status()> &after) {
+  isHeld = false;
   if (inUse.empty())
     return {};
   std::vector<std::shared_ptr<void>> used = std::exchange(inUse, {});

@@ -40,9 +40,12 @@ public:
   Result<Memory> allocateAddress(int64_t bytes);
   Result<Place> locate(const void *address, int64_t bytes) const;
 
-  /// Adds commands to the open buffer. `uses` lives until they have run.
+  /// Adds commands to the open buffer, after running it if it has grown long.
+  /// `uses` lives until they have run.
   Status record(std::shared_ptr<void> uses,
                 const std::function<void(VkCommandBuffer)> &commands);
+  /// Keeps what is recorded from now until the next flush in one submission.
+  void holdUntilFlush() { isHeld = true; }
   /// Among such commands, makes later ones in `stages` wait for earlier ones.
   void awaitWrites(VkPipelineStageFlags stages) const;
   /// Runs what has been recorded `times` times, and calls `after` each time.
@@ -60,6 +63,7 @@ private:
   std::map<uintptr_t, Range> ranges;
   uintptr_t nextAddress = 4096;
   std::vector<std::shared_ptr<void>> inUse;
+  bool isHeld = false;
   Owned<VkCommandPool> pool;
   VkCommandBuffer buffer = nullptr;
 };

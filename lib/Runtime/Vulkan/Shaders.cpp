@@ -30,6 +30,8 @@ struct Bindings {
   std::vector<std::shared_ptr<Allocation>> allocations;
   Owned<VkDescriptorPool> pool;
   VkDescriptorSet set = nullptr;
+  /// A recorded dispatch may outlast its module.
+  std::shared_ptr<Shaders::Code> code;
 };
 } // namespace
 
@@ -167,7 +169,8 @@ static Status checkLimits(const VkPhysicalDeviceLimits &limits,
 namespace {
 class ShaderModule : public Module {
 public:
-  ShaderModule(Queue &queue, Shaders::Code &code) : queue(queue), code(code) {}
+  ShaderModule(Queue &queue, std::shared_ptr<Shaders::Code> code)
+      : queue(queue), code(std::move(code)) {}
 
   Result<Launch> prepare(const Step &step, const Frame &frame) override {
     const Context &vk = queue.vk;
@@ -175,10 +178,11 @@ public:
     CONVND_TRY(checkLimits(vk.limits, grid, frame.sizes.get(step.block)[0]));
     auto bindings = std::make_shared<Bindings>();
     CONVND_TRY(gather(queue, step, frame, *bindings));
-    Pipeline &pipeline = code.pipelines[step.kernel];
+    bindings->code = code;
+    Pipeline &pipeline = code->pipelines[step.kernel];
     if (!pipeline.handle) {
       Result<Pipeline> compiled =
-          compile(vk, code.module.get(), step, *bindings);
+          compile(vk, code->module.get(), step, *bindings);
       CONVND_TRY(compiled);
       pipeline = *compiled;
     }
@@ -198,16 +202,19 @@ public:
 
 private:
   Queue &queue;
-  Shaders::Code &code;
+  std::shared_ptr<Shaders::Code> code;
 };
 } // namespace
 
 Result<std::unique_ptr<Module>> Shaders::load(const Binary &binary) {
   if (binary.format != Binary::Format::SPIRV)
     return error("a Vulkan device runs only SPIR-V");
-  std::shared_ptr<Code> &code = cache[binary.data];
+  for (auto entry = cache.begin(); entry != cache.end();)
+    entry = entry->second.expired() ? cache.erase(entry) : std::next(entry);
+  std::weak_ptr<Code> &known = cache[binary.data];
+  std::shared_ptr<Code> code = known.lock();
   if (!code)
-    code = std::make_shared<Code>();
+    known = code = std::make_shared<Code>();
   // A jet with nothing to compute has no module.
   if (!code->module && !binary.data.empty()) {
     auto info = make<VkShaderModuleCreateInfo>(
@@ -219,5 +226,5 @@ Result<std::unique_ptr<Module>> Shaders::load(const Binary &binary) {
     CONVND_TRY(module);
     code->module = *module;
   }
-  return std::make_unique<ShaderModule>(queue, *code);
+  return std::make_unique<ShaderModule>(queue, code);
 }

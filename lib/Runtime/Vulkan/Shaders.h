@@ -18,7 +18,7 @@ public:
 
 private:
   Queue &queue;
-  std::map<std::string, std::shared_ptr<Code>> cache;
+  std::map<std::string, std::weak_ptr<Code>> cache;
 };
 
 } // namespace mlir::convnd::runtime::vulkan

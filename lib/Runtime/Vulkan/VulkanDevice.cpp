@@ -117,6 +117,7 @@ private:
       });
     };
     CONVND_TRY(queue.flush());
+    queue.holdUntilFlush();
     CONVND_TRY(stamp(0));
     for (int i = 0; i < calls; ++i)
       CONVND_TRY(call());
