@@ -46,8 +46,7 @@ struct Options {
     return {};
   }
 
-  std::string entry, cacheFolder = JetCache::getDefaultFolder(),
-                     tuningDatabase = TuningDatabase::getDefaultPath();
+  std::string entry, tuningDatabase, cacheFolder = JetCache::getDefaultFolder();
   TargetOptions target;
   std::vector<unsigned> constants;
 };

@@ -26,13 +26,11 @@ struct ApplyTuning : convnd::impl::ApplyTuningBase<ApplyTuning> {
                             StringRef(target)))
       return fail("unknown target '" + target +
                   "'; expected cpu, cuda, hip or vulkan");
-    std::string file =
-        path.empty() ? TuningDatabase::getDefaultPath() : path.getValue();
-    if (file.empty())
-      return markAllAnalysesPreserved();
-    runtime::Result<TuningDatabase> database = TuningDatabase::open(file);
+    runtime::Result<TuningDatabase> database = TuningDatabase::open(path);
     if (database.failed())
       return fail(database.status().message());
+    if (database->empty())
+      return markAllAnalysesPreserved();
 
     // The back end is the one to report a chip that it does not know.
     if (target == "cpu") {

@@ -19,10 +19,7 @@ namespace json = llvm::json;
 static constexpr int kVersion = 1;
 /// Also bounds nesting, which the JSON parser follows by recursion.
 static constexpr size_t kMaxLineBytes = 4096;
-
-std::string TuningDatabase::getDefaultPath() {
-  return llvm::sys::Process::GetEnv("CONVND_TUNING_DB").value_or("");
-}
+static constexpr uint64_t kMaxFileBytes = 256 << 20;
 
 void TuningDatabase::insert(StringRef key, const Entry &entry) {
   Entry &known = entries.try_emplace(key, entry).first->second;
@@ -31,6 +28,8 @@ void TuningDatabase::insert(StringRef key, const Entry &entry) {
 }
 
 Result<TuningDatabase> TuningDatabase::parse(StringRef text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    return error("line 1 is UTF-16; save the file as UTF-8");
   TuningDatabase database;
   int number = 0;
   for (StringRef line : llvm::split(text, '\n')) {
@@ -63,10 +62,24 @@ Result<TuningDatabase> TuningDatabase::parse(StringRef text) {
   return database;
 }
 
-Result<TuningDatabase> TuningDatabase::open(StringRef path) {
-  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                          /*RequiresNullTerminator=*/false,
-                                          /*IsVolatile=*/true);
+/// Another process may be appending, so the file is not mapped.
+static llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>>
+readLines(StringRef path) {
+  return llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                     /*RequiresNullTerminator=*/false,
+                                     /*IsVolatile=*/true);
+}
+
+Result<TuningDatabase> TuningDatabase::open(StringRef given) {
+  std::string path =
+      given.empty()
+          ? llvm::sys::Process::GetEnv("CONVND_TUNING_DB").value_or("")
+          : given.str();
+  if (uint64_t bytes = 0;
+      !llvm::sys::fs::file_size(path, bytes) && bytes > kMaxFileBytes)
+    return error("the tuning database '", path, "' has ", bytes,
+                 " bytes; the limit is ", kMaxFileBytes);
+  auto file = readLines(path);
   if (!file && file.getError() != std::errc::no_such_file_or_directory)
     return error("cannot read the tuning database '", path,
                  "': ", file.getError().message());
@@ -101,7 +114,10 @@ runtime::Status TuningDatabase::record(StringRef key, StringRef schedule,
   insert(key, {schedule.str(), us});
   if (path.empty())
     return {};
-  std::string line;
+  // An editor may have left the last line open.
+  auto file = readLines(path);
+  StringRef text = file ? (*file)->getBuffer() : "";
+  std::string line = text.empty() || text.ends_with("\n") ? "" : "\n";
   llvm::raw_string_ostream(line)
       << json::Value(json::Object{{"version", kVersion},
                                   {"key", key},

@@ -42,6 +42,13 @@ assert chosen(env={"CONVND_TUNING_DB": merged}) == {(candidates[-1], "tuning")}
 assert chosen(f"--tuning-db={merged}", "--emit=object", "-o", "k") == {(candidates[-1], "tuning")}
 assert "no longer a candidate" in call(chain, f"--tuning-db={write('old', line('gone()'))}")[1]
 
+# As an editor on Windows leaves it. The tuner's next line must not join the last.
+saved = "\ufeff" + (line("a", key="other") + line(candidates[-1])).replace("\n", "\r\n").rstrip()
+call(*tune[:-1], f"--tuning-db={write('saved', saved)}", "--tune-seconds=0")
+assert len(Path("saved").read_text().splitlines()) == 3
+assert chosen("--tuning-db=saved") == {(candidates[-1], "tuning")}
+refuses(chain, f"--tuning-db={write('saved', saved.encode('utf-16'))}", says="UTF-16")
+
 
 def lowered(*flags, **env):
     command = ["convnd-opt", chain, *flags]

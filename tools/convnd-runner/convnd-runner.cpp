@@ -4,7 +4,6 @@
 #include "ConvNd/Compiler/JetCache.h"
 #include "ConvNd/Pipelines/Register.h"
 #include "ConvNd/Runner/Runner.h"
-#include "ConvNd/Tuning/TuningDatabase.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -62,7 +61,6 @@ int main(int argc, char **argv) {
   llvm::install_bad_alloc_error_handler(exitWithMessage,
                                         const_cast<char *>("out of memory"));
   RunnerOptions options;
-  options.tuningDatabase = TuningDatabase::getDefaultPath();
   bool noCache = false, noFallback = false;
   unsigned cacheMB = options.compile.cacheBytes >> 20;
 

@@ -20,13 +20,12 @@ using ScheduleLister = function_ref<SmallVector<ScheduleAttr>(ImplicitGemmOp)>;
 /// share it or be interrupted, and `cat` merges two. The fastest line wins.
 class TuningDatabase {
 public:
-  /// $CONVND_TUNING_DB, or empty.
-  static std::string getDefaultPath();
-
-  /// A file that does not exist is empty. With no path, nothing is stored.
+  /// An empty path stands for $CONVND_TUNING_DB; without that too, nothing is
+  /// stored. A file that does not exist is an empty database.
   static runtime::Result<TuningDatabase> open(StringRef path);
   static runtime::Result<TuningDatabase> parse(StringRef text);
 
+  bool empty() const { return entries.empty(); }
   /// Empty if the problem has not been tuned.
   StringRef lookup(StringRef key) const;
   /// The tuned schedule of `op`, or null. One that is not among the candidates,

@@ -126,13 +126,13 @@ LogicalResult LowerConvs::lower(ModuleOp module, ArrayRef<Operation *> ops,
     return true;
   });
 
-  std::string path = tuningDatabase.empty() ? TuningDatabase::getDefaultPath()
-                                            : tuningDatabase.getValue();
   if (target == "cpu") {
-    if (failed(compileForCPU(scratch, callees, backend, chip, path, runPasses)))
+    if (failed(compileForCPU(scratch, callees, backend, chip, tuningDatabase,
+                             runPasses)))
       return failure();
   } else {
-    runtime::Result<TuningDatabase> tuning = TuningDatabase::open(path);
+    runtime::Result<TuningDatabase> tuning =
+        TuningDatabase::open(tuningDatabase);
     if (tuning.failed())
       return emitError(module.getLoc(), tuning.status().message());
     for (Callee &callee : callees)
