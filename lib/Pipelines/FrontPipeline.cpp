@@ -28,6 +28,7 @@ void convnd::buildFrontPipeline(OpPassManager &pm,
   pm.addPass(createInlinerPass());
   pm.addPass(createSymbolDCEPass());
   pm.addPass(createBoxScalars());
+  pm.addPass(createCheckViews());
   pm.addPass(createGeneralize());
   addCleanup(pm);
   pm.addPass(createFoldConstants());

@@ -4,6 +4,7 @@ convnd_library(ConvNdTransforms SOURCES
   AssignDestinations.cpp
   BoxScalars.cpp
   Bufferize.cpp
+  CheckViews.cpp
   ChooseLayouts.cpp
   Cone.cpp
   DynamicPadding.cpp

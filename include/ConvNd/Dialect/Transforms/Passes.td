@@ -16,6 +16,17 @@ def BoxScalars : Pass<"convnd-box-scalars", "ModuleOp"> {
   let dependentDialects = ["tensor::TensorDialect"];
 }
 
+def CheckViews : Pass<"convnd-check-views"> {
+  let summary = "Assert that run-time slices, casts and reshapes fit";
+  let description = [{
+    Upstream leaves a slice, index, cast, reshape or concat undefined if its
+    run-time sizes do not fit. Each gets a `cf.assert`, so that such a call is
+    refused before any kernel runs.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "cf::ControlFlowDialect",
+                           "tensor::TensorDialect"];
+}
+
 def Generalize : Pass<"convnd-generalize"> {
   let summary = "Write upstream computations on tensors as linalg.generic";
   let description = [{
