@@ -19,6 +19,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np  # noqa: E402
+from hosts import HOSTS  # noqa: E402
 from program import Function  # noqa: E402
 
 
@@ -42,6 +43,8 @@ def make_parser(description):
     add("--time-limit", type=float, help="seconds after which no more cases start")
     add("--any-schedule", action="store_true", help="draw each schedule from all candidates")
     add("--no-verify", action="store_true", help="do not also pass --verify")
+    add("--host", choices=HOSTS, help="run in this process, which is quicker than the runner")
+    add("--twice", action="store_true", help="run again, on other threads, and compare the bits")
     return parser
 
 
@@ -81,8 +84,26 @@ def draw_schedule(options, path, flags):
     return ["--schedule=" + random.Random(path.read_text()).choice(lines)]
 
 
+def check_same_bits(first, second):
+    if [array.tobytes() for array in first] != [array.tobytes() for array in second]:
+        raise Failure("a second run gave other bits")
+
+
+def run_on_host(options, text, arguments, flags):
+    flags = [*flags, *shlex.split(options.flags)]
+    try:
+        first, again = HOSTS[options.host](options, text, list(arguments), flags)
+        if options.twice:
+            check_same_bits(first, again())
+    except (ValueError, RuntimeError, RuntimeWarning) as error:
+        raise Failure(str(error)[:400]) from None
+    return first
+
+
 def run(options, text, arguments, flags=(), results=1):
     """The results of the function in `text`."""
+    if options.host:
+        return run_on_host(options, text, arguments, flags)
     with make_folder(options) as folder:
         (folder / "case.mlir").write_text(text)
         inputs = [folder / f"input{i}.npy" for i in range(len(arguments))]
@@ -94,7 +115,11 @@ def run(options, text, arguments, flags=(), results=1):
         if options.any_schedule:
             flags = [*flags, *draw_schedule(options, folder / "case.mlir", flags)]
         call_runner(options, [folder / "case.mlir", *files, *verify, *flags])
-        return [np.load(path) for path in outputs]
+        first = [np.load(path) for path in outputs]
+        if options.twice:
+            call_runner(options, [folder / "case.mlir", *files, *flags, "--threads=3"])
+            check_same_bits(first, [np.load(path) for path in outputs])
+        return first
 
 
 def check_program(options, program, number):

@@ -4,6 +4,7 @@
 # RUN: %python %s --target=interpreter --draws=60 --seed=1 --max-work=1e7
 # RUN: %python %s --target=cpu --draws=50 --seed=2
 # RUN: %python %s --target=cpu --draws=25 --seed=4 --any-schedule --flags=--guard-pages
+# RUN: %python %s --target=cpu --draws=15 --seed=5 --max-work=1e7 --host=python --twice
 # RUN: %if cuda %{ %python %s --target=cuda --draws=60 --seed=3 %}
 
 import sys
