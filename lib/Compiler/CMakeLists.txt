@@ -21,6 +21,7 @@ convnd_library(ConvNdCompiler
   Plan/HostValues.cpp
   Plan/PlanBuilder.cpp
   Plan/SetupSteps.cpp
+  SourceFile.cpp
   LINKS ConvNdAnalysis ConvNdGPUDialect ConvNdInterpreter ConvNdPipelines
         ConvNdRuntime ConvNdSimulator ConvNdTarget ConvNdTuning)
 

@@ -3,66 +3,31 @@
 
 #include "ConvNd/Compiler/Entry.h"
 
-#include "ConvNd/Analysis/Atoms.h"
 #include "ConvNd/Codegen/Passes.h"
+#include "ConvNd/Compiler/SourceFile.h"
+#include "ConvNd/Dialect/IR/Shapes.h"
 #include "ConvNd/Pipelines/ImportPipeline.h"
-#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
 
-/// MLIR's parser recurses at each bracket, and would overflow the stack.
-static constexpr int kMaxNesting = 500;
-
-static bool isEscaped(StringRef before) {
-  return (before.size() - before.rtrim('\\').size()) % 2;
-}
-
-static bool nestsTooDeeply(StringRef text) {
-  int depth = 0;
-  for (size_t at = 0; at < text.size() && depth <= kMaxNesting; ++at) {
-    StringRef rest = text.substr(at);
-    if (rest.starts_with("->") || rest.starts_with("<=") ||
-        rest.starts_with(">=")) {
-      ++at;
-    } else if (rest.starts_with("//")) {
-      at = std::min(text.find('\n', at), text.size());
-    } else if (rest[0] == '"') {
-      // A string may hold a gigabyte of weights, so it is searched, not
-      // scanned.
-      do
-        at = std::min(text.find('"', at + 1), text.size());
-      while (at < text.size() && isEscaped(text.take_front(at)));
-    } else {
-      depth += StringRef("([{<").contains(rest[0]) -
-               StringRef(")]}>").contains(rest[0]);
-    }
-  }
-  return depth > kMaxNesting;
-}
+static constexpr int64_t kMaxRank = 32, kMaxOps = 1'000'000,
+                         kMaxCallDepth = 500;
 
 OwningOpRef<ModuleOp>
 convnd::parseModule(std::unique_ptr<llvm::MemoryBuffer> file,
                     const std::shared_ptr<llvm::SourceMgr> &files,
                     MLIRContext &context) {
-  StringRef text = file->getBuffer(), name = file->getBufferIdentifier();
-  Location loc = UnknownLoc::get(&context);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    emitError(loc, "'") << name << "' is UTF-16; save it as UTF-8";
+  FileResult source = prepareSource(std::move(file));
+  if (source.failed()) {
+    emitError(UnknownLoc::get(&context), source.status().message());
     return {};
   }
-  if (!isBytecode(*file) && nestsTooDeeply(text)) {
-    emitError(loc, "brackets in '")
-        << name << "' nest more than " << kMaxNesting << " deep";
-    return {};
-  }
-  if (text.contains("\"stablehlo.convolution\""))
+  if ((*source)->getBuffer().contains("\"stablehlo.convolution\""))
     context.allowUnregisteredDialects();
-  if (text.consume_front("\xEF\xBB\xBF"))
-    file = llvm::MemoryBuffer::getMemBufferCopy(text, name);
-  files->AddNewSourceBuffer(std::move(file), SMLoc());
+  files->AddNewSourceBuffer(std::move(*source), SMLoc());
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(files, &context);
   if (!module || !needsImport(*module))
     return module;
@@ -87,15 +52,70 @@ static LogicalResult checkTypes(func::FuncOp entry, StringRef role,
              << role << ' ' << i << " of @" << entry.getName() << " is " << type
              << "; an entry takes and gives ranked tensors and scalars of 1, "
                 "8, 16, 32 or 64 bits";
-    int64_t bytes = getElementBytes(element);
-    for (int64_t extent : tensor ? tensor.getShape() : ArrayRef<int64_t>())
-      if (ShapedType::isStatic(extent) &&
-          llvm::MulOverflow(bytes, extent, bytes))
-        return emitError(entry.getLoc(), "the size of ")
-               << type << " overflows 64 bits";
   }
   return success();
 }
+
+static LogicalResult checkSize(Value value) {
+  auto type = dyn_cast<ShapedType>(value.getType());
+  if (!type || !type.hasRank())
+    return success();
+  if (type.getRank() > kMaxRank)
+    return emitError(value.getLoc(), "a value has rank ")
+           << type.getRank() << "; the limit is " << kMaxRank;
+  // Empty dimensions count as 1, so that no stride overflows either.
+  uint64_t elements = 1;
+  for (int64_t extent : type.getShape())
+    elements = llvm::SaturatingMultiply<uint64_t>(elements,
+                                                  std::max<int64_t>(extent, 1));
+  if (elements > kMaxElements)
+    return emitError(value.getLoc())
+           << type << " is too large; expected at most 2^48 elements";
+  return success();
+}
+
+namespace {
+/// Checks a function and those that it calls, before inlining multiplies them.
+struct LimitChecker {
+  /// Gives the number of ops once calls are inlined.
+  FailureOr<int64_t> check(func::FuncOp function, int64_t depth) {
+    if (auto [known, isNew] = counts.try_emplace(function, 0); !isNew)
+      return known->second;
+    if (depth > kMaxCallDepth)
+      return emitError(function.getLoc(), "calls nest more than ")
+             << kMaxCallDepth << " deep";
+    auto fit = [](ValueRange values) {
+      return llvm::all_of(
+          values, [](Value value) { return succeeded(checkSize(value)); });
+    };
+    if (!fit(function.getArguments()))
+      return failure();
+    int64_t count = 0;
+    WalkResult walk = function.walk([&](Operation *op) -> WalkResult {
+      auto call = dyn_cast<func::CallOp>(op);
+      auto callee = call ? symbols.lookupNearestSymbolFrom<func::FuncOp>(
+                               call, call.getCalleeAttr())
+                         : nullptr;
+      FailureOr<int64_t> ops =
+          callee && !callee.isExternal() ? check(callee, depth + 1) : 1;
+      if (failed(ops) || !fit(op->getResults()))
+        return failure();
+      count += *ops;
+      if (count > kMaxOps)
+        return emitError(function.getLoc(), "@")
+               << function.getName() << " has more than " << kMaxOps
+               << " ops, once its calls are inlined";
+      return success();
+    });
+    if (walk.wasInterrupted())
+      return failure();
+    return counts[function] = count;
+  }
+
+  SymbolTableCollection symbols;
+  DenseMap<Operation *, int64_t> counts;
+};
+} // namespace
 
 FailureOr<func::FuncOp> convnd::findEntry(ModuleOp module, StringRef name) {
   auto defined =
@@ -118,7 +138,8 @@ FailureOr<func::FuncOp> convnd::findEntry(ModuleOp module, StringRef name) {
     return error;
   }
   if (failed(checkTypes(*found, "argument", found->getArgumentTypes())) ||
-      failed(checkTypes(*found, "result", found->getResultTypes())))
+      failed(checkTypes(*found, "result", found->getResultTypes())) ||
+      failed(LimitChecker().check(*found, 0)))
     return failure();
   return *found;
 }

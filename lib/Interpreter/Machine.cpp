@@ -6,6 +6,7 @@
 #include "mlir/IR/Operation.h"
 #include "mlir/IR/Threading.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Memory.h"
 
 #include <numeric>
 
@@ -14,6 +15,20 @@ using namespace mlir::convnd;
 
 /// A computed tensor's page table must fit in memory.
 static constexpr double kMaxInterpretedElements = 0x1p35;
+
+/// Pages are allocated one by one, so a tensor that is too large would get the
+/// process killed. Asking for all at once lets the system refuse.
+static LogicalResult checkRoom(const AtomTensor &tensor, size_t bytes) {
+  using llvm::sys::Memory;
+  std::error_code code;
+  if (bytes >> 24)
+    llvm::sys::OwningMemoryBlock probe(Memory::allocateMappedMemory(
+        bytes, nullptr, Memory::MF_READ | Memory::MF_WRITE, code));
+  if (!code)
+    return success();
+  return emitError(tensor.origin->getLoc(), "cannot allocate ")
+         << bytes << " bytes to interpret this";
+}
 
 std::unique_ptr<Machine> Machine::create(Operation *function,
                                          ArrayRef<ArrayView> arguments,
@@ -86,6 +101,10 @@ LogicalResult Machine::allocate(const AtomTensor &tensor) {
       llvm::product_of(*shape, 1.0) > kMaxInterpretedElements)
     return emitError(tensor.origin->getLoc())
            << "cannot interpret a tensor of shape [" << *shape << "]";
+  // The table has three words for each page.
+  if (tensor.formula &&
+      failed(checkRoom(tensor, llvm::product_of(*shape) / kLanes * 24)))
+    return failure();
   storages[tensor.number] = std::make_unique<Storage>(
       tensor.elementType, *shape, *reduction, tensor.data.data());
   return success();
@@ -172,6 +191,9 @@ LogicalResult Machine::compute(const AtomTensor &tensor,
 LogicalResult Machine::computeAll(const AtomTensor &tensor) {
   if (!tensor.formula)
     return success();
+  if (failed(
+          checkRoom(tensor, getStorage(tensor).size / kLanes * sizeof(Lanes))))
+    return failure();
   return forEachSlab(getStorage(tensor).size,
                      [&](const auto &slab) { return compute(tensor, slab); });
 }

@@ -5,7 +5,9 @@
 
 #include "ConvNd/Analysis/Atoms.h"
 #include "mlir/IR/BuiltinTypes.h"
+#include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/APSInt.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <cstring>
 

@@ -3,6 +3,7 @@
 
 #include "ProblemParsers.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -16,6 +17,23 @@ using Fields = llvm::StringMap<int64_t>;
 
 /// The quantities of an axis; each is followed by d, h or w.
 static constexpr StringLiteral kAxisFields = "iokspd";
+
+/// Options that say how to run a problem, rather than which one.
+static constexpr StringLiteral kIgnoredOptions[] = {"alg",
+                                                    "allow-enum-tags-only",
+                                                    "attr-scratchpad",
+                                                    "cold-cache",
+                                                    "conv",
+                                                    "engine",
+                                                    "fast-ref",
+                                                    "fix-times-per-prb",
+                                                    "max-ms-per-prb",
+                                                    "mode",
+                                                    "mode-modifier",
+                                                    "perf-template",
+                                                    "reset",
+                                                    "skip-impl",
+                                                    "verbose"};
 
 static Result<Fields> parseFields(StringRef text) {
   Fields fields;
@@ -145,15 +163,18 @@ Result<ProblemLine> convnd::parseBenchdnn(ArrayRef<StringRef> words) {
   llvm::StringMap<StringRef> options = {{"dt", "f32"}, {"dir", "FWD_D"}};
   SmallVector<StringRef> descriptors;
   for (StringRef word : words) {
+    if (word.starts_with("-v"))
+      continue;
     if (!word.consume_front("--")) {
       descriptors.push_back(word);
       continue;
     }
     auto [name, value] = word.split('=');
-    if (!llvm::is_contained({"conv", "deconv", "dt", "dir", "mb", "stag",
-                             "wtag", "dtag", "mode", "engine", "alg", "reset",
-                             "max-ms-per-prb", "perf-template"},
-                            name))
+    // `--cfg` is the earlier name of `--dt`.
+    name = name == "cfg" ? "dt" : name;
+    if (!llvm::is_contained(
+            {"deconv", "dt", "dir", "mb", "stag", "wtag", "dtag"}, name) &&
+        !llvm::is_contained(kIgnoredOptions, name))
       return error("the benchdnn option '--", name, "' is not understood");
     options[name] = value;
   }

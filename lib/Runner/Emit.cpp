@@ -7,7 +7,9 @@
 #include "ConvNd/Compiler/LaunchDescription.h"
 #include "Files.h"
 #include "MSL.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/raw_ostream.h"
 
 using namespace mlir;
 using namespace mlir::convnd;

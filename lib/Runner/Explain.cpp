@@ -4,6 +4,7 @@
 #include "Explain.h"
 
 #include "ConvNd/Compiler/LaunchDescription.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;

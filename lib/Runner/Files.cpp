@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// Reads whole files, and writes sets of files without leaving partial ones.
+// Writes sets of files without leaving partial ones.
 
 #include "Files.h"
 
@@ -13,14 +13,6 @@ using namespace mlir::convnd;
 using runtime::error;
 using runtime::Status;
 namespace fs = llvm::sys::fs;
-
-runtime::Result<std::unique_ptr<llvm::MemoryBuffer>>
-convnd::readFile(StringRef path) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!file)
-    return error("cannot read '", path, "': ", file.getError().message());
-  return std::move(*file);
-}
 
 bool convnd::isStream(StringRef path) {
   return path == "-" || (fs::exists(path) && !fs::is_regular_file(path));

@@ -3,9 +3,11 @@
 
 #include "Inputs.h"
 
+#include "ConvNd/Compiler/SourceFile.h"
 #include "ConvNd/Runner/Npy.h"
 #include "Files.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/WithColor.h"
 
 #include <cstring>

@@ -3,6 +3,7 @@
 
 #include "ProblemParsers.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 
 using namespace mlir;
@@ -57,6 +58,7 @@ static constexpr StringLiteral kIgnoredNames[] = {"time",
                                                   "tensor_vect",
                                                   "vector_length",
                                                   "gpubuffer_check",
+                                                  "gpualloc",
                                                   "init_output_nan",
                                                   "math_type"};
 

@@ -5,6 +5,7 @@
 
 #include "ConvNd/Analysis/Atoms.h"
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
 #include "llvm/Support/Endian.h"
 
 #include <cstring>

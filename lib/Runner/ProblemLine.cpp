@@ -9,6 +9,7 @@
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -25,11 +26,14 @@ runtime::Status convnd::parseNumber(StringRef name, StringRef text,
 runtime::Result<ProblemLine> ProblemLine::parse(StringRef line) {
   SmallVector<StringRef> all;
   llvm::SplitString(line, all);
+  // A command from a script may go on over several lines.
+  llvm::erase(all, "\\");
   ArrayRef<StringRef> words = all;
   // A line from a log has the logger's prefix and the program's path.
   for (auto [i, word] : llvm::enumerate(all))
     if (word.ends_with("MIOpenDriver") || word.ends_with("MIOpenDriver.exe") ||
-        word.ends_with("benchdnn"))
+        word.ends_with("benchdnn") || word.ends_with("benchdnn.exe") ||
+        word == "__REPRO:")
       words = ArrayRef(all).drop_front(i + 1);
 
   runtime::Result<ProblemLine> problem =

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// What the runner found out, as toValidUTF8 or as JSON.
+// What the runner found out, as text or as JSON.
 
 #include "Report.h"
 

@@ -273,7 +273,7 @@ static Result<ExitStatus> run(const RunnerOptions &options,
                               const std::shared_ptr<llvm::SourceMgr> &files,
                               MLIRContext &context) {
   CONVND_TRY(checkFlags(options));
-  Result<Source> source = Source::load(options, files, context);
+  Result<LoadedModule> source = LoadedModule::load(options, files, context);
   CONVND_TRY(source);
   raw_ostream &os = options.emitPath == "-" ? llvm::errs() : llvm::outs();
   if (options.printIR)

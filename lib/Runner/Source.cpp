@@ -3,12 +3,13 @@
 
 #include "Source.h"
 
+#include "ConvNd/Compiler/SourceFile.h"
 #include "ConvNd/Dialect/Training/Passes.h"
 #include "ConvNd/Runner/Array.h"
 #include "ConvNd/Runner/ProblemLine.h"
-#include "Files.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -48,14 +49,15 @@ loadModule(const RunnerOptions &options,
       return error("--problem: ", problem.status().message());
     return problem->build(&context);
   }
-  Result<std::unique_ptr<llvm::MemoryBuffer>> file = readFile(options.file);
+  FileResult file = readFile(options.file);
   CONVND_TRY(file);
   return parseModule(std::move(*file), files, context);
 }
 
-Result<Source> Source::load(const RunnerOptions &options,
-                            const std::shared_ptr<llvm::SourceMgr> &files,
-                            MLIRContext &context) {
+Result<LoadedModule>
+LoadedModule::load(const RunnerOptions &options,
+                   const std::shared_ptr<llvm::SourceMgr> &files,
+                   MLIRContext &context) {
   Result<OwningOpRef<ModuleOp>> module = loadModule(options, files, context);
   CONVND_TRY(module);
   if (!*module)
@@ -77,5 +79,5 @@ Result<Source> Source::load(const RunnerOptions &options,
       options.outputs.size() != entry->getNumResults())
     return error("@", entry->getName(), " has ", entry->getNumResults(),
                  " results, but --output names ", options.outputs.size());
-  return Source{std::move(*module), *entry, *reference};
+  return LoadedModule{std::move(*module), *entry, *reference};
 }

@@ -12,8 +12,8 @@ namespace mlir::convnd {
 /// The failure of a step that has already emitted its diagnostics.
 inline constexpr StringLiteral kDiagnosed = "see the diagnostics";
 
-struct Source {
-  static runtime::Result<Source>
+struct LoadedModule {
+  static runtime::Result<LoadedModule>
   load(const RunnerOptions &options,
        const std::shared_ptr<llvm::SourceMgr> &files, MLIRContext &context);
 

@@ -54,12 +54,11 @@ def function(argument, body="return"):
 
 refuses(function("tensor<*xf32>"), says="an entry takes and gives ranked tensors")
 refuses(function("tensor<4xcomplex<f32>>"), says="an entry takes and gives ranked tensors")
-refuses(function("tensor<4294967296x4294967296xf32>"), says="overflows 64 bits")
-refuses(function("tensor<1048576x1048576x1024xf32>"), says="cannot allocate")
+refuses(function("tensor<4294967296x4294967296xf32>"), says="at most 2^48 elements")
+refuses(function("tensor<1048576x1048576x256xf32>"), says="cannot allocate")
 refuses(function("f32"), says="pass scalars as tensors of rank 0")
 recursive = "func.call @main(%x) : (f32) -> ()\n return"
 refuses(function("f32", recursive), says="external or recursive")
-refuses(write("deep.mlir", "module {" * 100000), says="nest")
 
 brackets = "[" * 600
 call(function("tensor<f32>", f'// {brackets}\n return loc("\\"{brackets}\\\\")'))
@@ -75,9 +74,10 @@ refuses(dynamic, *save(x[:, :2], w), says="3 is greater than 2 (the inputs are 2
 
 # However a module was saved, it gives the same result.
 bytecode = subprocess.check_output(["convnd-opt", good, "--emit-bytecode"])
-results = set()
+results, printed = set(), set()
 for contents in (text.encode(), b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(), bytecode):
     for source in (write("saved.mlir", contents), "-"):
         call(source, "--target=interpreter", "--output=y.npy", stdin=contents)
         results.add(np.load("y.npy").tobytes())
-assert len(results) == 1
+        printed.add(subprocess.check_output(["convnd-opt", source], input=contents))
+assert len(results) == len(printed) == 1

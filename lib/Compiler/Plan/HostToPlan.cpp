@@ -8,6 +8,7 @@
 #include "ConvNd/Compiler/Entry.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "ConvNd/Dialect/Utils/Overwrites.h"
+#include "ConvNd/Runtime/Device.h"
 #include "HostValues.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -44,7 +45,12 @@ static FailureOr<std::string> getContents(memref::GlobalOp global) {
   if (!dense)
     return emitError(global.getLoc(),
                      "a constant needs dense elements or a dense_resource");
+  // A splat is short in the source, however large it is.
+  if (runtime::Status room = runtime::allocateOnHost(bytes).status();
+      room.failed())
+    return emitError(global.getLoc(), room.message());
   std::string data;
+  data.reserve(bytes);
   if (dense.getElementType().isInteger(1))
     llvm::append_range(data, dense.getValues<bool>());
   else

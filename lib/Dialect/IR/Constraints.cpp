@@ -2,6 +2,8 @@
 // The checks on element types and operands that the convolution ops share.
 
 #include "Constraints.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
