@@ -4,6 +4,8 @@ project(ConvNd VERSION 0.1.0 LANGUAGES C CXX)
 option(CONVND_BUILD_TESTS "Add the check-convnd target" ${PROJECT_IS_TOP_LEVEL})
 option(CONVND_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(CONVND_BUILD_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
+option(CONVND_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(CONVND_BUILD_FUZZERS "Build the libFuzzer targets" OFF)
 
 find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 if(NOT LLVM_VERSION_MAJOR EQUAL 22)
@@ -12,6 +14,9 @@ endif()
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake ${MLIR_CMAKE_DIR}
      ${LLVM_CMAKE_DIR})
+if(CONVND_SANITIZE)
+  include(Sanitizers)
+endif()
 include(AddConvNd)
 
 add_subdirectory(lib)

@@ -39,8 +39,22 @@ config.environment.update(
 
 venv_python = source.parent / ".venv" / "bin" / "python"
 python = str(venv_python) if venv_python.exists() else config.python
+preload = ""
+if config.sanitizer_runtime:
+    config.available_features.add("sanitizers")
+    config.environment.update(
+        # LLVM's libraries are not instrumented, so they would not undo what its headers poison.
+        ASAN_OPTIONS="allow_user_poisoning=0:allocator_may_return_null=1"
+        ":verify_asan_link_order=0:exitcode=86",
+        UBSAN_OPTIONS="print_stacktrace=1:exitcode=86",
+    )
+    config.cc, config.cxx = (str(binary / f"sanitizing-{name}") for name in ("C", "CXX"))
+    # A program that is not instrumented needs the runtime first, to load one of our libraries.
+    # Its leaks are its own.
+    preload = f"env LD_PRELOAD={config.sanitizer_runtime} LSAN_OPTIONS=detect_leaks=0 "
+    config.substitutions.append((r"(?<![-/\w])mlir-(opt|runner) ", preload + r"mlir-\1 "))
 config.substitutions += [
-    ("%python", python),
+    ("%python", preload + python),
     ("%cc", config.cc),
     ("%cxx", config.cxx),
     ("%openmp", "-l:libomp.so.5"),

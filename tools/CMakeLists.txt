@@ -1,3 +1,6 @@
 add_subdirectory(convnd-opt)
 add_subdirectory(convnd-plugin)
 add_subdirectory(convnd-runner)
+if(CONVND_BUILD_FUZZERS)
+  add_subdirectory(convnd-fuzz)
+endif()
