@@ -8,6 +8,7 @@
 #include "ConvNd/Dialect/Transforms/Passes.h"
 #include "ConvNd/Pipelines/FrontPipeline.h"
 #include "ConvNd/Tuning/Passes.h"
+#include "Vendor.h"
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -18,23 +19,13 @@
 using namespace mlir;
 using namespace mlir::convnd;
 
-static void addKernelPasses(OpPassManager &pm,
-                            const GPUPipelineOptions &options, StringRef chip) {
-  pm.addPass(
-      createGemmToGPU({chip.str(), options.multiprocessors, options.fastMath}));
+void convnd::buildGPUKernelPipeline(OpPassManager &pm,
+                                    const GPUPipelineOptions &options) {
+  pm.addPass(createGemmToGPU(
+      {options.chip, options.multiprocessors, options.fastMath}));
   pm.addPass(createCSEPass());
   pm.addPass(createOutlineKernels());
   pm.addPass(createCSEPass());
-}
-
-void convnd::buildGPUKernelPipeline(OpPassManager &pm,
-                                    const GPUPipelineOptions &options) {
-  addKernelPasses(pm, options, options.chip);
-}
-
-static std::string getNVVMChip(const GPUPipelineOptions &options) {
-  return options.chip.empty() ? kDefaultNVVMChip.str()
-                              : options.chip.getValue();
 }
 
 /// The runner's name for the target that has `chip`.
@@ -60,7 +51,8 @@ static std::string getPTXFeature(StringRef chip) {
 void convnd::buildGPUToNVVMPipeline(OpPassManager &pm,
                                     const GPUPipelineOptions &options) {
   GpuNVVMAttachTargetOptions target;
-  target.chip = getNVVMChip(options);
+  target.chip =
+      options.chip.empty() ? kDefaultNVVMChip.str() : options.chip.getValue();
   target.features = getPTXFeature(target.chip);
   pm.addPass(createGpuNVVMAttachTarget(target));
 
@@ -84,25 +76,45 @@ void convnd::buildGPUToNVVMPipeline(OpPassManager &pm,
   pm.addPass(createGpuModuleToBinaryPass(binary));
 }
 
+static void buildTensorsToKernels(OpPassManager &pm,
+                                  const GPUPipelineOptions &options) {
+  buildFrontPipeline(pm);
+  pm.addPass(createApplyTuning({getTargetName(options.chip), options.chip,
+                                options.multiprocessors, options.fastMath,
+                                options.tuningDatabase}));
+  buildGPUKernelPipeline(pm, options);
+}
+
+void convnd::registerVendorPipeline(StringRef name, StringRef summary,
+                                    Vendor vendor) {
+  auto build = [vendor](OpPassManager &pm, StringRef text,
+                        function_ref<LogicalResult(const Twine &)> refuse) {
+    GPUPipelineOptions options;
+    if (failed(options.parseFromString(text)))
+      return failure();
+    if (options.chip.empty())
+      options.chip = vendor.defaultChip.str();
+    if (!options.format.hasValue())
+      options.format = vendor.defaultFormat.str();
+    // The back end is the one to report a chip that it does not know.
+    if (GPUTarget::get(options.chip) &&
+        getTargetName(options.chip) != vendor.target)
+      return refuse("'" + options.chip + "' is not a chip of the " +
+                    vendor.target + " target, as " + vendor.defaultChip +
+                    " is");
+    buildTensorsToKernels(pm, options);
+    vendor.buildLowering(pm, options);
+    return success();
+  };
+  registerPassPipeline(name, summary, build,
+                       [](auto describe) { describe(GPUPipelineOptions()); });
+}
+
 void convnd::registerGPUPipelines() {
   PassPipelineRegistration<GPUPipelineOptions>(
       "convnd-gpu-pipeline", "Compiles to launches of gpu dialect kernels",
-      [](OpPassManager &pm, const GPUPipelineOptions &options) {
-        buildFrontPipeline(pm);
-        pm.addPass(createApplyTuning({getTargetName(options.chip), options.chip,
-                                      options.multiprocessors, options.fastMath,
-                                      options.tuningDatabase}));
-        buildGPUKernelPipeline(pm, options);
-      });
-  PassPipelineRegistration<GPUPipelineOptions>(
+      buildTensorsToKernels);
+  registerVendorPipeline(
       "convnd-nvvm-pipeline", "Compiles to launches of an NVIDIA binary",
-      [](OpPassManager &pm, const GPUPipelineOptions &options) {
-        buildFrontPipeline(pm);
-        std::string chip = getNVVMChip(options);
-        pm.addPass(
-            createApplyTuning({"cuda", chip, options.multiprocessors,
-                               options.fastMath, options.tuningDatabase}));
-        addKernelPasses(pm, options, chip);
-        buildGPUToNVVMPipeline(pm, options);
-      });
+      {"cuda", kDefaultNVVMChip, "isa", buildGPUToNVVMPipeline});
 }

@@ -6,8 +6,7 @@
 #include "ConvNd/Conversion/GPUToROCDL/Passes.h"
 #include "ConvNd/Conversion/GemmToGPU/GPUTarget.h"
 #include "ConvNd/Dialect/Transforms/Passes.h"
-#include "ConvNd/Pipelines/FrontPipeline.h"
-#include "ConvNd/Tuning/Passes.h"
+#include "Vendor.h"
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -45,20 +44,7 @@ void convnd::buildGPUToROCDLPipeline(OpPassManager &pm,
 }
 
 void convnd::registerROCDLPipeline() {
-  PassPipelineRegistration<GPUPipelineOptions>(
+  registerVendorPipeline(
       "convnd-rocdl-pipeline", "Compiles to launches of an AMD code object",
-      [](OpPassManager &pm, const GPUPipelineOptions &given) {
-        GPUPipelineOptions options;
-        options.copyOptionValuesFrom(given);
-        if (options.chip.empty())
-          options.chip = kDefaultAMDChip.str();
-        if (!given.format.hasValue())
-          options.format = "bin";
-        buildFrontPipeline(pm);
-        pm.addPass(
-            createApplyTuning({"hip", options.chip, options.multiprocessors,
-                               options.fastMath, options.tuningDatabase}));
-        buildGPUKernelPipeline(pm, options);
-        buildGPUToROCDLPipeline(pm, options);
-      });
+      {"hip", kDefaultAMDChip, "bin", buildGPUToROCDLPipeline});
 }

@@ -2,8 +2,10 @@
 // RUN:   | FileCheck %s --implicit-check-not=nvvm --implicit-check-not=convnd.conv --implicit-check-not=linalg
 // RUN: convnd-opt %s --split-input-file --convnd-nvvm-pipeline=chip=sm_90a | FileCheck %s --check-prefix=NVVM
 // RUN: not convnd-opt %s --split-input-file --convnd-nvvm-pipeline=chip=sm_9 2>&1 | FileCheck %s --check-prefix=CHIP
+// RUN: not convnd-opt %s --convnd-nvvm-pipeline=chip=gfx942 2>&1 | FileCheck %s --check-prefix=VENDOR
 
 // CHIP: unknown chip 'sm_9'
+// VENDOR: 'gfx942' is not a chip of the cuda target, as sm_90a is
 
 // Every offset fits in 32 bits, and two channels are one aligned load.
 // CHECK-LABEL: func.func @depthwise
