@@ -10,12 +10,13 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 
 SplitReduction::SplitReduction(GPUEmitter &emitter, const Problem &problem,
-                               int64_t parts)
+                               Idx parts)
     : emitter(emitter), problem(problem), parts(parts) {
-  if (parts == 1)
+  if (parts.is(1))
     return;
   // An output has no `c`, so that role can count the parts.
-  SmallVector<std::pair<Role, Idx>> dims = {{Role::c(), parts}};
+  SmallVector<std::pair<Role, Idx>> dims = {
+      {Role::c(), select(parts > 1, parts, 0)}};
   for (Role role : getRolesByStride(problem))
     dims.emplace_back(role, problem.getOutputExtent(role));
   partials = View::allocate(emitter, problem.sumType, dims);
@@ -24,7 +25,7 @@ SplitReduction::SplitReduction(GPUEmitter &emitter, const Problem &problem,
 
 Problem SplitReduction::selectPart(Idx part) const {
   Problem partial = problem;
-  if (parts > 1) {
+  if (!parts.is(1)) {
     partial.output = partials;
     partial.output.offset = part * partSize;
     partial.extras.clear();
@@ -34,20 +35,21 @@ Problem SplitReduction::selectPart(Idx part) const {
 }
 
 std::pair<Idx, Idx> SplitReduction::getSteps(Idx part, Idx steps) const {
-  if (steps.isMultipleOf(parts))
+  if (parts.isConstant() && steps.isMultipleOf(parts.getMin()))
     return {part * (steps / parts), (part + 1) * (steps / parts)};
   return {part * steps / parts, (part + 1) * steps / parts};
 }
 
 void SplitReduction::finish() {
-  if (parts == 1)
+  if (parts.is(1))
     return;
   SmallVector<Role> roles = getRolesByStride(problem);
   SmallVector<Idx> extents = llvm::map_to_vector(
       roles, [&](Role role) { return problem.getOutputExtent(role); });
   // Many parts mean few outputs, which need every thread they can get.
-  int64_t width =
-      parts > 32 ? 1 : getVectorWidth(partials, roles.back(), extents.back());
+  int64_t width = parts.getMax() > 32
+                      ? 1
+                      : getVectorWidth(partials, roles.back(), extents.back());
   extents.back() = extents.back() / width;
 
   auto combine = [&](Idx thread) {
@@ -57,7 +59,7 @@ void SplitReduction::finish() {
     Values extras = run.loadExtras(emitter, problem);
 
     // Loads in batches, so that their latencies overlap.
-    int64_t batch = std::min<int64_t>(parts, 16);
+    int64_t batch = std::min<int64_t>(parts.getMax(), 16);
     Value zero = emitter.zero(VectorType::get(width, problem.sumType));
     Values sum = emitter.loop(0, parts, batch, zero, [&](Idx first, auto sums) {
       Values terms;
@@ -74,6 +76,7 @@ void SplitReduction::finish() {
     run.store(emitter, problem,
               emitEpilogue(emitter, problem, sum.front(), extras));
   };
-  emitter.forEach("combine", product(extents), combine, /*threads=*/128);
+  emitter.forEach("combine", select(parts > 1, product(extents), 0), combine,
+                  /*threads=*/128);
   partials.release(emitter);
 }

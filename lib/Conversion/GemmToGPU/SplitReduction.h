@@ -12,11 +12,12 @@ namespace mlir::convnd::gpugen {
 class SplitReduction {
 public:
   /// Allocates the partial sums, unless there is just one part.
-  SplitReduction(GPUEmitter &emitter, const Problem &problem, int64_t parts);
+  SplitReduction(GPUEmitter &emitter, const Problem &problem, Idx parts);
 
-  int64_t getNumParts() const { return parts; }
+  Idx getNumParts() const { return parts; }
 
-  /// The problem whose output takes the sums of one part.
+  /// The problem whose output takes the sums of one part. If the parts are
+  /// counted at run time, it serves only runs with several.
   Problem selectPart(Idx part) const;
 
   /// The steps `[first, second)` that `part` takes of `steps`.
@@ -28,7 +29,7 @@ public:
 private:
   GPUEmitter &emitter;
   Problem problem;
-  int64_t parts;
+  Idx parts;
   View partials;
   Idx partSize = 1;
 };

@@ -98,6 +98,17 @@ CASES = [
     case("wgmma(im2col = 1)", types="f8E5M2 f8E4M3FN f16", epilogue=("residual",)),
     case("wgmma", [same(13, mode="reflect"), same(20, repeat=2)], padding_value=2.0),
     *(case(f"wgmma({mode})", dynamic=ANY_SIZE) for mode in ("im2col = 1", "taps = 9")),
+    # With few tiles a run is split, and with many it is not.
+    *(
+        case(
+            "wgmma(split = 3, k = 8)",
+            [same(size)],
+            k=k,
+            dynamic={(0, "n"), (0, 0)},
+            epilogue=("residual",),
+        )
+        for size, k in [(20, 16), (200, 200)]
+    ),
     # The direct family.
     *(
         case(f"direct({tile})", c=8, k=8, groups=8, last=last)

@@ -169,7 +169,7 @@ Values ThreadTile::reduce(const SplitReduction &split, Idx part) {
     return accumulate(step, sums);
   };
   Values zeros(outputs.size(), emitter.zero(problem.sumType));
-  if (split.getNumParts() == 1)
+  if (split.getNumParts().is(1))
     return emitter.loopNest(counts, zeros, emitStep);
 
   auto [begin, end] = split.getSteps(part, product(counts));

@@ -13,11 +13,10 @@ using namespace mlir::convnd::gpugen;
 /// A thread holds 4 sums of each strip of 8 columns, and a warp 16 rows.
 static constexpr int64_t kStripColumns = 8, kStripSums = 4, kWarpRows = 16;
 
-Epilogue::Epilogue(Emitter &emitter, const Planner &planner, const Plan &plan,
-                   const SharedMemory &shared, const Tiles &tiles,
-                   const Tile &tile, Idx consumer, Idx thread)
-    : emitter(emitter), plan(plan), shared(shared),
-      map(planner, plan, tiles, tile),
+Epilogue::Epilogue(Emitter &emitter, const Plan &plan,
+                   const SharedMemory &shared, const OutputMap &map,
+                   Idx consumer, Idx thread)
+    : emitter(emitter), plan(plan), shared(shared), map(map),
       cut(map.problem,
           [&](const View &extra) { return !map.dependsOnRow(extra); }),
       consumer(consumer), thread(thread),

@@ -15,9 +15,8 @@ namespace mlir::convnd::gpugen {
 class Epilogue {
 public:
   /// `thread` counts within the warpgroup.
-  Epilogue(Emitter &emitter, const Planner &planner, const Plan &plan,
-           const SharedMemory &shared, const Tiles &tiles, const Tile &tile,
-           Idx consumer, Idx thread);
+  Epilogue(Emitter &emitter, const Plan &plan, const SharedMemory &shared,
+           const OutputMap &map, Idx consumer, Idx thread);
 
   /// Starts to load the extras that spare registers can hold, so that they
   /// arrive while the tile is multiplied.

@@ -19,10 +19,11 @@ namespace {
 class BlockProgram {
 public:
   BlockProgram(GPUEmitter &emitter, const Planner &planner, const Plan &plan,
-               const Tiles &tiles, const Loader &loader, Idx block, Idx blocks)
+               const Tiles &tiles, const Loader &loader,
+               const SplitReduction &reduction, Idx block, Idx blocks)
       : emitter(emitter), planner(planner), plan(plan), tiles(tiles),
-        loader(loader), block(block), blocks(blocks), shared(emitter),
-        ring(emitter, plan, shared) {}
+        loader(loader), reduction(reduction), block(block), blocks(blocks),
+        shared(emitter), ring(emitter, plan, shared) {}
 
   void emit(Idx thread);
 
@@ -40,6 +41,7 @@ private:
   const Plan &plan;
   const Tiles &tiles;
   const Loader &loader;
+  const SplitReduction &reduction;
   Idx block, blocks;
   SharedMemory shared;
   Ring ring;
@@ -47,9 +49,10 @@ private:
 } // namespace
 
 void BlockProgram::forEachTile(function_ref<Value(const Tile &, Value)> body) {
-  emitter.loop(block, tiles.getCount(), blocks, ring.getStart(),
-               [&](Idx index, ValueRange position) {
-                 return Values{body(tiles.get(index), position.front())};
+  emitter.loop(block, tiles.getCount(reduction.getNumParts()), blocks,
+               ring.getStart(), [&](Idx index, ValueRange position) {
+                 return Values{
+                     body(tiles.get(index, reduction), position.front())};
                });
 }
 
@@ -80,7 +83,7 @@ void BlockProgram::produce(Idx thread) {
   if (plan.schedule.resident)
     emitter.when(thread == 0, [&] {
       loader.loadResidentFilter(shared, ring.beginResidentFill(),
-                                tiles.get(block));
+                                tiles.get(block, reduction));
     });
   forEachTile([&](const Tile &tile, Value start) {
     auto fill = [&](Idx index, ValueRange carried) {
@@ -132,14 +135,20 @@ void BlockProgram::consume(Idx consumer, Idx thread) {
   if (plan.schedule.resident)
     ring.awaitResident();
   forEachTile([&](const Tile &tile, Value start) {
-    Epilogue epilogue(emitter, planner, plan, shared, tiles, tile, consumer,
-                      thread);
-    epilogue.prefetch();
+    auto storeTo = [&](const Problem &target) {
+      return Epilogue(emitter, plan, shared,
+                      {planner, plan, tiles, tile, target}, consumer, thread);
+    };
+    Epilogue whole = storeTo(tile.target);
+    if (!tile.isSplit.isTrue())
+      whole.prefetch();
     Values state = multiplyTile(mma, tile, start, thread % 32 == 0);
     SmallVector<Values> sums;
     for (int64_t index = 0; index < plan.blocks; ++index)
       sums.push_back(mma.getSums(state, index));
-    epilogue.store(sums);
+    emitter.when(
+        tile.isSplit, [&] { storeTo(tile.partial).store(sums); },
+        [&] { whole.store(sums); });
     return state.back();
   });
 }
@@ -220,20 +229,26 @@ void WgmmaSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
   Problem packed = planner.folded.pack(emitter), problem = packed;
   boundSizes(emitter, problem);
   Loader loader(emitter, planner, plan, problem);
-  SplitReduction reduction(emitter, planner.folded.getTarget(), split);
-  Tiles tiles(plan, planner.numOuterAxes, problem, reduction);
+  Tiles tiles(plan, planner, problem);
+  // Run-time sizes are split only as far as multiprocessors would idle.
+  Idx parts = split;
+  if (Idx count = tiles.getCount(1); !count.isConstant())
+    parts = minOf(maxOf(emitter.target.multiprocessors / maxOf(count, 1), 1),
+                  split);
+  SplitReduction reduction(emitter, planner.folded.getTarget(), parts);
 
   // With a resident filter, all of a block's tiles must share it.
   int64_t slots = emitter.target.multiprocessors * ctas;
   if (int64_t period = tiles.getNumFilterTiles(); resident)
     slots = std::max<int64_t>(slots / period, 1) * period;
-  Idx grid = minOf(tiles.getCount(), slots);
+  Idx grid = minOf(tiles.getCount(parts), slots);
 
   Operation *launch = emitter.launch(
       kFamily,
       {grid, (consumers + 1) * kWarpgroupThreads, plan.sharedBytes, ctas},
       [&](Idx block, Idx thread) {
-        BlockProgram(emitter, planner, plan, tiles, loader, block, slots)
+        BlockProgram(emitter, planner, plan, tiles, loader, reduction, block,
+                     slots)
             .emit(thread);
       });
   if (launch)

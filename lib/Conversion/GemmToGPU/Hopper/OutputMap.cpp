@@ -9,8 +9,9 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 
 OutputMap::OutputMap(const Planner &planner, const Plan &plan,
-                     const Tiles &tiles, const Tile &tile)
-    : problem(tile.target), alongRows(planner.storesRows),
+                     const Tiles &tiles, const Tile &tile,
+                     const Problem &target)
+    : problem(target), alongRows(planner.storesRows),
       unfolding(planner.folded.unfolding), plan(plan), tiles(tiles), tile(tile),
       rowRoles(tiles.rowRoles), rowExtents(tiles.pixels) {
   if (plan.schedule.im2col && unfolding.isIdentity())

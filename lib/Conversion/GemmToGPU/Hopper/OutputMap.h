@@ -12,7 +12,7 @@ namespace mlir::convnd::gpugen {
 class OutputMap {
 public:
   OutputMap(const Planner &planner, const Plan &plan, const Tiles &tiles,
-            const Tile &tile);
+            const Tile &tile, const Problem &target);
 
   /// The vector that starts at a row and a column. The one of them that it runs
   /// along must be a multiple of `width`.
@@ -26,7 +26,7 @@ public:
   /// lines long enough that it pays to realign them.
   bool isMisaligned() const;
 
-  /// The tile's target, with the axes that it stores as one merged.
+  /// The target, with the axes that it stores as one merged.
   Problem problem;
   /// Whether vectors run along rows, else along columns.
   bool alongRows;

@@ -265,9 +265,18 @@ void Search::trySplits(WgmmaSchedule schedule) {
   // A block with one tile reads its filter once either way.
   if (schedule.resident && spare >= 1 && !sizes.hasGuessedAxes)
     return;
-  // Partial sums for a guessed size could outgrow the workspace.
-  if (sizes.hasGuessedAxes)
-    spare = 1;
+  if (sizes.hasGuessedAxes || !planner.folded.shape.n.isConstant()) {
+    // The split is then an upper bound, for the runs that have few tiles.
+    constexpr double termsInPart = 512, leastParts = 3, mostParts = 16;
+    double parts = std::min({sizes.getNumTaps() * double(sizes.c) / termsInPart,
+                             countSteps(*plan), mostParts});
+    schedule.split =
+        parts < leastParts || schedule.resident ? 1 : int64_t(parts);
+    auto likely =
+        std::clamp<int64_t>(int64_t(spare) / schedule.ctas, 1, schedule.split);
+    return ranked.push_back(
+        {schedule, predict(*plan, sizes.hasGuessedAxes ? 1 : likely)});
+  }
   auto most =
       int64_t(std::min({spare, countSteps(*plan) / 2,
                         workspace / (4 * sizes.getOutputElements()), 512.0}));

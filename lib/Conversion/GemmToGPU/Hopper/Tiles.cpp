@@ -23,10 +23,9 @@ Step Tile::getStep(Idx index) const {
   return step;
 }
 
-Tiles::Tiles(const Plan &plan, unsigned numOuterAxes, const Problem &problem,
-             const SplitReduction &reduction)
-    : plan(plan), numOuterAxes(numOuterAxes), problem(problem),
-      reduction(reduction), phases(getNumPhases(problem)) {
+Tiles::Tiles(const Plan &plan, const Planner &planner, const Problem &problem)
+    : plan(plan), planner(planner), problem(problem),
+      phases(getNumPhases(problem)) {
   Problem largest = selectPhase(problem, 0);
   rowRoles.push_back(Role::n());
   for (unsigned axis = 0; axis < problem.getNumAxes(); ++axis)
@@ -61,12 +60,12 @@ SmallVector<Idx> Tiles::locateInLines(Idx row) const {
   return place;
 }
 
-Idx Tiles::getCount() const {
-  return narrow(product(rowDigits) *
-                (phases * reduction.getNumParts() * getNumFilterTiles()));
+Idx Tiles::getCount(Idx parts) const {
+  return narrow(narrow(product(rowDigits)) * parts *
+                (phases * getNumFilterTiles()));
 }
 
-Tile Tiles::get(Idx index) const {
+Tile Tiles::get(Idx index, const SplitReduction &reduction) const {
   Tile tile;
   tile.firstColumn = takeDigit(index, plan.columnTiles) * plan.schedule.k;
   tile.firstGroup = takeDigit(index, plan.groupTiles) * plan.schedule.g;
@@ -75,7 +74,9 @@ Tile Tiles::get(Idx index) const {
   // Phases differ in length, so no block should always get the same one.
   phase = (phase + index) % phases;
   tile.problem = selectPhase(problem, phase);
-  tile.target = selectPhase(reduction.selectPart(part), phase);
+  tile.target = selectPhase(planner.folded.getTarget(), phase);
+  tile.partial = selectPhase(reduction.selectPart(part), phase);
+  tile.isSplit = reduction.getNumParts() > 1;
 
   if (plan.box) {
     tile.corner = delinearize(index, rowDigits);
@@ -85,18 +86,20 @@ Tile Tiles::get(Idx index) const {
     tile.firstPixel = narrow(index * plan.getRows());
     tile.corner = delinearize(tile.firstPixel, pixels);
   }
-  findSteps(tile, part);
+  findSteps(tile);
+  std::tie(tile.begin, tile.end) =
+      reduction.getSteps(part, product(tile.stepDigits));
   return tile;
 }
 
-void Tiles::findSteps(Tile &tile, Idx part) const {
+void Tiles::findSteps(Tile &tile) const {
   for (auto [number, axis] : llvm::enumerate(tile.problem.axes)) {
     Box::Dim dim = plan.box ? plan.box->dims[number + 1] : Box::Dim();
     if (plan.lines && number + 1 == tile.problem.getNumAxes())
       dim.taps = plan.schedule.taps;
     Idx first = 0, end = axis.filter;
     // The copy engine cannot see the border of an outer axis.
-    if (number < numOuterAxes ||
+    if (number < planner.numOuterAxes ||
         (plan.box && skipsTaps(dim, axis.filter.getMax(),
                                axis.output.getOr(Idx::kLimit)))) {
       Idx start = axis.getPosition(tile.corner[number + 1], 0);
@@ -108,6 +111,4 @@ void Tiles::findSteps(Tile &tile, Idx part) const {
     tile.stepDigits.push_back(ceilDiv(maxOf(end - first, 0), dim.taps));
   }
   tile.stepDigits.push_back(plan.chunks);
-  std::tie(tile.begin, tile.end) =
-      reduction.getSteps(part, product(tile.stepDigits));
 }

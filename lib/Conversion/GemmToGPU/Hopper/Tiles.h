@@ -22,6 +22,9 @@ struct Tile {
 
   /// The folded problem of the tile's phase, and the one that it stores to.
   Problem problem, target;
+  /// What it stores to instead where the reduction is split.
+  Problem partial;
+  Cond isSplit = false;
   Idx firstGroup, firstColumn;
   /// Without a box, the index of the first pixel.
   Idx firstPixel;
@@ -37,11 +40,11 @@ struct Tile {
 
 class Tiles {
 public:
-  Tiles(const Plan &plan, unsigned numOuterAxes, const Problem &problem,
-        const SplitReduction &reduction);
+  Tiles(const Plan &plan, const Planner &planner, const Problem &problem);
 
-  Idx getCount() const;
-  Tile get(Idx index) const;
+  /// How many there are if the reduction has so many parts.
+  Idx getCount(Idx parts) const;
+  Tile get(Idx index, const SplitReduction &reduction) const;
   /// Where a row of a transposed input lies along each of the row roles.
   SmallVector<Idx> locateInLines(Idx row) const;
 
@@ -58,12 +61,11 @@ public:
   SmallVector<Idx> pixels;
 
 private:
-  void findSteps(Tile &tile, Idx part) const;
+  void findSteps(Tile &tile) const;
 
   const Plan &plan;
-  unsigned numOuterAxes;
+  const Planner &planner;
   const Problem &problem;
-  const SplitReduction &reduction;
   int64_t phases;
   /// The number of row tiles along each dimension; one digit without a box.
   SmallVector<Idx> rowDigits;
