@@ -53,7 +53,7 @@ static runtime::Status checkNesting(StringRef text, StringRef name) {
         rest.starts_with(">=")) {
       ++at;
     } else if (rest.starts_with("//")) {
-      at = std::min(text.find('\n', at), text.size());
+      at = std::min(text.find_first_of("\r\n", at), text.size());
     } else if (rest[0] == '"') {
       at = skipString(text, at);
     } else if (StringRef(",:>").contains(rest[0])) {

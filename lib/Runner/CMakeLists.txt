@@ -2,6 +2,7 @@ convnd_library(ConvNdRunner
   SOURCES
     Array.cpp
     BenchdnnLine.cpp
+    DefaultSizes.cpp
     Emit.cpp
     Execution.cpp
     Explain.cpp

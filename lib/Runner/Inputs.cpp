@@ -66,14 +66,31 @@ convnd::getInputSizes(func::FuncOp entry, const RunnerOptions &options) {
   for (const std::string &text : options.shapes)
     if (Status status = applyShape(text, entry, sizes); status.failed())
       return error("--shape=", text, ": ", status.message());
-  for (auto [i, size] : llvm::enumerate(sizes))
-    if (ShapedType::isDynamicShape(size.shape) ||
-        ShapedType::isDynamic(size.scalar))
-      return error(
-          "argument ", i, " is ", toString(entry.getArgument(i).getType()),
-          ", whose size is dynamic; give --input files, or --shape=", i,
-          size.shape.empty() ? "=VALUE" : "=AxBx...");
   return sizes;
+}
+
+bool convnd::isDynamic(const InputSize &size) {
+  return ShapedType::isDynamicShape(size.shape) ||
+         ShapedType::isDynamic(size.scalar);
+}
+
+void convnd::chooseOpenSizes(func::FuncOp entry,
+                             std::vector<InputSize> &sizes) {
+  std::string flags;
+  for (auto [i, size] : llvm::enumerate(sizes)) {
+    if (!isDynamic(size))
+      continue;
+    for (auto [dim, extent] : llvm::enumerate(size.shape))
+      if (ShapedType::isDynamic(extent))
+        extent = chooseExtent(entry.getArgument(i), dim);
+    if (size.shape.empty())
+      size.scalar = kDefaultExtent;
+    flags +=
+        " --shape=" + std::to_string(i) + "=" +
+        runtime::toString(size.shape.empty() ? Shape{size.scalar} : size.shape);
+  }
+  if (!flags.empty())
+    llvm::WithColor::note() << "sizes are dynamic; using" << flags << "\n";
 }
 
 std::vector<InputSize> convnd::getInputSizes(ArrayRef<Array> inputs) {
@@ -122,6 +139,7 @@ Result<std::vector<Array>> convnd::getInputs(func::FuncOp entry,
     return readInputs(entry, options.inputs);
   Result<std::vector<InputSize>> sizes = getInputSizes(entry, options);
   CONVND_TRY(sizes);
+  chooseOpenSizes(entry, *sizes);
   std::vector<Array> inputs;
   for (auto [size, argument] : llvm::zip_equal(*sizes, entry.getArguments())) {
     Result<Array> array =

@@ -26,6 +26,15 @@ runtime::Status writeResults(ArrayRef<Array> results,
 /// only on the seed and the argument's position.
 void fillRandomly(const Array &array, BlockArgument argument, uint64_t seed);
 
+bool isDynamic(const runtime::InputSize &size);
+/// Settles the sizes that are still dynamic, and names them in a note.
+void chooseOpenSizes(func::FuncOp entry,
+                     std::vector<runtime::InputSize> &sizes);
+
+constexpr int64_t kDefaultExtent = 16;
+/// An extent that fits the convolution that reads `argument`, if one does.
+int64_t chooseExtent(BlockArgument argument, unsigned dim);
+
 } // namespace mlir::convnd
 
 #endif // CONVND_LIB_RUNNER_INPUTS_H

@@ -67,10 +67,11 @@ public:
     CONVND_TRY(begin());
     CONVND_TRY(build());
     auto inputSizes = getInputSizes(entry, options);
-    if (inputSizes.failed() && options.shapes.empty()) {
+    CONVND_TRY(inputSizes);
+    if (options.shapes.empty() && llvm::any_of(*inputSizes, isDynamic)) {
       report.addPlan(program, nullptr);
     } else {
-      CONVND_TRY(inputSizes);
+      chooseOpenSizes(entry, *inputSizes);
       Result<runtime::Sizes> sizes =
           runtime::Sizes::resolve(program, *inputSizes);
       CONVND_TRY(sizes);
@@ -261,6 +262,13 @@ static Status checkFlags(const RunnerOptions &options) {
                        options.target.target == kInterpreterTarget))
     return error(
         "--tune has nothing to choose with --schedule or the interpreter");
+  if (options.listSchedules || options.printKeys) {
+    if (options.json)
+      return error("--list-schedules and --problem-key print lines, so they "
+                   "take no --json");
+    if (options.target.target == kInterpreterTarget)
+      return error("the interpreter has no schedules");
+  }
   if (!options.inputs.empty() && !options.shapes.empty())
     return error("--input gives the shapes, so it takes no --shape");
   if (options.benchMs <= 0 || options.benchMs > 1e5 ||

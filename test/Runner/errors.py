@@ -37,7 +37,11 @@ matmul = f"""func.func @main(%a: {square}) -> {square} {{
 }}"""
 refuses(write("imported.mlir", matmul), "--schedule=abacus(k = 1)", says="abacus")
 refuses(good, "--emit=object", says="--emit and -o go together")
-refuses(good, "--emit=ptx", "-o", "k", says="the cpu target emits only object code")
+refuses(good, "--list-schedules", "--json", says="take no --json")
+refuses(good, "--problem-key", "--target=interpreter", says="has no schedules")
+assert report(good, "--emit=ptx", "-o", "implied")["target"] == "cuda"
+assert "ConvNd 0." in call("--version")[0]
+refuses(good, "--emit=ptx", "--target=cpu", "-o", "k", says="the cpu target emits only object code")
 refuses(good, "--emit=object", "-o", "k", "--verify", says="--emit runs nothing")
 refuses(good, "--emit=object", "-o", "nowhere/k", says="cannot write 'nowhere/k'")
 refuses(good, "--output=a.npy", "--output=b.npy", says="has 1 results, but --output names 2")
@@ -64,7 +68,9 @@ brackets = "[" * 600
 call(function("tensor<f32>", f'// {brackets}\n return loc("\\"{brackets}\\\\")'))
 
 dynamic = write("dynamic.mlir", conv_chain(1, "?", "?", "?").replace("[[1, 1]]", "[[0, 0]]"))
-refuses(dynamic, says="give --input files, or --shape=0=")
+assert "using --shape=0=16x16x16 --shape=1=16x3x16" in call(dynamic, "--verify")[1]
+channels = write("channels.mlir", conv_chain(1).replace("2x16x8", "?x16x?"))
+assert "using --shape=0=16x16x8\n" in call(channels, "--verify")[1]
 refuses(dynamic, "--shape=0=2x", says="as in 0=8x64x56x56")
 refuses(dynamic, "--shape=0=2x5", says="the shape is 2x5, but argument 0 needs ?x?x?")
 assert report(dynamic, "--shape=0=2x5x4", "--shape=1=6x3x4", "--verify")["verified"]

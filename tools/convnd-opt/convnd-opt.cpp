@@ -9,6 +9,7 @@
 #include "mlir/InitAllPasses.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/ToolOutputFile.h"
 #include "llvm/Support/WithColor.h"
@@ -49,6 +50,8 @@ int main(int argc, char **argv) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
   registerDialects(registry);
+  llvm::cl::AddExtraVersionPrinter(
+      [](raw_ostream &os) { os << "ConvNd " CONVND_VERSION "\n"; });
   auto [input, output] = registerAndParseCLIOptions(
       argc, argv, "ConvNd optimiser driver\n", registry);
   auto config = MlirOptMainConfig::createFromCLOptions();

@@ -54,6 +54,14 @@ private:
   std::_Exit(static_cast<int>(ExitStatus::BadInput));
 }
 
+static StringRef getUsualTarget(Format format) {
+  if (format == Format::PTX || format == Format::Cubin)
+    return "cuda";
+  if (format == Format::HSACO)
+    return "hip";
+  return format == Format::Object ? "cpu" : "vulkan";
+}
+
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::install_fatal_error_handler(exitWithMessage,
@@ -151,16 +159,17 @@ int main(int argc, char **argv) {
   registerAsmPrinterCLOptions();
   registerMLIRContextCLOptions();
   registerPassManagerCLOptions();
+  cl::AddExtraVersionPrinter(
+      [](raw_ostream &os) { os << "ConvNd " CONVND_VERSION "\n"; });
   cl::ParseCommandLineOptions(argc, argv,
                               "ConvNd: compiles and runs convolutions\n",
                               nullptr, nullptr, "CONVND_RUNNER_FLAGS");
 
-  if (emit.getNumOccurrences())
+  if (emit.getNumOccurrences()) {
     options.target.format = emit;
-  if (llvm::is_contained({Format::SPIRV, Format::WGSL, Format::MSL},
-                         options.target.format) &&
-      !cl::getRegisteredOptions()["target"]->getNumOccurrences())
-    options.target.target = "vulkan";
+    if (!cl::getRegisteredOptions()["target"]->getNumOccurrences())
+      options.target.target = getUsualTarget(emit);
+  }
   options.verify |= !options.reference.empty();
   options.compile.fallBack = !noFallback;
   options.compile.cacheFolder = noCache ? "" : JetCache::getDefaultFolder();

@@ -45,7 +45,8 @@ static Result<const Target *> findTarget(StringRef name) {
     names += (names.empty() ? "" : ", ") + target.name.str();
   }
   return runtime::error("no back end for the target '", name,
-                        "'; there are: ", names);
+                        "'; there are: ", names,
+                        "; interpreter runs without one");
 }
 
 Result<std::unique_ptr<runtime::Device>>
