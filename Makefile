@@ -5,7 +5,7 @@ SOURCES = $(shell git ls-files '*.h' '*.cpp' '*.c')
 # What clang-tidy reads, as in `make tidy TIDY=lib/Runtime`.
 TIDY := lib tools python/native
 
-.PHONY: build run test lint tidy format clean
+.PHONY: build run test sanitize fuzz lint tidy format clean
 
 build:
 	@utils/setup build
@@ -18,6 +18,19 @@ run: build
 test: build
 	@utils/setup test
 	cmake --build build --target check-convnd
+
+build-sanitize/build.ninja:
+	@utils/setup build
+	@utils/setup sanitize
+	cmake --preset sanitize
+
+sanitize: build-sanitize/build.ninja
+	@utils/setup test
+	cmake --build build-sanitize --target check-convnd
+
+fuzz: build-sanitize/build.ninja
+	cmake --build build-sanitize --target convnd-fuzzers convnd-runner
+	utils/fuzz
 
 lint: build
 	@utils/setup lint
