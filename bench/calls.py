@@ -49,6 +49,7 @@ def time_overhead(device: str, dtype: torch.dtype) -> None:
             convnd.conv, x.numpy(), w.numpy(), b.numpy(), padding=1
         )
     trained = w.clone().requires_grad_()
+    calls["PyTorch, recorded by autograd"] = partial(functional.conv2d, x, trained, b, padding=1)
     calls["convnd.conv, recorded by autograd"] = partial(convnd.conv, x, trained, b, padding=1)
     for call in calls.values():
         torch.testing.assert_close(

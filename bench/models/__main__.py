@@ -59,10 +59,11 @@ def _list_routes(model: nn.Module, x: Tensor) -> dict[str, Callable[[], routes.C
         "convnd.torch-freeze": lambda: routes.convnd_torch(model, x, freeze=True),
     }
     if x.is_cuda:
-        model, x = routes.to_channels_last(model, x.half())
-        model.half()
+        first = model.half(), x.half()
+        model, x = routes.to_channels_last(*first)
         return {
             "eager": lambda: routes.eager(model, x),
+            "eager-channels-first": lambda: routes.eager(*first),
             "torch.compile": lambda: routes.inductor(model, x),
             "convnd.onnx": lambda: routes.convnd_onnx(routes.export(model, x), x),
         } | compiled
