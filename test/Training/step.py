@@ -93,6 +93,11 @@ model = nn.Sequential(nn.Conv1d(8, 8, 3), nn.GELU(), nn.Conv1d(8, 2, 3))
 x, y = torch.randn(4, 8, 20), torch.randn(4, 2, 16)
 compare(model, "sgd_nesterov", F.mse_loss, x, y, tolerance=5e-3, autocast=True)
 
+# A layer norm of narrow floats finds its moments in one pass.
+model = nn.Sequential(nn.Conv1d(4, 4, 3), nn.LayerNorm(18)).bfloat16()
+x, y = torch.randn(4, 4, 20).bfloat16(), torch.randn(4, 4, 18).bfloat16()
+compare(model, "sgd", F.mse_loss, x, y, tolerance=8e-3)
+
 
 class Gated(nn.Linear):
     def forward(self, x):

@@ -16,7 +16,16 @@ from .dtypes import DType, GraphError, compute_type, dtype_of, is_float, numpy_d
 from .graph import Graph, Module
 from .lookups import gather, gather_elements, pad, slice_axis
 from .products import conv, conv_filter_gradient, conv_transpose, matmul
-from .reductions import batch_norm, group_norm, mean, moments, normalize, reduce, softmax
+from .reductions import (
+    batch_norm,
+    group_norm,
+    layer_norm,
+    mean,
+    moments,
+    normalize,
+    reduce,
+    softmax,
+)
 from .scalar import Scalar
 from .shapes import before_reshape, concat, reshape
 from .spatial import global_pool, pool, resize, scaled_extent
@@ -47,6 +56,7 @@ __all__ = [
     "group_norm",
     "is_float",
     "is_natural",
+    "layer_norm",
     "matmul",
     "max_extent",
     "mean",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from . import scalar
-from .dims import product
+from .dims import Extent, product
 from .dtypes import DType, compute_type, limits
 from .scalar import Body, Scalar
 from .shapes import reshape
@@ -52,23 +52,38 @@ def mean(x: Tensor, axes: Iterable[int], keepdims: bool = False, dtype: DType = 
     return result.unsqueeze(axes) if keepdims else result
 
 
-def _moments_in_one_pass(x: Tensor, axes: set[int]) -> tuple[Tensor, Tensor]:
+def _takes_one_pass(x: Tensor, axes: set[int]) -> bool:
     """f32 has bits to spare for narrow floats, once the first element is taken from each."""
+    return compute_type(x.dtype) != x.dtype and all(x.shape[i] != 0 for i in axes)
+
+
+def _sum_in_one_pass(x: Tensor, axes: set[int]) -> list[Tensor]:
+    """The first element, and the sums of the offsets from it and of their squares."""
     x.graph.require_natural(product(x.shape[i] for i in axes) - 1, "a norm needs an element")
     kept = [i for i in range(x.rank) if i not in axes]
     first = replace(x, shape=tuple(x.shape[i] for i in kept), dims=tuple(x.dims[i] for i in kept))
     # The moments do not depend on it, so its gradient would be 0.
     first = apply(lambda f: f, first).detach()
     offsets = apply(lambda v, f: v - f, x, first.unsqueeze(axes), dtype="f32")
-    shift, power = mean(offsets, axes), mean(offsets * offsets, axes)
-    return shift + first, apply(lambda s, p: scalar.relu(p - s * s), shift, power)
+    return [first, reduce("sum", offsets, axes), reduce("sum", offsets * offsets, axes)]
+
+
+def _finish_moments(
+    count: Extent, first: Scalar, total: Scalar, squares: Scalar
+) -> tuple[Scalar, Scalar]:
+    shift, power = (
+        s * (1 / count) if isinstance(count, int) else s / count for s in (total, squares)
+    )
+    return shift + first, scalar.relu(power - shift * shift)
 
 
 def moments(x: Tensor, axes: Iterable[int]) -> tuple[Tensor, Tensor]:
     """The mean and the biased variance, in the compute type and without the reduced axes."""
     axes, wide = {x.axis(i) for i in axes}, compute_type(x.dtype)
-    if wide != x.dtype and all(x.shape[i] != 0 for i in axes):
-        return _moments_in_one_pass(x, axes)
+    if _takes_one_pass(x, axes):
+        sums, count = _sum_in_one_pass(x, axes), product(x.shape[i] for i in axes)
+        centre = apply(lambda *s: _finish_moments(count, *s)[0], *sums, dtype=wide)
+        return centre, apply(lambda *s: _finish_moments(count, *s)[1], *sums, dtype=wide)
     centre = mean(x, axes, dtype=wide)
     squares = apply(lambda v, m: (v - m) ** 2, x, centre.unsqueeze(axes), dtype=wide)
     return centre, mean(squares, axes)
@@ -92,11 +107,30 @@ def normalize(
     scale: Tensor | None = None,
     bias: Tensor | None = None,
 ) -> Tensor:
-    """A layer or an instance norm. `scale` and `bias` are broadcast to `x`."""
+    """As of an instance norm. `scale` and `bias` are broadcast to `x`."""
     axes = {x.axis(i) for i in axes}
     centre, variance = moments(x, axes)
     factor = apply(lambda v: scalar.rsqrt(v + epsilon), variance)
     return _standardize(x, centre.unsqueeze(axes), factor.unsqueeze(axes), scale, bias)
+
+
+def layer_norm(
+    x: Tensor, start: int, epsilon: float, scale: Tensor | None = None, bias: Tensor | None = None
+) -> Tensor:
+    """`normalize` over the axes from `start` on."""
+    axes = set(range(start, x.rank))
+    if not _takes_one_pass(x, axes):
+        return normalize(x, axes, epsilon, scale, bias)
+
+    # A vector lies in one row, so finishing the sums for each costs less than a kernel for that.
+    def element(v: Scalar, s: Scalar | int, b: Scalar | int, *sums: Scalar) -> Scalar:
+        centre, variance = _finish_moments(product(x.shape[start:]), *sums)
+        v = (v - centre) * scalar.rsqrt(variance + epsilon)
+        v = v * s if scale else v
+        return v + b if bias else v
+
+    sums = (s.unsqueeze(axes) for s in _sum_in_one_pass(x, axes))
+    return apply(element, x, scale or 1, bias or 0, *sums, dtype=x.dtype)
 
 
 def group_norm(

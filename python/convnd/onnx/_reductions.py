@@ -124,7 +124,7 @@ def _group_norm(node: Node) -> G.Tensor:
 def _layer_norm(node: Node) -> list[G.Tensor]:
     x, epsilon = node[0], node.attribute("epsilon", 1e-5)
     axes = range(x.axis(node.attribute("axis", -1)), x.rank)
-    results = [G.normalize(x, axes, epsilon, node[1], node.optional(2))]
+    results = [G.layer_norm(x, axes.start, epsilon, node[1], node.optional(2))]
     if node.wants(1) or node.wants(2):
         centre, variance = G.moments(x, axes)
         factor = G.apply(lambda v: S.rsqrt(v + epsilon), variance)

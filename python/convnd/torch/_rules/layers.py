@@ -182,7 +182,7 @@ def _training_batch_norm(
 def _layer_norm(
     _: Node, x: G.Tensor, shape: list[int], scale: Optional, bias: Optional, epsilon: float
 ) -> list[Optional]:
-    return [G.normalize(x, range(x.rank - len(shape), x.rank), epsilon, scale, bias), None, None]
+    return [G.layer_norm(x, x.rank - len(shape), epsilon, scale, bias), None, None]
 
 
 @rule("native_group_norm")
