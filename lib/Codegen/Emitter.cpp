@@ -12,7 +12,9 @@ using namespace mlir;
 using namespace mlir::convnd;
 
 Type Emitter::getIndexTypeFor(int64_t min, int64_t max) {
-  if (narrow && llvm::isInt<32>(min) && llvm::isInt<32>(max))
+  if (narrowing == Narrowing::Always ||
+      (narrowing == Narrowing::IfProven && llvm::isInt<32>(min) &&
+       llvm::isInt<32>(max)))
     return getI32Type();
   return getIndexType();
 }

@@ -76,6 +76,8 @@ struct Idx::Operands {
                             : *b.emitter) {
     Type type = emitter.getIndexTypeFor(std::min({min, a.min, b.min}),
                                         std::max({max, a.max, b.max}));
+    if (!llvm::isInt<32>(a.getOr(0)) || !llvm::isInt<32>(b.getOr(0)))
+      type = emitter.getIndexType();
     lhs = a.get(emitter, type);
     rhs = b.get(emitter, type);
   }

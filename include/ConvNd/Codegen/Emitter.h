@@ -20,9 +20,15 @@ public:
   Emitter(const Emitter &) = delete;
   Emitter &operator=(const Emitter &) = delete;
 
-  /// Makes arithmetic 32-bit wherever its bounds allow. Otherwise, and by
-  /// default, it is on `index`.
-  void setNarrow(bool value) { narrow = value; }
+  /// When the arithmetic of an Idx is on `i32`, and not on `index`.
+  enum class Narrowing {
+    Never,
+    /// Wherever its bounds allow.
+    IfProven,
+    /// Wherever its constants allow, for a device that has no larger buffers.
+    Always
+  };
+  void setNarrowing(Narrowing value) { narrowing = value; }
   Type getIndexTypeFor(int64_t min, int64_t max);
 
   /// An extent, offset or stride that is not negative.
@@ -51,7 +57,7 @@ public:
   Value valueOr(Cond condition, function_ref<Value()> then, Value fallback);
 
 private:
-  bool narrow = false;
+  Narrowing narrowing = Narrowing::Never;
 };
 
 } // namespace mlir::convnd

@@ -4,6 +4,7 @@
 #include "Buffer.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -49,14 +50,24 @@ Buffer::Buffer(Numbers &numbers, Value memref)
     : numbers(numbers), b(numbers.b), element(getElementTypeOrSelf(memref)),
       elementBytes(getStorageBits(element) / 8),
       unitBytes(std::max(getNarrowestAccess(memref),
-                         numbers.target.hasNarrowAccess ? 1 : kWordBytes)) {}
+                         numbers.target.hasNarrowAccess ? 1 : kWordBytes)),
+      mayHoldMatrices(
+          numbers.target.hasCooperativeMatrix &&
+          (element.isF16() ||
+           llvm::any_of(memref.getUsers(), llvm::IsaPred<memref::ViewOp>))) {}
+
+Buffer Buffer::viewAs(Type type) const {
+  Buffer view = *this;
+  view.element = type;
+  view.elementBytes = getStorageBits(type) / 8;
+  return view;
+}
 
 Type Buffer::getUnitType() const {
   if (unitBytes > kWordBytes)
     return VectorType::get(unitBytes / kWordBytes, b.getI32Type());
-  // Upstream's matrix loads take no array of i16.
-  if (unitBytes == 2 && element.isF16() && numbers.target.hasCooperativeMatrix)
-    return element;
+  if (unitBytes == 2 && mayHoldMatrices)
+    return b.getF16Type();
   return b.getIntegerType(getChunkBits());
 }
 
@@ -67,8 +78,12 @@ MemRefType Buffer::getType(int64_t elements, Attribute memorySpace) const {
 }
 
 Value Buffer::getUnitIndex(Value index, int64_t offset) {
-  Expr shift = int(llvm::Log2_64(unitBytes / elementBytes));
-  Expr unit = Expr(b, index).apply<arith::ShRUIOp>(shift) + offset;
+  Expr position(b, index);
+  Expr unit = unitBytes < elementBytes
+                  ? position * (elementBytes / unitBytes)
+                  : position.apply<arith::ShRUIOp>(
+                        Expr(int(llvm::Log2_64(unitBytes / elementBytes))));
+  unit = unit + offset;
   return arith::IndexCastOp::create(b, b.getIndexType(), Value(unit));
 }
 
@@ -94,14 +109,25 @@ Values Buffer::loadChunks(Value index, int64_t count) {
 
 Values Buffer::load(Value index, int64_t count, int64_t accessBytes, Value mask,
                     ValueRange fallback) {
-  // Every binding has a first unit. Reading it needs no branch, so drivers can
-  // keep many loads in flight.
-  if (mask)
-    index = select(Expr(b, mask), Expr(b, index), 0);
+  if (mask) {
+    // Drivers make this a predicated load, which nothing need wait for.
+    auto yield = [&](ValueRange registers) {
+      scf::YieldOp::create(b, numbers.pack(registers, element));
+    };
+    auto branch = scf::IfOp::create(
+        b, mask,
+        [&](OpBuilder &, Location) { yield(load(index, count, accessBytes)); },
+        [&](OpBuilder &, Location) { yield(fallback); });
+    return numbers.unpack(branch.getResults(), element, count);
+  }
   unsigned chunkBits = getChunkBits();
   Values chunks;
   if (accessBytes >= unitBytes) {
     chunks = loadChunks(index, count);
+    if (splitsWords()) {
+      chunks = numbers.pack(chunks, b.getIntegerType(chunkBits));
+      chunkBits = 32;
+    }
   } else {
     chunkBits = 8 * elementBytes;
     for (int64_t lane = 0; lane < count; ++lane) {
@@ -111,10 +137,6 @@ Values Buffer::load(Value index, int64_t count, int64_t accessBytes, Value mask,
                        ((1 << chunkBits) - 1));
     }
   }
-  if (mask)
-    for (auto [chunk, other] :
-         llvm::zip(chunks, numbers.pack(fallback, element, chunkBits)))
-      chunk = b.createOrFold<arith::SelectOp>(mask, chunk, other);
   return numbers.unpack(chunks, element, count, chunkBits);
 }
 
@@ -136,6 +158,9 @@ void Buffer::store(Value index, ValueRange registers, int64_t accessBytes) {
     return;
   }
   Values chunks = numbers.pack(registers, element, getChunkBits());
+  if (splitsWords())
+    chunks = numbers.unpack(chunks, b.getIntegerType(getChunkBits()),
+                            countUnits(int64_t(registers.size())));
   int64_t words = std::max<int64_t>(unitBytes / kWordBytes, 1);
   for (int64_t i = 0; i * words < int64_t(chunks.size()); ++i) {
     Value unit =

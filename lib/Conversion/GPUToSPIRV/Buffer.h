@@ -17,6 +17,9 @@ public:
   /// Picks the unit from the accesses of `memref` and of its views.
   Buffer(Numbers &numbers, Value memref);
 
+  /// The same array, as elements of another type.
+  Buffer viewAs(Type type) const;
+
   /// An array of at least `elements`, which may be `ShapedType::kDynamic`.
   MemRefType getType(int64_t elements, Attribute memorySpace) const;
 
@@ -37,6 +40,10 @@ public:
 private:
   Type getUnitType() const;
   unsigned getChunkBits() const { return std::min<int64_t>(unitBytes * 8, 32); }
+  /// Whether a view's elements are made of units narrower than a word.
+  bool splitsWords() const {
+    return unitBytes < std::min<int64_t>(elementBytes, 4);
+  }
   /// Where an element that is part of a word starts in it.
   Expr getShift(const Expr &index) const;
   Values loadChunks(Value index, int64_t count);
@@ -45,6 +52,8 @@ private:
   ImplicitLocOpBuilder &b;
   Type element;
   int64_t elementBytes, unitBytes;
+  /// Upstream's matrix loads take no array of i16.
+  bool mayHoldMatrices;
 };
 
 } // namespace mlir::convnd::shader

@@ -94,12 +94,18 @@ static Expr roundOff(const Expr &bits, int count) {
                     count);
 }
 
+Value Numbers::roundPair(const Expr &low, const Expr &high) {
+  Type f16 = b.getF16Type();
+  Value pair = vector::FromElementsOp::create(
+      b, VectorType::get(2, f16), ValueRange{low.to(f16), high.to(f16)});
+  return spirv::BitcastOp::create(b, b.getI32Type(), pair);
+}
+
 Value Numbers::roundToHalf(const Expr &x) {
   if (target.hasFloat16) {
-    Type f16 = b.getF16Type();
-    Value pair = vector::FromElementsOp::create(
-        b, VectorType::get(2, f16), ValueRange{x.to(f16), x.like(0).to(f16)});
-    return spirv::BitcastOp::create(b, b.getI32Type(), pair);
+    Value half = roundPair(x, x.like(0));
+    unrounded[half] = x;
+    return half;
   }
   // The shading languages leave open how their own conversion rounds.
   constexpr int infinity = 0x7c00, biasGap = 127 - 15;
@@ -180,6 +186,12 @@ Value Numbers::apply(Operation *op, ValueRange operands) {
 
 Value Numbers::packChunk(ValueRange registers, unsigned bits,
                          unsigned chunkBits) {
+  if (registers.size() == 2 && bits == 16) {
+    Value low = unrounded.lookup(registers[0]);
+    Value high = unrounded.lookup(registers[1]);
+    if (low && high)
+      return roundPair(Expr(b, low), Expr(b, high));
+  }
   Value source = origins.lookup(registers.front()).chunk;
   bool isWhole = registers.size() * bits == chunkBits;
   Expr chunk(b, getWord(0));

@@ -47,6 +47,8 @@ private:
   /// Rounds or wraps a number into a register of `type`.
   Value narrow(Value number, Type type);
   Value roundToHalf(const Expr &x);
+  /// Rounds two f32 into the halves of a word. The chip must have f16.
+  Value roundPair(const Expr &low, const Expr &high);
   Value packChunk(ValueRange registers, unsigned bits, unsigned chunkBits);
 
   /// Where unpacked registers came from, so that packing can undo it.
@@ -55,6 +57,8 @@ private:
     unsigned shift = 0, bits = 0, chunkBits = 0;
   };
   DenseMap<Value, Origin> origins;
+  /// The f32 that registers of f16 were rounded from, which pack in pairs.
+  DenseMap<Value, Value> unrounded;
 };
 
 } // namespace mlir::convnd::shader

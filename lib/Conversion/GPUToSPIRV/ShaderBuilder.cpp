@@ -136,9 +136,10 @@ private:
   FailureOr<Values> add(Operation *op) {
     return TypeSwitch<Operation *, FailureOr<Values>>(op)
         .Case<arith::ConstantOp, scf::ForOp, scf::IfOp,
-              memref::ReinterpretCastOp, memref::DimOp, vector::MaskedLoadOp,
-              vector::BroadcastOp, vector::ExtractOp, vector::ShuffleOp,
-              gpu::SubgroupMmaLoadMatrixOp, gpu::SubgroupMmaStoreMatrixOp>(
+              memref::ReinterpretCastOp, memref::ViewOp, memref::DimOp,
+              vector::MaskedLoadOp, vector::BroadcastOp, vector::ExtractOp,
+              vector::ShuffleOp, gpu::SubgroupMmaLoadMatrixOp,
+              gpu::SubgroupMmaStoreMatrixOp>(
             [&](auto known) { return addOp(known); })
         .Case<memref::LoadOp, vector::LoadOp>([&](auto load) {
           auto [buffer, index] = locate(op->getOperand(0), load.getIndices());
@@ -246,6 +247,20 @@ private:
                   {}};
     for (OpFoldResult stride : op.getMixedStrides())
       window.strides.push_back(lanes.getWord(stride));
+    windows[op] = std::move(window);
+    return Values();
+  }
+
+  FailureOr<Values> addOp(memref::ViewOp op) {
+    const Window &source = windows.at(op.getSource());
+    if (op.getType().getRank() != 1)
+      return failure();
+    Type type = op.getType().getElementType();
+    Expr bytes =
+        Expr(b, source.offset) + Expr(b, lanes.getWord(op.getByteShift()));
+    Window window{&buffers.emplace_back(source.buffer->viewAs(type)),
+                  bytes >> int(llvm::Log2_32(getStorageBits(type) / 8)),
+                  {numbers.getWord(1)}};
     windows[op] = std::move(window);
     return Values();
   }

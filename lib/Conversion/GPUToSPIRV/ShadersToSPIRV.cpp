@@ -141,6 +141,11 @@ static void refine(Operation *any, const ShaderTarget &target) {
       // Nothing reads these words before the kernel ends.
       .Case<spirv::AtomicAndOp, spirv::AtomicOrOp>(
           [](auto op) { op.setSemantics(spirv::MemorySemantics::None); })
+      // A driver that unrolls a pipeline runs out of registers for its loads.
+      .Case([](spirv::ControlBarrierOp op) {
+        if (auto loop = op->getParentOfType<spirv::LoopOp>())
+          loop.setLoopControl(spirv::LoopControl::DontUnroll);
+      })
       // Expanded functions rely on the rounding of each step.
       .Case<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::FDivOp>(
           [&](auto) {

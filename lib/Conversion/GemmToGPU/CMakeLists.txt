@@ -35,6 +35,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Staged/MatrixCore.cpp
   Staged/MmaSync.cpp
   Staged/Multiplier.cpp
+  Staged/Pipeline.cpp
   Staged/Plan.cpp
   Staged/Rank.cpp
   Staged/SharedTile.cpp

@@ -53,6 +53,7 @@ std::optional<GPUTarget> GPUTarget::get(StringRef chip, int64_t multiprocessors,
                                         bool fastMath) {
   std::optional<GPUTarget> target = GPUTarget();
   if (std::optional<ShaderTarget> shader = ShaderTarget::get(chip)) {
+    target->isShader = true;
     target->sharedBytes = shader->sharedBytes;
     if (shader->hasCooperativeMatrix)
       target->matrixUnit = MatrixUnit::Cooperative;

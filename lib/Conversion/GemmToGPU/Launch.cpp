@@ -11,6 +11,24 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 
+/// Whether a size, stride or offset is known only at run time.
+static bool isDynamic(Type type) {
+  auto memref = dyn_cast<MemRefType>(type);
+  if (!memref)
+    return type.isIndex();
+  auto [strides, offset] = memref.getStridesAndOffset();
+  return !memref.hasStaticShape() || ShapedType::isDynamic(offset) ||
+         ShapedType::isDynamicShape(strides);
+}
+
+GPUEmitter::GPUEmitter(Operation *op, const GPUTarget &target)
+    : Emitter(op), target(target) {
+  // Run-time values prove no bounds, but a shader's buffers set them. 64-bit
+  // indices would be slow there, and NVIDIA's driver 580 gets some wrong.
+  if (target.isShader && llvm::any_of(op->getOperandTypes(), isDynamic))
+    inKernels = Narrowing::Always;
+}
+
 Operation *GPUEmitter::launch(StringRef label, const Grid &grid,
                               function_ref<void(Idx, Idx)> body) {
   if (grid.blocks.is(0))
@@ -30,12 +48,12 @@ Operation *GPUEmitter::launch(StringRef label, const Grid &grid,
 
   InsertionGuard guard(*this);
   setInsertionPointToStart(&op.getBody().front());
-  setNarrow(true);
+  setNarrowing(inKernels);
   // No device takes a larger grid.
   int64_t maxBlocks = std::min<int64_t>(grid.blocks.getMax(), INT32_MAX);
   body(Idx(*this, op.getBlockIds().x, 0, maxBlocks - 1),
        Idx(*this, op.getThreadIds().x, 0, grid.threads - 1));
-  setNarrow(false);
+  setNarrowing(Narrowing::Never);
   gpu::TerminatorOp::create(*this);
   return op;
 }

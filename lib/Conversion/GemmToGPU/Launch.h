@@ -12,8 +12,7 @@ namespace mlir::convnd::gpugen {
 /// An emitter that knows its device.
 class GPUEmitter : public Emitter {
 public:
-  GPUEmitter(Operation *op, const GPUTarget &target)
-      : Emitter(op), target(target) {}
+  GPUEmitter(Operation *op, const GPUTarget &target);
 
   struct Grid {
     Idx blocks;
@@ -38,6 +37,9 @@ public:
                  function_ref<void(Idx)> body);
 
   const GPUTarget &target;
+
+private:
+  Narrowing inKernels = Narrowing::IfProven;
 };
 
 } // namespace mlir::convnd::gpugen

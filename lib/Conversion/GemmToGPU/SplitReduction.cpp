@@ -35,9 +35,10 @@ Problem SplitReduction::selectPart(Idx part) const {
 }
 
 std::pair<Idx, Idx> SplitReduction::getSteps(Idx part, Idx steps) const {
-  if (parts.isConstant() && steps.isMultipleOf(parts.getMin()))
-    return {part * (steps / parts), (part + 1) * (steps / parts)};
-  return {part * steps / parts, (part + 1) * steps / parts};
+  // Not `part * steps / parts`, which could pass a shader's 32 bits.
+  Idx each = steps / parts, left = steps % parts;
+  return {part * each + minOf(part, left),
+          (part + 1) * each + minOf(part + 1, left)};
 }
 
 void SplitReduction::finish() {

@@ -3,6 +3,7 @@
 
 # RUN: %python %s --target=simulator
 # RUN: %if cuda %{ %python %s --target=cuda --chips=sm_80 %}
+# RUN: %if cuda && vulkan %{ %python %s --target=vulkan --chips=generic+i64+coop+shared48 %}
 
 from functools import partial
 
@@ -31,8 +32,14 @@ def case(chip, types, schedule, direction="forward", last=True, axes=None, c=32,
 
 
 POINTS = [3, np.arange(40) - 20]
+COOP = "generic+i64+coop+shared48"
+WIDE = "pixels = 128, k = 128, pixel_warps = 2, k_warps = 2, depth = 32"
 CASES = [
-    # Every instruction.
+    # Every instruction. The simulator has no cooperative matrices, but a Vulkan device may.
+    *(case(COOP, types, f"{WIDE}, split = 1") for types in ["f16", "f8E4M3FN f8E5M2"]),
+    case(COOP, "f16", f"{WIDE}, split = 2", last=False),
+    case(COOP, "f16", "pixels = 96, k = 96, pixel_warps = 2, k_warps = 2", "filter gradient"),
+    case(COOP, "f16", "pack = 0", c=3, padding_value=2.0, epilogue=("residual",)),
     *(case("sm_80", types, "stages = 3") for types in ["f16", "bf16", "i8", "ui8 i8"]),
     *(case("gfx90a", types, "pack = 0") for types in ["bf16", "i8", "f64"]),
     *(case("gfx942", types, "pack = 0") for types in ["f16", "i8", "f32", "f8E4M3FN f8E5M2"]),
@@ -44,12 +51,25 @@ CASES = [
     case("sm_80", "i8", "pack = 1", last=False),
     case("sm_80", "f32", "pack = 1, stages = 4", last=False, axes=[window(16, 1)]),
     case("gfx942", "f16", "split = 3", "filter gradient", last=False),
+    # Tiles that are no power of two, and an input that is copied first.
+    case("sm_80", "f16", "pixels = 96, k = 160, pixel_warps = 2, k_warps = 2, depth = 16", k=168),
+    case("sm_80", "f16", "pixels = 96, k = 96, pixel_warps = 2, k_warps = 2", "filter gradient"),
+    case("sm_80", "f32", "pixels = 96, k = 32, pixel_warps = 1, k_warps = 1, pack = 0"),
+    case("sm_80", "f16", "pack = 1, pack_input = 1, depth = 32, split = 1", last=False, groups=2),
+    # One stage, which takes two barriers a step.
+    case("gfx90a", "f16", "pixels = 64, k = 64, pixel_warps = 2, k_warps = 2, stages = 1"),
+    case(COOP, "f16", f"{WIDE}, stages = 1"),
     # Phases, of which some have no taps, and more parts than steps.
     case("gfx1100", "f16", "split = 2", "transposed", axes=[window(5, 2, stride=3)]),
     case("sm_80", "bf16", "pack = 1", "input gradient", axes=[window(7, stride=2)] * 2),
     # What the loader does besides copying.
     case("gfx942", "ui8 i8", "pack = 0", c=5, zero_points=POINTS),
     case("sm_80", "i8", "pack = 1", zero_points=POINTS),
+    case("sm_80", "ui8 i8", "split = 2", c=20, zero_points=[200, 0], last=False),
+    case("sm_80", "ui8", "pack = 0", axes=[window(16, 1)], zero_points=[131, 77]),
+    case("sm_80", "i8", "pack = 0", zero_points=[300, 0]),
+    case("gfx942", "i8", "pack = 0", c=5, groups=2, zero_points=[-7, POINTS[1]]),
+    case("gfx1100", "ui8 i8", "pack = 0", zero_points=POINTS),
     case("sm_80", "f16", "pack = 0", c=3, padding_value=2.0),
     case("sm_80", "f16", "pack = 0", axes=[window(9, 5, mode="reflect")], groups=2),
     case("gfx90a", "f16", "pack = 0", dynamic={(0, "n"), (0, 0), (0, 1)}, epilogue=("residual",)),
@@ -63,6 +83,6 @@ harness.run_cases(
     {
         number: partial(harness.check_program, options, program, number)
         for number, (chip, program) in enumerate(CASES)
-        if chip in (options.chips or [chip])
+        if chip in (options.chips or {chip} - {COOP})
     },
 )

@@ -33,6 +33,8 @@ struct GPUTarget {
   unsigned computeCapability = 0;
   /// Whether it has Hopper's `wgmma` and tensor copy engine.
   bool hasWarpgroupMMA = false;
+  /// Whether kernels become shaders, whose buffers hold at most 2 GiB.
+  bool isShader = false;
   bool allowsTF32 = false;
   MatrixUnit matrixUnit = MatrixUnit::None;
   /// Whether an MFMA on bytes sums 32 terms rather than 16.

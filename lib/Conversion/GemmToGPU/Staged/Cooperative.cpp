@@ -14,29 +14,11 @@ namespace {
 class Cooperative : public Multiplier {
 public:
   explicit Cooperative(const Context &context)
-      : Multiplier(context), warp(context.thread / instruction.lanes) {}
+      : Multiplier(context), scratch(context.shared.scratch),
+        pitch(context.plan.getScratchPitch()),
+        warp(context.thread / instruction.lanes) {}
 
-  /// Each matrix passes through shared memory, where lanes can find elements.
-  ThreadSums getSums(ValueRange accumulators) const override {
-    int64_t pitch = instruction.columns, size = instruction.rows * pitch;
-    Value scratch = addWorkgroupBuffer(
-        emitter, sumType, leftTile.plan.warps * rightTile.plan.warps * size);
-    PointOf<Idx> first = instruction.sums.locate(lane);
-    Run own{scratch, warp * size + first.row * pitch + first.column, 1,
-            size / instruction.lanes};
-    Value start = (warp * size).get(emitter);
-    Values runs;
-    for (Value matrix : accumulators) {
-      if (!runs.empty())
-        gpu::BarrierOp::create(emitter);
-      gpu::SubgroupMmaStoreMatrixOp::create(emitter, matrix, scratch, start,
-                                            emitter.getIndexAttr(pitch),
-                                            UnitAttr());
-      gpu::BarrierOp::create(emitter);
-      runs.push_back(load(emitter, own));
-    }
-    return Multiplier::getSums(runs);
-  }
+  ThreadSums getSums(ValueRange product) const override;
 
 private:
   Values getZeroFragment() const override {
@@ -46,15 +28,15 @@ private:
                                                      emitter.zero(sumType))};
   }
 
-  Values read(const SharedTile &tile, const FragmentLayout &layout, Idx start,
-              int64_t shift) const override {
+  Values read(const Place &place, const FragmentLayout &layout) const override {
+    const SharedTile &tile = place.tile;
     // The right matrix has a row for each term.
     bool isLeft = &layout == &instruction.left;
     bool isTransposed = isLeft != tile.plan.storesAlongDepth;
     auto type = gpu::MMAMatrixType::get({instruction.rows, instruction.depth},
                                         tile.plan.type, isLeft ? "AOp" : "BOp");
     return {gpu::SubgroupMmaLoadMatrixOp::create(
-        emitter, type, tile.buffer, (start + shift).get(emitter),
+        emitter, type, tile.buffer, place.getOffset().get(emitter),
         emitter.getIndexAttr(tile.plan.pitch),
         isTransposed ? emitter.getUnitAttr() : UnitAttr())};
   }
@@ -65,9 +47,47 @@ private:
         sums.front(), UnitAttr(), UnitAttr())};
   }
 
+  Value scratch;
+  int64_t pitch;
   Idx warp;
 };
 } // namespace
+
+/// Each row of matrices passes through shared memory, where lanes can find
+/// elements. Neighbouring lanes take neighbouring runs of a line.
+ThreadSums Cooperative::getSums(ValueRange product) const {
+  constexpr int64_t run = 4;
+  int64_t width = count.column * instruction.columns;
+  int64_t along = getPowerOfTwoFactor(width / run, instruction.lanes);
+  int64_t across = instruction.lanes / along;
+  FragmentLayout layout{{{along, {0, run}}, {across, {1, 0}}},
+                        {{width / along / run, {0, along * run}},
+                         {instruction.rows / across, {across, 0}}}};
+  PointOf<Idx> first = layout.locate(lane);
+  Idx start = warp * (instruction.rows * pitch);
+  Idx own = start + first.row * pitch + first.column;
+
+  ThreadSums held{
+      {corner.row + first.row, corner.column + first.column}, {}, {1, run}};
+  for (int64_t row = 0; row < count.row; ++row) {
+    gpu::BarrierOp::create(emitter);
+    for (int64_t column = 0; column < count.column; ++column)
+      gpu::SubgroupMmaStoreMatrixOp::create(
+          emitter, product[row * count.column + column], scratch,
+          (start + column * instruction.columns).get(emitter),
+          emitter.getIndexAttr(pitch), UnitAttr());
+    gpu::BarrierOp::create(emitter);
+    for (Point point : layout.getElements()) {
+      Value sums = load(
+          emitter, {scratch, own + (point.row * pitch + point.column), 1, run});
+      for (int64_t i = 0; i < run; ++i)
+        held.sums.emplace_back(
+            Point{row * instruction.rows + point.row, point.column + i},
+            getLane(emitter, sums, i));
+    }
+  }
+  return held;
+}
 
 std::unique_ptr<Multiplier>
 staged::createCooperative(const Multiplier::Context &context) {

@@ -13,7 +13,12 @@ struct BlockTile {
   Idx group, pixels, channels;
 };
 
-void storeSums(Emitter &emitter, const Plan &plan, const Problem &problem,
+/// A thread's sums, with pixels as rows and with zero points subtracted.
+ThreadSums collectSums(Emitter &emitter, const Plan &plan,
+                       const Problem &problem, const BlockTile &tile,
+                       const Multiplier &multiplier, ValueRange accumulators);
+
+void storeSums(Emitter &emitter, const Plan &plan, Problem problem,
                const BlockTile &tile, ThreadSums held);
 
 } // namespace mlir::convnd::gpugen::staged

@@ -77,10 +77,16 @@ static Instruction getWMMA() {
   return {MatrixUnit::WMMA, 32, 16, 16, 16, operand, operand, sums, {}, 256};
 }
 
-/// Operands have no layout here, and sums have that of their way out.
+/// Only the driver knows the layouts.
 static Instruction getCooperative() {
-  FragmentLayout sums{{{2, {0, 8}}, {16, {1, 0}}}, {{8, {0, 1}}}};
-  return {MatrixUnit::Cooperative, 32, 16, 16, 16, {}, {}, sums, {}, 1024};
+  return {MatrixUnit::Cooperative, 32, 16, 16, 16, {}, {}, {}, {}, 1024};
+}
+
+static bool fitsIn(const ZeroPoint &point, Type type) {
+  if (point.view)
+    return point.view->getElementType() == type;
+  return type.isUnsignedInteger() ? llvm::isUInt<8>(point.literal)
+                                  : llvm::isInt<8>(point.literal);
 }
 
 static llvm::Error checkTypes(const Problem &problem, const GPUTarget &target) {
@@ -88,8 +94,8 @@ static llvm::Error checkTypes(const Problem &problem, const GPUTarget &target) {
   MatrixUnit unit = target.matrixUnit;
   if (unit == MatrixUnit::None)
     return illegal("the chip has none that this compiler uses");
-  if (!problem.inputZeroPoint.isZero() || !problem.filterZeroPoint.isZero())
-    return illegal("elements less their zero point do not fit in 8 bits");
+  if (!problem.inputZeroPoint.isZero() && !fitsIn(problem.inputZeroPoint, type))
+    return illegal("the input's zero point may not fit in its elements");
   if (problem.sumType.isF64() && (unit != MatrixUnit::MFMA || !type.isF64()))
     return illegal("the sums are f64");
   if (type.isF32() && unit == MatrixUnit::MmaSync && !target.allowsTF32)

@@ -1,95 +1,59 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// The staged kernel: a pipeline of loads, barriers and multiplications.
+// The staged kernel: its grid, and what a block does with its tile.
 
+#include "../Access.h"
 #include "../Copy.h"
 #include "../SplitReduction.h"
 #include "ConvNd/Codegen/Phase.h"
 #include "Epilogue.h"
-#include "Loader.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "Pipeline.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 using namespace mlir::convnd::gpugen::staged;
 
-/// Sums the steps `[begin, end)`, of which there is at least one. Nothing
-/// writes the stage that slower warps may still read, so one barrier a step is
-/// enough.
-static Values emitPipeline(Emitter &emitter, int64_t stages,
-                           const Loader &input, const Loader &filter,
-                           const Multiplier &multiplier, Idx begin, Idx end) {
-  bool isAsync = input.isAsync() || filter.isAsync();
-  Idx steps = end - begin;
-  auto startCopies = [&](Idx index) {
-    if (!isAsync)
-      return;
-    emitter.when(index < steps, [&] {
-      input.copy(begin + index, index % stages);
-      filter.copy(begin + index, index % stages);
-    });
-    NVVM::CpAsyncCommitGroupOp::create(emitter);
-  };
-  emitter.loop(0, stages - 1, 1, startCopies);
-
-  // The loop carries the next step's vectors, and then the accumulators.
-  Values initial = input.fetch(begin);
-  size_t inputs = initial.size();
-  llvm::append_range(initial, filter.fetch(begin));
-  size_t vectors = initial.size();
-  llvm::append_range(initial, multiplier.getZeros());
-
-  Values last =
-      emitter.loop(0, steps, 1, initial, [&](Idx index, ValueRange carried) {
-        Idx step = begin + index, stage = index % stages;
-        input.deposit(carried.take_front(inputs), step, stage);
-        filter.deposit(carried.slice(inputs, vectors - inputs), step, stage);
-        // Ahead of the barrier, no compiler can put these loads off until their
-        // use.
-        Idx following = minOf(step + 1, end - 1);
-        Values next = input.fetch(following);
-        llvm::append_range(next, filter.fetch(following));
-        if (isAsync)
-          NVVM::CpAsyncWaitGroupOp::create(emitter, uint32_t(stages - 2));
-        gpu::BarrierOp::create(emitter);
-        startCopies(index + (stages - 1));
-        llvm::append_range(
-            next, multiplier.multiply(stage, carried.drop_front(vectors)));
-        return next;
-      });
-  return Values(last.begin() + vectors, last.end());
+/// Copies `from` to a new dense view, in vectors as wide as its last role
+/// allows.
+static View emitVectorCopy(GPUEmitter &emitter, const View &from,
+                           const Dims &dims) {
+  View dense = View::allocate(emitter, from.getElementType(), dims);
+  Copy copy{from, dense.buffer, {}};
+  for (auto [role, extent] : dims)
+    copy.dims.push_back({extent, from.strides[role]});
+  copy.width = getPowerOfTwoFactor(dims.back().second,
+                                   kVectorBytes / from.getElementBytes());
+  if (copy.dims.back().stride->is(1))
+    copy.adjacent = copy.width;
+  emitCopies(emitter, copy);
+  return dense;
 }
 
 static void emitTile(Emitter &emitter, const Plan &plan, const Problem &problem,
                      const BlockTile &tile, std::pair<Idx, Idx> steps,
                      Idx thread) {
-  std::pair<SharedTile, SharedTile> shared =
-      SharedTile::allocate(emitter, plan);
-  const SharedTile &inputs = shared.first, &weights = shared.second;
-  std::unique_ptr<Multiplier> multiplier = Multiplier::create(
-      {emitter, plan.instruction, plan.swaps ? weights : inputs,
-       plan.swaps ? inputs : weights, problem.sumType, thread});
+  SharedMemory shared(emitter, plan);
+  std::unique_ptr<Multiplier> multiplier =
+      Multiplier::create({emitter, plan, shared, problem.sumType, thread});
   auto reduce = [&] {
-    Loader input(emitter, plan, problem, inputs, tile.group, tile.pixels,
+    Loader input(emitter, plan, problem, shared.input, tile.group, tile.pixels,
                  thread);
-    Loader filter(emitter, plan, problem, weights, tile.group, tile.channels,
-                  thread);
-    return emitPipeline(emitter, plan.schedule.stages, input, filter,
-                        *multiplier, steps.first, steps.second);
+    Loader filter(emitter, plan, problem, shared.filter, tile.group,
+                  tile.channels, thread);
+    return emitPipeline(emitter, plan, input, filter, *multiplier, steps.first,
+                        steps.second);
   };
   Values sums = emitter.choose(steps.first < steps.second, reduce,
                                [&] { return multiplier->getZeros(); });
-  storeSums(emitter, plan, problem, tile, multiplier->getSums(sums));
+  storeSums(emitter, plan, problem, tile,
+            collectSums(emitter, plan, problem, tile, *multiplier, sums));
 }
 
 void StagedSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
   Plan plan(*this, given, emitter.target);
-  Problem problem = given;
-  if (pack)
-    problem.filter =
-        emitDenseCopy(emitter, given.filter, given.filter.getElementType(),
-                      plan.getPackedDims(given));
+  Problem problem = plan.pack(given, [&](const View &view, const Dims &dims) {
+    return emitVectorCopy(emitter, view, dims);
+  });
   SplitReduction reduction(emitter, problem, split);
 
   // Blocks that read the same pixels run together.
@@ -97,7 +61,7 @@ void StagedSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
       split, ceilDiv(selectPhase(problem, 0).getNumPixels(), pixels),
       getNumPhases(problem), problem.g, ceilDiv(problem.k, k)};
   GPUEmitter::Grid grid{product(counts), plan.getThreads()};
-  if (SharedTile::isDynamic(emitter.target)) {
+  if (SharedMemory::isDynamic(emitter.target)) {
     grid.sharedBytes = plan.getSharedBytes();
     grid.residentBlocks = plan.getResidentBlocks();
   }
@@ -119,4 +83,6 @@ void StagedSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
   reduction.finish();
   if (pack)
     problem.filter.release(emitter);
+  if (packInput)
+    problem.input.release(emitter);
 }

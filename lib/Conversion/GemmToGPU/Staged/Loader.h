@@ -19,8 +19,8 @@ public:
   /// Whether the operand goes by `copy`, and not by `fetch` and `deposit`.
   bool isAsync() const { return async; }
 
-  /// Starts the asynchronous copies of `step` into `stage`.
-  void copy(Idx step, Idx stage) const;
+  /// Starts one of `parts` of the asynchronous copies of `step` into `stage`.
+  void copy(Idx step, Idx stage, int64_t part = 0, int64_t parts = 1) const;
 
   /// Starts reading `step` into registers.
   Values fetch(Idx step) const;
@@ -33,15 +33,23 @@ private:
     /// From the thread's `origin`.
     Point shift;
     ByRole row;
+    /// False past the filter's last row.
+    Cond isNeeded;
+    /// If set, has a bit for each tap of each axis at which the row is padding.
+    Value paddedTaps = {};
   };
   struct Source {
     Idx offset;
-    Cond isTerm, isReal;
+    Cond isTerm, isReal, isNeeded;
+    Cond isRead() const { return isTerm && isReal && isNeeded; }
   };
 
+  void findPaddedTaps();
+  Cond testTaps(Value paddedTaps, const ByRole &taps) const;
   Source locate(const Access &access, Idx step) const;
-  Idx getDestination(Point shift, Idx stage) const;
   void copyAsync(const Source &source, Idx destination) const;
+  Value fillWithZeroPoint(Value vector, const Source &source) const;
+  void write(ValueRange elements, Point shift, Idx stage) const;
   Values finish(Value vector, const Access &access, Idx step) const;
   bool fillsPadding() const { return tile.isInput && problem.paddingValue; }
 
@@ -50,12 +58,13 @@ private:
   const SharedTile &shared;
   const TilePlan &tile;
   const View &view;
-  const ZeroPoint &zeroPoint;
+  /// What the loader subtracts, which is nothing if the multiplier has ones.
+  ZeroPoint zeroPoint;
   Space terms;
   Idx group;
   /// A vector's length, and how many lines of the tile the thread reads.
   int64_t width, lines;
-  bool async;
+  bool async, hasFill;
   PointOf<Idx> origin;
   /// A small tile leaves some threads without work.
   Cond isActive = true;

@@ -22,9 +22,8 @@ protected:
     return {emitter.zero(VectorType::get(size, sumType))};
   }
 
-  Values read(const SharedTile &tile, const FragmentLayout &layout, Idx start,
-              int64_t shift) const override {
-    Values elements = Multiplier::read(tile, layout, start, shift);
+  Values read(const Place &place, const FragmentLayout &layout) const override {
+    Values elements = Multiplier::read(place, layout);
     return elements.size() == 1 ? elements : Values{pack(emitter, elements)};
   }
 

@@ -27,9 +27,10 @@ class MmaSync : public Multiplier {
 public:
   using Multiplier::Multiplier;
 
+  ThreadSums getSums(ValueRange product) const override;
+
 protected:
-  Values read(const SharedTile &tile, const FragmentLayout &layout, Idx start,
-              int64_t shift) const override;
+  Values read(const Place &place, const FragmentLayout &layout) const override;
   Values issue(ValueRange left, ValueRange right, Values sums) const override;
 
 private:
@@ -44,23 +45,21 @@ Value MmaSync::asRegister(Value elements) const {
   return LLVM::BitcastOp::create(emitter, emitter.getI32Type(), elements);
 }
 
-Values MmaSync::read(const SharedTile &tile, const FragmentLayout &layout,
-                     Idx start, int64_t shift) const {
+Values MmaSync::read(const Place &place, const FragmentLayout &layout) const {
   constexpr int64_t registers = 4, lines = 8;
   int64_t packed = layout.elements.front().extent;
-  bool transposes = !tile.plan.storesAlongDepth;
+  bool transposes = !place.tile.plan.storesAlongDepth;
   Values words;
   if (transposes && packed == 1) {
-    words = Multiplier::read(tile, layout, start, shift);
+    words = Multiplier::read(place, layout);
   } else {
     // Eight lanes name the lines of the matrix that fills one register.
     FragmentLayout addresses{{{lines, transposes ? Point{0, 1} : Point{1, 0}},
                               layout.elements[1],
                               layout.elements[2]},
                              {}};
-    PointOf<Idx> line = addresses.locate(lane);
-    Idx offset = start + tile.getOffset(line.row, line.column) + shift;
-    Value buffer = tile.getSignlessBuffer(emitter);
+    Idx offset = place.getOffset(addresses.locate(lane));
+    Value buffer = place.tile.getSignlessBuffer(emitter);
     Value matrices = nvgpu::LdMatrixOp::create(
         emitter,
         VectorType::get({registers, packed}, getElementTypeOrSelf(buffer)),
@@ -93,6 +92,18 @@ Values MmaSync::issue(ValueRange left, ValueRange right, Values sums) const {
           LLVM::ExtractValueOp::create(emitter, result, i);
   }
   return sums;
+}
+
+ThreadSums MmaSync::getSums(ValueRange product) const {
+  ThreadSums held = Multiplier::getSums(product);
+  // The shuffle moves whole bits, so it applies to each part of a column.
+  const TilePlan &right = rightTile.plan;
+  held.origin.column =
+      corner.column + right.getSourceRow(instruction.sums.locate(lane).column);
+  for (auto &[point, sum] : held.sums)
+    point.column = right.getSourceRow(point.column).getMin();
+  held.runs.column = right.run;
+  return held;
 }
 
 std::unique_ptr<Multiplier>

@@ -12,7 +12,7 @@ using namespace mlir::convnd::gpugen;
 using namespace mlir::convnd::gpugen::staged;
 
 std::unique_ptr<Multiplier> Multiplier::create(const Context &context) {
-  switch (context.instruction.unit) {
+  switch (context.plan.instruction.unit) {
   case MatrixUnit::None:
     return std::make_unique<Multiplier>(context);
   case MatrixUnit::Cooperative:
@@ -27,8 +27,11 @@ std::unique_ptr<Multiplier> Multiplier::create(const Context &context) {
 }
 
 Multiplier::Multiplier(const Context &context)
-    : emitter(context.emitter), instruction(context.instruction),
-      leftTile(context.left), rightTile(context.right),
+    : emitter(context.emitter), instruction(context.plan.instruction),
+      leftTile(context.plan.swaps ? context.shared.filter
+                                  : context.shared.input),
+      rightTile(context.plan.swaps ? context.shared.input
+                                   : context.shared.filter),
       sumType(context.sumType) {
   Idx warp = context.thread;
   lane = takeDigit(warp, instruction.lanes);
@@ -37,6 +40,8 @@ Multiplier::Multiplier(const Context &context)
   corner.column = takeDigit(warp, rightTile.plan.warps) * share.column;
   corner.row = warp * share.row;
   count = {share.row / instruction.rows, share.column / instruction.columns};
+  fullCount = {count.row + leftTile.plan.hasOnes,
+               count.column + rightTile.plan.hasOnes};
 }
 
 Values Multiplier::getZeroFragment() const {
@@ -45,23 +50,21 @@ Values Multiplier::getZeroFragment() const {
 
 Values Multiplier::getZeros() const {
   Values zeros, fragment = getZeroFragment();
-  for (int64_t i = 0; i < count.row * count.column; ++i)
+  for (int64_t i = 0; i < fullCount.row * fullCount.column; ++i)
     llvm::append_range(zeros, fragment);
   return zeros;
 }
 
-Values Multiplier::read(const SharedTile &tile, const FragmentLayout &layout,
-                        Idx start, int64_t shift) const {
+Values Multiplier::read(const Place &place,
+                        const FragmentLayout &layout) const {
   PointOf<Idx> first = layout.locate(lane);
-  start += tile.getOffset(first.row, first.column);
   auto [length, step] = layout.elements.front();
   SmallVector<Point> points = layout.getElements();
-  Value buffer = tile.getSignlessBuffer(emitter);
+  Value buffer = place.tile.getSignlessBuffer(emitter);
   Values elements;
   for (size_t i = 0; i < points.size(); i += length) {
-    Idx fixed = tile.getOffset(points[i].row, points[i].column) + shift;
-    Value run = load(emitter, {buffer, start + fixed,
-                               tile.getOffset(step.row, step.column), length});
+    Value run = load(emitter, {buffer, place.getOffset(first, points[i]),
+                               place.tile.getDistance(step), length});
     for (int64_t element = 0; element < length; ++element)
       elements.push_back(getLane(emitter, run, element));
   }
@@ -79,35 +82,57 @@ Values Multiplier::issue(ValueRange left, ValueRange right, Values sums) const {
   return sums;
 }
 
-Values Multiplier::multiply(Idx stage, ValueRange accumulators) const {
-  Idx leftStart = leftTile.getStart(stage) + leftTile.getOffset(corner.row, 0);
-  Idx rightStart =
-      rightTile.getStart(stage) + rightTile.getOffset(corner.column, 0);
-  size_t size = accumulators.size() / (count.row * count.column);
-  Values sums = accumulators;
-  for (int64_t term = 0; term < leftTile.plan.depth;
-       term += instruction.depth) {
-    SmallVector<Values> lefts, rights;
-    for (int64_t i = 0; i < count.row; ++i)
-      lefts.push_back(
-          read(leftTile, instruction.left, leftStart,
-               leftTile.getOffset(i * instruction.rows, term).getMin()));
-    for (int64_t i = 0; i < count.column; ++i)
-      rights.push_back(
-          read(rightTile, instruction.right, rightStart,
-               rightTile.getOffset(i * instruction.columns, term).getMin()));
-    Value *fragment = sums.begin();
-    for (const Values &left : lefts)
-      for (const Values &right : rights)
-        fragment = llvm::copy(
-            issue(left, right, Values(fragment, fragment + size)), fragment);
-  }
+Values Multiplier::readOperands(Idx stage, int64_t term) const {
+  Values operands;
+  for (int64_t i = 0; i < count.row; ++i)
+    operands.append(
+        read({leftTile, stage, corner.row, {i * instruction.rows, term}},
+             instruction.left));
+  for (int64_t i = 0; i < count.column; ++i)
+    operands.append(
+        read({rightTile, stage, corner.column, {i * instruction.columns, term}},
+             instruction.right));
+  return operands;
+}
+
+Values Multiplier::multiply(ValueRange operands,
+                            ValueRange accumulators) const {
+  size_t each = operands.size() / (count.row + count.column);
+  auto getOperand = [&](int64_t first, int64_t index, int64_t count) {
+    if (index < count)
+      return Values(operands.slice((first + index) * each, each));
+    // Bytes come as vectors, or packed into words.
+    Type type = operands.front().getType();
+    return Values(
+        each, emitter.constant(type, isa<VectorType>(type) ? 1 : 0x01010101));
+  };
+  size_t size = accumulators.size() / (fullCount.row * fullCount.column);
+  Values sums;
+  for (int64_t row = 0; row < fullCount.row; ++row)
+    for (int64_t column = 0; column < fullCount.column; ++column)
+      sums.append(issue(getOperand(0, row, count.row),
+                        getOperand(count.row, column, count.column),
+                        accumulators.slice(sums.size(), size)));
   return sums;
 }
 
-ThreadSums Multiplier::getSums(ValueRange accumulators) const {
+Values Multiplier::getProduct(ValueRange accumulators, bool leftIsOnes,
+                              bool rightIsOnes) const {
+  size_t size = accumulators.size() / (fullCount.row * fullCount.column);
+  Values product;
+  for (int64_t row = 0; row < count.row; ++row) {
+    for (int64_t column = 0; column < count.column; ++column) {
+      int64_t index = (leftIsOnes ? count.row : row) * fullCount.column +
+                      (rightIsOnes ? count.column : column);
+      llvm::append_range(product, accumulators.slice(index * size, size));
+    }
+  }
+  return product;
+}
+
+ThreadSums Multiplier::getSums(ValueRange product) const {
   Values scalars;
-  for (Value accumulator : accumulators) {
+  for (Value accumulator : product) {
     auto type = dyn_cast<VectorType>(accumulator.getType());
     if (!type)
       scalars.push_back(accumulator);

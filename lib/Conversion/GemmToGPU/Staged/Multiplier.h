@@ -25,8 +25,8 @@ class Multiplier {
 public:
   struct Context {
     Emitter &emitter;
-    const Instruction &instruction;
-    const SharedTile &left, &right;
+    const Plan &plan;
+    const SharedMemory &shared;
     Type sumType;
     Idx thread;
   };
@@ -35,17 +35,32 @@ public:
   explicit Multiplier(const Context &context);
   virtual ~Multiplier() = default;
 
-  /// The accumulators are opaque to all but `multiply` and `getSums`.
+  /// The accumulators are opaque to all but this class.
   Values getZeros() const;
-  Values multiply(Idx stage, ValueRange accumulators) const;
-  virtual ThreadSums getSums(ValueRange accumulators) const;
+  /// The warp's operands for one instruction's depth, from `term` on.
+  Values readOperands(Idx stage, int64_t term) const;
+  Values multiply(ValueRange operands, ValueRange accumulators) const;
+  /// The accumulators of the product of the tiles, or of ones in place of some.
+  Values getProduct(ValueRange accumulators, bool leftIsOnes,
+                    bool rightIsOnes) const;
+  virtual ThreadSums getSums(ValueRange product) const;
 
 protected:
   /// The accumulators of one instruction.
   virtual Values getZeroFragment() const;
-  /// Reads the operand of one instruction, whose corner is at `start + shift`.
-  virtual Values read(const SharedTile &tile, const FragmentLayout &layout,
-                      Idx start, int64_t shift) const;
+  /// The corner of one instruction's operand.
+  struct Place {
+    Idx getOffset(PointOf<Idx> lane = {}, Point element = {}) const {
+      return tile.getOffset(
+          {firstRow + lane.row, lane.column},
+          {shift.row + element.row, shift.column + element.column}, stage);
+    }
+
+    const SharedTile &tile;
+    Idx stage, firstRow;
+    Point shift;
+  };
+  virtual Values read(const Place &place, const FragmentLayout &layout) const;
   virtual Values issue(ValueRange left, ValueRange right, Values sums) const;
 
   Emitter &emitter;
@@ -57,6 +72,8 @@ protected:
   /// accumulators are in row-major order.
   PointOf<Idx> corner;
   Point count;
+  /// The same, with the instructions that multiply by ones.
+  Point fullCount;
 };
 
 std::unique_ptr<Multiplier>

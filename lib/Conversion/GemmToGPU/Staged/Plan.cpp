@@ -11,6 +11,14 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 using namespace mlir::convnd::gpugen::staged;
 
+Idx TilePlan::getSourceRow(Idx row) const {
+  if (run == 2)
+    return row;
+  Idx element = takeDigit(row, 2), lane = takeDigit(row, 4);
+  Idx pair = takeDigit(row, run / 2);
+  return element + pair * 2 + lane * run + row * (4 * run);
+}
+
 /// Whether neighbouring taps, more than neighbouring outputs, read neighbouring
 /// elements: as in a filter gradient, or in patches that do not overlap.
 static bool slidesByTaps(const Problem &problem) {
@@ -34,7 +42,9 @@ void Plan::chooseOrders(const Problem &problem) {
 
   bool batchLast = isInnermost(problem.input, n, problem);
   bool channelsLast = isInnermost(problem.input, c, problem);
-  if (batchLast && channelsLast)
+  if (schedule.packInput)
+    batchLast = false, channelsLast = true;
+  else if (batchLast && channelsLast)
     batchLast = !problem.input.strides[c].is(1);
   input.readsAlongDepth = !batchLast && (channelsLast || slidesByTaps(problem));
   filter.readsAlongDepth = schedule.pack
@@ -53,6 +63,9 @@ void Plan::layOut(TilePlan &tile, const Problem &dense) {
   tile.type = instruction.operandType;
   if (!tile.type)
     tile.type = (tile.isInput ? dense.input : dense.filter).getElementType();
+  tile.hasOnes =
+      instruction.unit != MatrixUnit::None &&
+      !(tile.isInput ? dense.inputZeroPoint : dense.filterZeroPoint).isZero();
   // Whole registers can be read in either direction, and so can the 16-bit
   // elements that a matrix load transposes.
   int64_t bytes = tile.getElementBytes();
@@ -63,11 +76,25 @@ void Plan::layOut(TilePlan &tile, const Problem &dense) {
                      (!tile.isInput || getReadWidth(tile, dense) > 1));
   tile.storesAlongDepth =
       instruction.unit != MatrixUnit::None && (tile.readsAlongDepth || !isFree);
+  int64_t length = tile.storesAlongDepth ? tile.depth : tile.rows;
+  int64_t lines = tile.storesAlongDepth ? tile.rows : tile.depth;
+  tile.isSwizzled = instruction.unit == MatrixUnit::MmaSync &&
+                    (tile.storesAlongDepth || bytes == 2) &&
+                    llvm::isPowerOf2_64(length);
   // The padding staggers lines over the banks.
   int64_t padding = kVectorBytes / bytes;
   if (instruction.unit != MatrixUnit::None && !tile.storesAlongDepth)
     padding = 8;
-  tile.pitch = (tile.storesAlongDepth ? tile.depth : tile.rows) + padding;
+  if (instruction.unit == MatrixUnit::Cooperative) {
+    // Vulkan gives little shared memory, so a line's stages share the padding.
+    tile.stagePitch = length;
+    tile.pitch = schedule.stages * length + padding;
+    tile.size = lines * tile.pitch;
+    return;
+  }
+  tile.pitch = length + (tile.isSwizzled ? 0 : padding);
+  tile.stagePitch = lines * tile.pitch;
+  tile.size = schedule.stages * tile.stagePitch;
 }
 
 Plan::Plan(const StagedSchedule &schedule, const Problem &problem,
@@ -78,54 +105,64 @@ Plan::Plan(const StagedSchedule &schedule, const Problem &problem,
       input{true, schedule.pixels, schedule.depth, schedule.pixelWarps},
       filter{false, schedule.k, schedule.depth, schedule.kWarps} {
   chooseOrders(problem);
-  Problem dense = selectPhase(problem, 0);
+  Problem dense = selectPhase(describePacked(problem), 0);
   layOut(input, dense);
   layOut(filter, dense);
   bool runsDown = instruction.sums.getRunLength({1, 0}) > 1;
   swaps = instruction.unit != MatrixUnit::None &&
           runsDown == (getContiguousRole(problem) == Role::k());
+
+  TilePlan &right = swaps ? input : filter;
+  if (instruction.unit == MatrixUnit::MmaSync && right.readsAlongDepth) {
+    int64_t bytes = schedule.split > 1 ? 4 : problem.output.getElementBytes();
+    right.run = std::max<int64_t>(
+        getPowerOfTwoFactor(right.rows / right.warps / 4, kVectorBytes / bytes),
+        2);
+  }
 }
 
 int64_t Plan::getSharedBytes() const {
-  // Each warp's cooperative matrices leave through a scratch one.
-  int64_t scratch = instruction.unit == MatrixUnit::Cooperative
-                        ? input.warps * filter.warps * instruction.rows *
-                              instruction.columns * 4
-                        : 0;
-  return scratch + schedule.stages *
-                       (input.getStageSize() + filter.getStageSize()) *
-                       input.getElementBytes();
+  int64_t tiles = (input.size + filter.size) * input.getElementBytes();
+  if (instruction.unit != MatrixUnit::Cooperative)
+    return tiles;
+  // The sums leave through the same memory.
+  return std::max(tiles, input.warps * filter.warps * instruction.rows *
+                             getScratchPitch() * 4);
 }
 
 int64_t Plan::getSumRegisters() const {
-  return input.rows * filter.rows * sumWords / getThreads();
+  auto getRows = [&](const TilePlan &tile) {
+    return tile.rows + (tile.hasOnes ? tile.warps * instruction.rows : 0);
+  };
+  return getRows(input) * getRows(filter) * sumWords / getThreads();
 }
 
 int64_t Plan::getResidentBlocks() const {
-  constexpr int64_t registers = 65536, otherRegisters = 64, mostBlocks = 8;
-  // Vulkan's limit is a workgroup's, and such a GPU has room for several.
-  int64_t room = target.sharedBytes *
-                 (instruction.unit == MatrixUnit::Cooperative ? 3 : 1);
-  return std::clamp<int64_t>(
-      std::min(registers / getThreads() / (getSumRegisters() + otherRegisters),
-               room / getSharedBytes()),
-      1, mostBlocks);
+  constexpr int64_t registers = 65536, mostBlocks = 8;
+  // Besides its sums: addresses, and the operands of one slice or two.
+  int64_t each = getSumRegisters() + 64;
+  if (delaysProducts())
+    each += (input.rows / input.warps + filter.rows / filter.warps) / 2 - 8;
+  return std::clamp<int64_t>(std::min(registers / getThreads() / each,
+                                      target.sharedBytes / getSharedBytes()),
+                             1, mostBlocks);
 }
 
 llvm::Error Plan::check() const {
   constexpr int64_t mostSumRegisters = 128;
-  for (int64_t value :
-       {input.rows, filter.rows, input.depth, input.warps, filter.warps})
+  for (int64_t value : {input.depth, input.warps, filter.warps})
     if (!llvm::isPowerOf2_64(value))
       return illegal("{0} is not a power of two", value);
   for (auto [tile, least] : {std::pair(&getLeft(), instruction.rows),
                              {&getRight(), instruction.columns}})
-    if (tile->rows < tile->warps * least)
-      return illegal("a warp would get fewer than {0} {1}", least,
-                     tile->isInput ? "pixels" : "channels");
+    if (tile->rows % (tile->warps * least))
+      return illegal("a warp's {0} would not be a multiple of {1}",
+                     tile->isInput ? "pixels" : "channels", least);
   if (input.depth < instruction.depth)
     return illegal("'depth' is {0}; one instruction takes {1}", input.depth,
                    instruction.depth);
+  if (schedule.stages == 1 && target.hasAsyncCopies())
+    return illegal("asynchronous copies need at least 2 stages");
   if (getThreads() > target.maxThreads)
     return illegal("a block would have {0} threads; the limit is {1}",
                    getThreads(), target.maxThreads);
@@ -161,22 +198,54 @@ int64_t Plan::getReadWidth(const TilePlan &tile, const Problem &dense) const {
   return width;
 }
 
+bool Plan::hasFill(const TilePlan &tile, const Problem &dense) const {
+  if (!tile.isInput || !tile.hasOnes)
+    return tile.isInput && dense.paddingValue;
+  return !Space::ofTerms(dense, termRoles).getSize().isMultipleOf(tile.depth) ||
+         llvm::any_of(dense.axes, [](const Axis &axis) {
+           return !axis.isPlain() || !axis.padLow.is(0) || axis.maxOverhang > 0;
+         });
+}
+
 bool Plan::copiesAsync(const TilePlan &tile, const Problem &dense) const {
   const View &view = tile.isInput ? dense.input : dense.filter;
   int64_t width = getReadWidth(tile, dense);
   return target.hasAsyncCopies() && view.getElementType() == tile.type &&
          (tile.readsAlongDepth == tile.storesAlongDepth || width == 1) &&
-         !(tile.isInput && dense.paddingValue) &&
-         width * tile.getElementBytes() >= 4;
+         !hasFill(tile, dense) && width * tile.getElementBytes() >= 4;
 }
 
-SmallVector<std::pair<Role, Idx>>
-Plan::getPackedDims(const Problem &problem) const {
+Dims Plan::getPackedFilterDims(const Problem &problem) const {
   Space terms = Space::ofTerms(problem, termRoles);
-  SmallVector<std::pair<Role, Idx>> dims = {{Role::g(), problem.g}};
+  Dims dims = {{Role::g(), problem.g}};
   for (auto [role, extent] : llvm::zip_equal(terms.roles, terms.extents))
     dims.emplace_back(role, extent);
   dims.insert(filter.readsAlongDepth ? dims.begin() + 1 : dims.end(),
               {Role::k(), problem.k});
   return dims;
+}
+
+Problem Plan::pack(const Problem &problem, MakeCopy makeCopy) const {
+  Problem packed = problem;
+  if (schedule.pack)
+    packed.filter = makeCopy(problem.filter, getPackedFilterDims(problem));
+  if (schedule.packInput) {
+    Dims dims = {{Role::n(), problem.n}};
+    for (auto [number, axis] : llvm::enumerate(problem.axes))
+      dims.emplace_back(Role::axis(number), axis.input);
+    dims.append({{Role::g(), problem.g}, {Role::c(), problem.c}});
+    packed.input = makeCopy(problem.input, dims);
+  }
+  return packed;
+}
+
+Problem Plan::describePacked(const Problem &problem) const {
+  return pack(problem, [](const View &view, const Dims &dims) {
+    View dense{view.buffer, 0, {}};
+    Idx stride = 1;
+    for (auto [role, extent] : llvm::reverse(dims))
+      if (!extent.is(1))
+        dense.strides[role] = std::exchange(stride, stride * extent);
+    return dense;
+  });
 }

@@ -13,18 +13,31 @@ namespace mlir::convnd::gpugen::staged {
 /// An operand's tile: pixels or output channels as rows, terms as columns.
 struct TilePlan {
   int64_t getElementBytes() const { return type.getIntOrFloatBitWidth() / 8; }
-  int64_t getStageSize() const {
-    return pitch * (storesAlongDepth ? rows : depth);
-  }
+  /// The row of the operand that stands in a row of shared memory.
+  Idx getSourceRow(Idx row) const;
 
   bool isInput;
   int64_t rows, depth, warps;
   /// The direction in which global memory is contiguous, and shared memory.
   bool readsAlongDepth = true, storesAlongDepth = true;
-  /// In shared memory: the type, and the elements from one line to the next.
+  /// In shared memory: the type, the elements from one line to the next and
+  /// from one stage to the next, and the elements of all stages.
   Type type = {};
-  int64_t pitch = 0;
+  int64_t pitch = 0, stagePitch = 0, size = 0;
+  /// Whether a line's vectors trade places to avoid bank conflicts. Otherwise
+  /// lines are padded.
+  bool isSwizzled = false;
+  /// Above 2, rows are shuffled so that the pairs of sums which `mma.sync`
+  /// gives a lane join into runs of this length.
+  int64_t run = 2;
+  /// Whether each warp adds an instruction's rows of ones. Their products are
+  /// the totals that a zero point multiplies.
+  bool hasOnes = false;
 };
+
+/// Roles and their extents, outermost first.
+using Dims = SmallVector<std::pair<Role, Idx>>;
+using MakeCopy = function_ref<View(const View &, const Dims &)>;
 
 struct Plan {
   Plan(const StagedSchedule &schedule, const Problem &problem,
@@ -40,18 +53,32 @@ struct Plan {
     return input.warps * filter.warps * instruction.lanes;
   }
   int64_t getSharedBytes() const;
+  /// The elements of a line of a warp's sums, as they leave opaque matrices.
+  int64_t getScratchPitch() const {
+    return getRight().rows / getRight().warps + 8;
+  }
   /// The 32-bit registers that one thread's sums take.
   int64_t getSumRegisters() const;
+  /// Whether a step's last multiplications wait until after the next barrier,
+  /// where they hide the latency of the first reads.
+  bool delaysProducts() const {
+    return instruction.unit == MatrixUnit::MmaSync ||
+           instruction.unit == MatrixUnit::Cooperative;
+  }
   /// How many blocks a multiprocessor holds at once.
   int64_t getResidentBlocks() const;
 
   /// How many elements of an operand of a dense problem one access reads.
   int64_t getReadWidth(const TilePlan &tile, const Problem &dense) const;
-  /// Whether such accesses go to shared memory without passing a register.
+  /// Whether anything but zeros must stand for elements that are not read.
+  bool hasFill(const TilePlan &tile, const Problem &dense) const;
+  /// Whether accesses go to shared memory without passing a register.
   bool copiesAsync(const TilePlan &tile, const Problem &dense) const;
 
-  /// The roles of the packed filter and their extents, outermost first.
-  SmallVector<std::pair<Role, Idx>> getPackedDims(const Problem &problem) const;
+  /// The problem whose operands are the copies that the schedule asks for.
+  Problem pack(const Problem &problem, MakeCopy makeCopy) const;
+  /// The same for planning: the views have the copies' strides, and no more.
+  Problem describePacked(const Problem &problem) const;
 
   Space getRows(const TilePlan &tile, const Problem &dense) const {
     return tile.isInput ? Space::ofOutputs(dense, pixelRoles)
@@ -70,6 +97,7 @@ struct Plan {
   bool swaps = false;
 
 private:
+  Dims getPackedFilterDims(const Problem &problem) const;
   void chooseOrders(const Problem &problem);
   void layOut(TilePlan &tile, const Problem &dense);
 };

@@ -15,8 +15,9 @@ using namespace mlir::convnd::gpugen::staged;
 Parameters StagedSchedule::getParameters(unsigned) {
   return {{"pixels", &pixels, 16, 512}, {"k", &k, 16, 512},
           {"depth", &depth, 4, 128},    {"pixel_warps", &pixelWarps, 1, 16},
-          {"k_warps", &kWarps, 1, 16},  {"stages", &stages, 2, 6},
-          {"pack", &pack, 0, 1},        {"split", &split, 1, 4096}};
+          {"k_warps", &kWarps, 1, 16},  {"stages", &stages, 1, 6},
+          {"pack", &pack, 0, 1},        {"pack_input", &packInput, 0, 1},
+          {"split", &split, 1, 4096}};
 }
 
 llvm::Error StagedSchedule::check(const Problem &problem,
@@ -61,17 +62,7 @@ private:
 
 Loads Search::getLoads(const Plan &plan) const {
   constexpr double sectorBytes = 32;
-  Problem dense = selectPhase(problem, 0);
-  if (plan.schedule.pack) {
-    dense.filter.offset = 0;
-    dense.filter.strides = {};
-    int64_t stride = 1;
-    auto dims = plan.getPackedDims(problem);
-    for (auto [role, extent] : llvm::reverse(dims))
-      if (!extent.is(1))
-        dense.filter.strides[role] =
-            std::exchange(stride, stride * extent.getMin());
-  }
+  Problem dense = selectPhase(plan.describePacked(problem), 0);
   Space terms = Space::ofTerms(dense, plan.termRoles);
   Loads loads;
   for (const TilePlan *tile : {&plan.input, &plan.filter}) {
@@ -189,16 +180,15 @@ void Search::tryTile(StagedSchedule schedule) {
          plan.getSumRegisters() > mostPortableSums))
       return;
     Loads loads = getLoads(plan);
+    // More stages hide latency only if no load waits in a register.
+    if (schedule.stages > 2 && !loads.areAsync)
+      continue;
     // Scalar multiplication needs its registers, and its loop must stay cached.
     bool isScalar = plan.instruction.unit == MatrixUnit::None;
     if (loads.registers > (isScalar ? 16 : 32) ||
         (isScalar && plan.getSumRegisters() * schedule.depth > mostUnrolled))
       continue;
-    // More stages hide latency only if no load waits in a register.
-    for (; plan.schedule.stages <= (loads.areAsync ? 4 : 2);
-         ++plan.schedule.stages)
-      if (plan.getSharedBytes() <= target.sharedBytes)
-        trySplits(plan, loads);
+    trySplits(plan, loads);
   }
 }
 
@@ -224,9 +214,11 @@ StagedSchedule::rank(const Problem &problem, const GPUTarget &target) {
   int64_t least = std::max<int64_t>(Instruction::get(problem, target).depth, 8);
   for (Tile tile : tiles)
     for (int64_t depth : {least, 2 * least, 4 * least})
-      if (tile.k < 2 * sizes.k || tile.k <= 32)
-        search.tryTile(
-            {tile.pixels, tile.k, depth, tile.pixelWarps, tile.kWarps});
+      for (int64_t stages = 2; stages <= (target.hasAsyncCopies() ? 4 : 2);
+           ++stages)
+        if (tile.k < 2 * sizes.k || tile.k <= 32)
+          search.tryTile({tile.pixels, tile.k, depth, tile.pixelWarps,
+                          tile.kWarps, stages});
   llvm::stable_sort(search.ranked);
   return std::move(search.ranked);
 }

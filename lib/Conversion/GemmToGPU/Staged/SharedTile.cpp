@@ -3,6 +3,7 @@
 
 #include "SharedTile.h"
 
+#include "../Access.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -18,8 +19,8 @@ static MemRefType getWorkgroupType(Type element, int64_t size) {
                                  gpu::AddressSpace::Workgroup));
 }
 
-Value staged::addWorkgroupBuffer(Emitter &emitter, Type elementType,
-                                 int64_t size) {
+static Value addWorkgroupBuffer(Emitter &emitter, Type elementType,
+                                int64_t size) {
   return emitter.getBlock()
       ->getParent()
       ->getParentOfType<gpu::LaunchOp>()
@@ -27,21 +28,49 @@ Value staged::addWorkgroupBuffer(Emitter &emitter, Type elementType,
                                emitter.getLoc());
 }
 
-std::pair<SharedTile, SharedTile> SharedTile::allocate(Emitter &emitter,
-                                                       const Plan &plan) {
-  int64_t used = 0;
-  auto allocateOne = [&](const TilePlan &tile) -> SharedTile {
-    int64_t size = plan.schedule.stages * tile.getStageSize();
-    if (!isDynamic(plan.target))
-      return {tile, addWorkgroupBuffer(emitter, tile.type, size)};
-    Value bytes = gpu::DynamicSharedMemoryOp::create(
-        emitter, getWorkgroupType(emitter.getI8Type(), ShapedType::kDynamic));
-    Idx start = std::exchange(used, used + size * tile.getElementBytes());
-    return {tile,
-            memref::ViewOp::create(emitter, getWorkgroupType(tile.type, size),
-                                   bytes, start.get(emitter), ValueRange())};
+SharedMemory::SharedMemory(Emitter &emitter, const Plan &plan)
+    : input{plan.input, {}}, filter{plan.filter, {}} {
+  Type byte = emitter.getI8Type();
+  bool hasScratch = plan.instruction.unit == MatrixUnit::Cooperative;
+  Value bytes;
+  if (isDynamic(plan.target))
+    bytes = gpu::DynamicSharedMemoryOp::create(
+        emitter, getWorkgroupType(byte, ShapedType::kDynamic));
+  else if (hasScratch)
+    bytes = addWorkgroupBuffer(emitter, byte, plan.getSharedBytes());
+
+  auto place = [&](Type type, int64_t size, Idx start) -> Value {
+    if (!bytes)
+      return addWorkgroupBuffer(emitter, type, size);
+    return memref::ViewOp::create(emitter, getWorkgroupType(type, size), bytes,
+                                  start.get(emitter), ValueRange());
   };
-  return {allocateOne(plan.input), allocateOne(plan.filter)};
+  input.buffer = place(plan.input.type, plan.input.size, 0);
+  filter.buffer = place(plan.filter.type, plan.filter.size,
+                        plan.input.size * plan.input.getElementBytes());
+  if (hasScratch)
+    scratch = place(emitter.getF32Type(), plan.getSharedBytes() / 4, 0);
+}
+
+// The constant part goes last, where it folds into the instruction.
+Idx SharedTile::getOffset(PointOf<Idx> first, Point shift, Idx stage) const {
+  if (!plan.storesAlongDepth) {
+    std::swap(first.row, first.column);
+    std::swap(shift.row, shift.column);
+  }
+  Idx place = first.column;
+  if (plan.isSwizzled) {
+    // The same vector of 8 neighbouring lines covers all banks.
+    constexpr int64_t period = 8;
+    int64_t vector = kVectorBytes / plan.getElementBytes();
+    int64_t vectors = std::min(plan.pitch / vector, period);
+    Idx key = (first.row + shift.row % period) / (period / vectors) % vectors;
+    int64_t low = shift.column % (vectors * vector);
+    place = (place + low) ^ (key * vector);
+    shift.column -= low;
+  }
+  return first.row * plan.pitch + place + stage * plan.stagePitch +
+         (shift.row * plan.pitch + shift.column);
 }
 
 Value SharedTile::getSignlessBuffer(Emitter &emitter) const {

@@ -9,22 +9,15 @@
 namespace mlir::convnd::gpugen::staged {
 
 struct SharedTile {
-  /// Whether tiles take dynamic shared memory, which a launch must ask for.
-  /// NVIDIA gives no more than 48 KiB otherwise.
-  static bool isDynamic(const GPUTarget &target) {
-    return target.computeCapability > 0;
-  }
 
-  /// The tiles of the input and the filter, in the launch being emitted.
-  static std::pair<SharedTile, SharedTile> allocate(Emitter &emitter,
-                                                    const Plan &plan);
-
-  /// The elements from a stage's start to a point of it.
-  Idx getOffset(Idx row, Idx column) const {
-    return plan.storesAlongDepth ? row * plan.pitch + column
-                                 : column * plan.pitch + row;
+  /// Where the point `first + shift` of a stage lies in `buffer`.
+  Idx getOffset(PointOf<Idx> first, Point shift, Idx stage) const;
+  /// The elements between two points that are `step` apart. Swizzling keeps
+  /// this true only within a vector.
+  int64_t getDistance(Point step) const {
+    return plan.storesAlongDepth ? step.row * plan.pitch + step.column
+                                 : step.column * plan.pitch + step.row;
   }
-  Idx getStart(Idx stage) const { return stage * plan.getStageSize(); }
 
   /// `buffer`, as matrix instructions take it: signedness is theirs to state.
   Value getSignlessBuffer(Emitter &emitter) const;
@@ -34,8 +27,20 @@ struct SharedTile {
   Value buffer;
 };
 
-/// A new `memref<NxT>` in the workgroup memory of the launch being emitted.
-Value addWorkgroupBuffer(Emitter &emitter, Type elementType, int64_t size);
+/// The shared memory of the launch being emitted.
+struct SharedMemory {
+  /// Whether it is dynamic shared memory, which a launch must ask for. NVIDIA
+  /// gives no more than 48 KiB otherwise.
+  static bool isDynamic(const GPUTarget &target) {
+    return target.computeCapability > 0;
+  }
+
+  SharedMemory(Emitter &emitter, const Plan &plan);
+
+  SharedTile input, filter;
+  /// For cooperative matrices, room for sums in the place of both tiles.
+  Value scratch;
+};
 
 } // namespace mlir::convnd::gpugen::staged
 

@@ -39,7 +39,10 @@ Space::Place Space::locate(Idx tile, int64_t tileSize, Idx index,
     // Then the divisions are the same for the whole block.
     SmallVector<Idx> counts = extents;
     counts.back() = counts.back() / tileSize;
+    int shift = isInnermostSlowest;
+    std::rotate(counts.begin(), counts.end() - shift, counts.end());
     digits = delinearize(tile, counts);
+    std::rotate(digits.begin(), digits.begin() + shift, digits.end());
     digits.back() = digits.back() * tileSize + index;
   } else {
     Idx size = getSize(), linear = tile * tileSize + index;

@@ -31,6 +31,8 @@ struct Space {
 
   SmallVector<Role> roles;
   SmallVector<Idx> extents;
+  /// Whether the innermost role, if it is tiled, varies slowest between tiles.
+  bool isInnermostSlowest = false;
 };
 
 } // namespace mlir::convnd::gpugen::staged

@@ -33,6 +33,8 @@ struct StagedSchedule {
   int64_t stages = 2;
   /// Whether the filter is first copied into the layout of its tiles.
   int64_t pack = 0;
+  /// Whether the input is first copied so that its channels come last.
+  int64_t packInput = 0;
   /// The number of parts that the reduction is split into.
   int64_t split = 1;
 };

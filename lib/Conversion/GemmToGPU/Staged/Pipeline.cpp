@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// The loop in which loads run ahead of multiplications.
+
+#include "Pipeline.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::gpugen;
+using namespace mlir::convnd::gpugen::staged;
+
+namespace {
+/// What one step leaves in registers for the next.
+struct State {
+  /// The next step's vectors.
+  Values inputs, weights;
+  /// Operands that have been read but not multiplied.
+  Values pending;
+  Values sums;
+
+  Values flatten() const {
+    return llvm::to_vector(
+        llvm::concat<const Value>(inputs, weights, pending, sums));
+  }
+  void assign(ValueRange values) {
+    auto next = values.begin();
+    for (Value &value : llvm::concat<Value>(inputs, weights, pending, sums))
+      value = *next++;
+  }
+};
+
+/// With two stages or more, nothing writes the stage that slower warps may
+/// still read, so one barrier a step is enough.
+struct Pipeline {
+  Values emit();
+  void startCopies(Idx index, Cond exists, int64_t part = 0, int64_t parts = 1);
+  void fetchAfter(Idx index);
+  void emitStep(Idx index, Cond copies);
+  void emitSteps(Idx first, Idx last, bool copies);
+
+  Emitter &emitter;
+  const Plan &plan;
+  const Loader &input, &filter;
+  const Multiplier &multiplier;
+  Idx begin, steps;
+  int64_t stages = plan.schedule.stages;
+  bool isAsync = input.isAsync() || filter.isAsync();
+  bool delays = plan.delaysProducts();
+  State state = {};
+};
+} // namespace
+
+void Pipeline::startCopies(Idx index, Cond exists, int64_t part,
+                           int64_t parts) {
+  if (!isAsync)
+    return;
+  emitter.when(exists, [&] {
+    input.copy(begin + index, index % stages, part, parts);
+    filter.copy(begin + index, index % stages, part, parts);
+  });
+  if (part + 1 == parts)
+    NVVM::CpAsyncCommitGroupOp::create(emitter);
+}
+
+void Pipeline::fetchAfter(Idx index) {
+  Idx step = begin + minOf(index + 1, steps - 1);
+  state.inputs = input.fetch(step);
+  state.weights = filter.fetch(step);
+}
+
+void Pipeline::emitStep(Idx index, Cond copies) {
+  Idx stage = index % stages;
+  if (stages == 1 && !index.is(0))
+    gpu::BarrierOp::create(emitter);
+  input.deposit(state.inputs, begin + index, stage);
+  filter.deposit(state.weights, begin + index, stage);
+  // Ahead of the barrier, LLVM cannot put these loads off until their use. A
+  // shader's compiler would move them ahead of the stores, into more registers.
+  if (!plan.target.isShader)
+    fetchAfter(index);
+  if (isAsync)
+    NVVM::CpAsyncWaitGroupOp::create(emitter, uint32_t(stages - 2));
+  gpu::BarrierOp::create(emitter);
+  if (plan.target.isShader)
+    fetchAfter(index);
+
+  int64_t depth = plan.instruction.depth, slices = plan.schedule.depth / depth;
+  int64_t parts = stages > 2 ? slices : 1;
+  for (int64_t slice = 0; slice < slices; ++slice) {
+    Values operands = multiplier.readOperands(stage, slice * depth);
+    if (slice < parts)
+      startCopies(index + (stages - 1), copies, slice, parts);
+    if (delays)
+      std::swap(operands, state.pending);
+    if (!operands.empty())
+      state.sums = multiplier.multiply(operands, state.sums);
+  }
+}
+
+void Pipeline::emitSteps(Idx first, Idx last, bool copies) {
+  state.assign(emitter.loop(first, last, 1, state.flatten(),
+                            [&](Idx index, ValueRange carried) {
+                              state.assign(carried);
+                              emitStep(index, copies);
+                              return state.flatten();
+                            }));
+}
+
+Values Pipeline::emit() {
+  for (Idx index = 0; index.getMin() < stages - 1; index += 1)
+    startCopies(index, index < steps);
+  state = {input.fetch(begin), filter.fetch(begin), {}, multiplier.getZeros()};
+  if (delays)
+    emitStep(0, steps >= stages);
+  // The last steps, which copy nothing, get a loop of their own: a branch would
+  // keep copies and multiplications from being interleaved.
+  Idx first = delays ? 1 : 0;
+  Idx middle = isAsync ? maxOf(steps - (stages - 1), first) : first;
+  if (isAsync)
+    emitSteps(first, middle, /*copies=*/true);
+  emitSteps(middle, steps, /*copies=*/false);
+  return delays ? multiplier.multiply(state.pending, state.sums) : state.sums;
+}
+
+Values staged::emitPipeline(Emitter &emitter, const Plan &plan,
+                            const Loader &input, const Loader &filter,
+                            const Multiplier &multiplier, Idx begin, Idx end) {
+  Idx steps = (end - begin).assume(1, Idx::kLimit);
+  return Pipeline{emitter, plan, input, filter, multiplier, begin, steps}
+      .emit();
+}
