@@ -13,7 +13,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   GenericNest.cpp
   GPUTarget.cpp
   Hopper/Box.cpp
-  Hopper/Epilogue.cpp Hopper/EpilogueCut.cpp Hopper/Gather.cpp Hopper/GatherPlan.cpp
+  Hopper/Cost.cpp Hopper/Epilogue.cpp Hopper/EpilogueCut.cpp Hopper/Gather.cpp Hopper/GatherPlan.cpp
   Hopper/Kernel.cpp
   Hopper/Lines.cpp Hopper/Loader.cpp
   Hopper/Mma.cpp

@@ -50,7 +50,6 @@ static bool hasDenseTaps(const Problem &problem, const PerAxis &folded) {
 
 static llvm::Error checkTransposes(const Problem &source,
                                    const Folding &folding) {
-  constexpr unsigned maxDims = 5;
   if ((folding.transposeInput || folding.transposeFilter) &&
       (folding.groups > 1 || !isAllOnes(folding.taps) ||
        !isAllOnes(folding.outputs)))
@@ -66,11 +65,18 @@ static llvm::Error checkTransposes(const Problem &source,
       source.padsWithZeros() && llvm::all_of(source.axes, [](const Axis &axis) {
         return axis.isPlain() && axis.input.getMin() > 0;
       });
-  if (!isPlain ||
-      source.getNumAxes() + 1 + !source.n.is(1) + !source.g.is(1) > maxDims)
-    return illegal("a transposed input needs zero padding, no input dilation "
-                   "and at most {0} dimensions",
-                   maxDims);
+  if (!isPlain)
+    return illegal(
+        "a transposed input needs zero padding and no input dilation");
+  for (unsigned number = 1; number < countMergedAxes(source); ++number) {
+    const ByRole &strides = source.input.strides;
+    Idx inner = strides[Role::axis(number)];
+    if (inner.is(0) || !isNested(strides[Role::axis(number - 1)], inner,
+                                 source.axes[number].input))
+      return illegal("a transposed input of so many axes must store axis {0} "
+                     "right inside the one before",
+                     number);
+  }
   if (role.isAxis() ? !canTranspose(source.input, role) : source.n.getOr(0) < 2)
     return illegal("a transposed input needs a static batch, or a pointwise "
                    "axis that is contiguous and aligned");

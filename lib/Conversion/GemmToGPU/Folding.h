@@ -78,6 +78,15 @@ private:
 /// The legal foldings that may pay.
 SmallVector<Folding, 0> listFoldings(const Problem &problem);
 
+/// How many of the first axes of a transposed input share one dimension of the
+/// loader, which has only five.
+inline unsigned countMergedAxes(const Problem &problem) {
+  constexpr unsigned maxDims = 5;
+  unsigned dims =
+      problem.getNumAxes() + 1 + !problem.n.is(1) + !problem.g.is(1);
+  return dims > maxDims ? dims - maxDims + 1 : 0;
+}
+
 /// The stride of `(g, c)` in an input that is gathered.
 inline Idx getChannelStride(const View &input) {
   Idx stride = input.strides[Role::c()];

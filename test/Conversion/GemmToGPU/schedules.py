@@ -39,6 +39,7 @@ def case(schedule, axes=None, direction="forward", last=True, n=3, c=64, k=72, *
 
 
 ANY_SIZE = {(0, "n"), (0, 0), (0, 1)}
+BOTH = "transpose_x = 1, transpose_w = 1"
 POINTWISE = [Axis(12, 1), Axis(18, 1)]
 DOUBLING = [Axis(9, 2, stride=2), Axis(20, 2, stride=2)]
 CASES = [
@@ -63,17 +64,21 @@ CASES = [
     # Transposed operands, in place and copied.
     case("wgmma(transpose_x = 1)", POINTWISE, last=False),
     case("wgmma(transpose_w = 1)", direction="input gradient"),
-    case("wgmma(transpose_x = 1, transpose_w = 1)", direction="filter gradient"),
-    case("wgmma(transpose_x = 1, transpose_w = 1)", direction="filter gradient", last=False),
+    case(f"wgmma({BOTH})", direction="filter gradient"),
+    case(f"wgmma({BOTH})", direction="filter gradient", last=False),
     # Outputs that slide over one load, in pieces of 64, 32 and 16 rows.
     *(
         case(
-            f"wgmma(slide = {slide}, taps = {taps}, c = {64 // taps})", axes, "filter gradient", c=c
+            f"wgmma(slide = {slide}, taps = {taps}, c = {64 // taps}, {BOTH})",
+            axes,
+            "filter gradient",
+            c=c,
         )
         for slide, taps, c, axes in [
             (3, 16, 80, [same(13), same(40)]),
             (4, 32, 24, [same(5), same(4), same(30, dilation=2)]),
             (8, 64, 5, [same(100, 11)]),
+            (1, 32, 16, [same(3), same(4), same(3), same(40, stride=2)]),
         ]
     ),
     # Foldings.

@@ -12,6 +12,8 @@ using namespace mlir::convnd::gpugen;
 
 /// A thread holds 4 sums of each strip of 8 columns, and a warp 16 rows.
 static constexpr int64_t kStripColumns = 8, kStripSums = 4, kWarpRows = 16;
+/// The most vectors that a thread stores together.
+static constexpr int64_t kBatch = 8;
 
 Epilogue::Epilogue(Emitter &emitter, const Plan &plan,
                    const SharedMemory &shared, const OutputMap &map,
@@ -121,12 +123,11 @@ void Epilogue::stageSums(const Chunk &chunk, int64_t block,
 
 /// The vector of a chunk whose number is `first` more than the thread's. They
 /// are numbered so that neighbours are neighbours in the output.
-Epilogue::Item Epilogue::getItem(const Chunk &chunk, int64_t first) const {
+Epilogue::Item Epilogue::getItem(const Chunk &chunk, Idx first) const {
   Idx own = thread;
   auto take = [&](int64_t extent) {
     // Apart, the thread's share is computed once and the rest is a constant.
-    own += first % extent;
-    first /= extent;
+    own += takeDigit(first, extent);
     return takeDigit(own, extent);
   };
   int64_t rows = chunk.blocks * kBlockRows;
@@ -171,6 +172,14 @@ int64_t Epilogue::countItems(const Chunk &chunk) const {
                                 map.width * kWarpgroupThreads);
 }
 
+SmallVector<Epilogue::Item, 0> Epilogue::getBatch(const Chunk &chunk,
+                                                  Idx first) const {
+  SmallVector<Item, 0> items;
+  for (int64_t item = 0; item < std::min(countItems(chunk), kBatch); ++item)
+    items.push_back(getItem(chunk, (first + item) * kWarpgroupThreads));
+  return items;
+}
+
 /// What a thread holds from a chunk's loads until its stores.
 int64_t Epilogue::countRegisters(const Chunk &chunk) const {
   auto countWords = [](const Problem &part, int64_t elements) {
@@ -181,7 +190,8 @@ int64_t Epilogue::countRegisters(const Chunk &chunk) const {
   };
   constexpr int64_t place = 2;
   return chunk.columns / kStripColumns * countWords(cut.early, 2) +
-         countItems(chunk) * (countWords(cut.late, map.width) + place);
+         std::min(countItems(chunk), kBatch) *
+             (countWords(cut.late, map.width) + place);
 }
 
 void Epilogue::loadNextChunk() {
@@ -190,8 +200,8 @@ void Epilogue::loadNextChunk() {
   for (int64_t column = 0; column < chunk.columns; column += kStripColumns)
     chunk.strips.push_back(
         loadColumnPairs(thread % 4 * 2 + (chunk.firstColumn + column)));
-  for (int64_t item = 0; item < countItems(chunk); ++item)
-    chunk.items.push_back(getItem(chunk, item * kWarpgroupThreads));
+  if (countItems(chunk) <= kBatch)
+    chunk.items = getBatch(chunk, 0);
 }
 
 void Epilogue::prefetch() {
@@ -211,17 +221,16 @@ void Epilogue::stage(const Chunk &chunk, ArrayRef<Values> sums) const {
   }
 }
 
-void Epilogue::storeItems(const Chunk &chunk) const {
+void Epilogue::storeBatch(ArrayRef<Item> items) const {
   bool isByte = cut.type.getIntOrFloatBitWidth() == 8;
   auto type =
       VectorType::get(map.width, isByte ? emitter.getI16Type() : cut.type);
-  Values vectors =
-      llvm::map_to_vector(chunk.items, [&](const Item &item) -> Value {
-        return LLVM::LoadOp::create(
-            emitter, type, shared.getPointer(item.offset),
-            std::min(map.width * stagedBytes, kVectorBytes));
-      });
-  for (auto [item, vector] : llvm::zip_equal(chunk.items, vectors)) {
+  Values vectors = llvm::map_to_vector(items, [&](const Item &item) -> Value {
+    return LLVM::LoadOp::create(
+        emitter, type, shared.getPointer(item.offset),
+        std::min(map.width * stagedBytes, kVectorBytes));
+  });
+  for (auto [item, vector] : llvm::zip_equal(items, vectors)) {
     if (isByte)
       vector = reinterpretBytes(
           emitter,
@@ -243,7 +252,14 @@ void Epilogue::store(ArrayRef<Values> sums) {
     spareRegisters += chunk.blocks * chunk.columns / 2;
     prefetch();
     synchronize();
-    storeItems(chunk);
+    // Unrolled, the places of many narrow vectors would be hoisted and spilled.
+    if (chunk.items.empty())
+      emitter.loop(0, countItems(chunk), kBatch,
+                   [&, &staged = chunk](Idx first) {
+                     storeBatch(getBatch(staged, first));
+                   });
+    else
+      storeBatch(chunk.items);
     spareRegisters += countRegisters(chunk);
   }
 }

@@ -36,13 +36,15 @@ private:
   /// bytes apart: columns if the output runs along rows, else rows.
   struct Chunk {
     int64_t firstBlock, blocks, firstColumn, columns, pitch;
-    /// Once it is loaded: the early extras of each 8 columns, and the items.
+    /// Once it is loaded: the early extras of each 8 columns, and the items if
+    /// they are one batch.
     SmallVector<Values, 0> strips = {};
     SmallVector<Item, 0> items = {};
   };
 
   Idx getOffset(const Chunk &chunk, Idx row, Idx column) const;
-  Item getItem(const Chunk &chunk, int64_t first) const;
+  Item getItem(const Chunk &chunk, Idx first) const;
+  SmallVector<Item, 0> getBatch(const Chunk &chunk, Idx first) const;
   Values loadColumnPairs(Idx column) const;
   int64_t countItems(const Chunk &chunk) const;
   int64_t countRegisters(const Chunk &chunk) const;
@@ -50,7 +52,7 @@ private:
   void stageResults(const Chunk &chunk, int64_t block, ValueRange sums) const;
   void stageSums(const Chunk &chunk, int64_t block, ValueRange sums) const;
   void stage(const Chunk &chunk, ArrayRef<Values> sums) const;
-  void storeItems(const Chunk &chunk) const;
+  void storeBatch(ArrayRef<Item> items) const;
   void synchronize() const;
 
   Emitter &emitter;

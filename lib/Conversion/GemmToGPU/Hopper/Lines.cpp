@@ -24,7 +24,7 @@ Lines Planner::makeLines(const WgmmaSchedule &schedule) const {
   Lines lines{
       kBlockRows, schedule.slide, sizes.axes.back().stride, schedule.taps, 0,
       0};
-  if (schedule.slide > 1)
+  if (getTransposedRole(folded.shape) == Role::n())
     lines.pieceRows = std::clamp(int64_t(llvm::PowerOf2Ceil(sizes.n)),
                                  leastPiece, kBlockRows);
   lines.positions = lines.taps + (lines.outputs - 1) * lines.stride;

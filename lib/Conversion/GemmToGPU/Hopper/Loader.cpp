@@ -100,8 +100,12 @@ void Loader::mapTransposedInput(const Problem &problem) {
     addDim(Role::axis(problem.getNumAxes() - 1), problem.axes.back().input,
            plan.lines->positions, problem.axes.back().dilation);
   addDim(Role::c(), planner.folded.usedChannels, plan.schedule.c);
-  for (unsigned number = problem.getNumAxes(); number-- > 0;)
-    addDim(Role::axis(number), problem.axes[number].input);
+  // The innermost of the merged axes stands for them all.
+  unsigned first = std::max(countMergedAxes(problem), 1U) - 1;
+  SmallVector<Idx> extents = problem.along(&Axis::input);
+  extents[first] = product(ArrayRef(extents).take_front(first + 1));
+  for (unsigned number = problem.getNumAxes(); number-- > first;)
+    addDim(Role::axis(number), extents[number]);
   for (Role role : {Role::n(), Role::g()})
     if (Idx extent = problem.getOutputExtent(role); !extent.is(1))
       addDim(role, extent);
@@ -262,6 +266,17 @@ void Loader::loadTransposed(const SharedMemory &shared, Idx offset,
       at[role] = role.isAxis() ? tile.problem.axes[role.getAxis()].getPosition(
                                      index, step.tap[role])
                                : index;
+    // The copy engine cannot see the borders between merged axes.
+    if (unsigned merged = countMergedAxes(tile.problem)) {
+      Idx place = 0;
+      Cond isInside = true;
+      for (auto [number, axis] :
+           llvm::enumerate(ArrayRef(tile.problem.axes).take_front(merged))) {
+        place = place * axis.input + at[Role::axis(number)];
+        isInside = isInside && inRange(at[Role::axis(number)], axis.input);
+      }
+      at[Role::axis(merged - 1)] = select(isInside, place, -1);
+    }
     copy(inputMap, shared.getPointer(offset + plan.lines->getRowOffset(row)),
          barrier,
          llvm::map_to_vector(inputRoles, [&](Role role) { return at[role]; }));

@@ -188,8 +188,12 @@ static llvm::Error planRegisters(Plan &plan, bool loadsExtras) {
   int64_t warpgroups = schedule.consumers + 1;
   int64_t atLaunch = perMultiprocessor / schedule.ctas / warpgroups / 8 * 8;
   int64_t total = atLaunch * warpgroups;
-  int64_t sums =
-      (schedule.blocks * schedule.g + plan.promotes) * schedule.k / 2;
+  int64_t accumulators = schedule.blocks * schedule.g;
+  // ptxas starts an accumulator's next chain before it has promoted the last.
+  if (plan.promotes)
+    accumulators +=
+        1 + (schedule.taps * schedule.c > kChainTerms ? accumulators : 0);
+  int64_t sums = accumulators * schedule.k / 2;
   // ptxas fits each instruction into the registers that a launch starts with.
   if (int64_t widest = 2 * (atLaunch - overhead + 8); schedule.k > widest)
     return illegal("'k' is {0}; with so many threads the limit is {1}",
@@ -216,20 +220,23 @@ static llvm::Error planRegisters(Plan &plan, bool loadsExtras) {
 
 static llvm::Error planSharedMemory(Plan &plan) {
   constexpr int64_t perMultiprocessor = 228 * 1024, reserved = 1024;
-  constexpr int64_t barrierBytes = 256, mostStages = 12;
+  constexpr int64_t barrierBytes = 256, forCache = 32 * 1024L, mostStages = 12;
   const WgmmaSchedule &schedule = plan.schedule;
-  // Loads in flight take room in the first-level cache, which gets the rest.
-  constexpr int64_t forCache = 32 * 1024;
-  int64_t budget = (perMultiprocessor -
-                    schedule.folding.gatherInput * forCache * !getenv("NOL1")) /
-                       schedule.ctas -
-                   reserved;
+  int64_t budget = perMultiprocessor / schedule.ctas - reserved;
   int64_t fixed =
       plan.residentBytes + plan.consumers * plan.stagingBytes + barrierBytes;
   plan.stages = std::min(mostStages, (budget - fixed) / plan.stageBytes);
   if (plan.stages < 2)
     return illegal("it needs {0} bytes of shared memory; the limit is {1}",
                    fixed + 2 * plan.stageBytes, budget);
+  // Gathered loads in flight take room in the first-level cache, which gets the
+  // rest.
+  if (schedule.folding.gatherInput) {
+    int64_t stages =
+        (budget - forCache / schedule.ctas - fixed) / plan.stageBytes;
+    plan.isCacheSmall = stages < 2;
+    plan.stages = std::clamp<int64_t>(stages, 2, plan.stages);
+  }
   plan.residentOffset = plan.stages * plan.stageBytes;
   plan.stagingOffset = plan.residentOffset + plan.residentBytes;
   plan.barrierOffset = plan.stagingOffset + plan.consumers * plan.stagingBytes;

@@ -23,6 +23,9 @@ constexpr int64_t kMostStagedBlocks = 4;
 /// The epilogue passes this much of each row through shared memory at a time.
 constexpr int64_t kChunkBytes = 128;
 
+/// The most f8 terms that the tensor cores sum on their own.
+constexpr int64_t kChainTerms = 256;
+
 /// A tile that is a box of pixels. Dimension 0 is the batch, then come the
 /// axes.
 struct Box {
@@ -93,9 +96,10 @@ struct Plan {
   int64_t getNumInputLoads() const {
     return lines ? getRows() / lines->getRows() : box ? box->getNumGrids() : 1;
   }
-  /// The chains of one accumulator in a stage, of at most 256 terms each.
+  /// The chains of one accumulator in a stage.
   int64_t getNumChains() const {
-    return llvm::divideCeilSigned(getSlidingTaps() * slices, 8);
+    return llvm::divideCeilSigned(getSlidingTaps() * slices * kSliceBytes,
+                                  kChainTerms);
   }
 
   WgmmaSchedule schedule;
@@ -130,6 +134,8 @@ struct Plan {
   int64_t residentBytes, stagingBytes;
   /// Shared memory holds the ring, then these.
   int64_t residentOffset, stagingOffset, barrierOffset, sharedBytes;
+  /// Whether that leaves a gather less of the first-level cache than it wants.
+  bool isCacheSmall;
   /// The registers of a consumer thread, if it takes them from the producer.
   std::optional<int64_t> consumerRegisters;
   int64_t producerRegisters;
