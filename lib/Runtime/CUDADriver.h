@@ -76,6 +76,54 @@ struct Function {
 /// way as pointers.
 static_assert(sizeof(void *) == sizeof(uint64_t));
 
+// Each has a member's name, the symbol that cuda.h of CUDA 12.0 maps the
+// function to, and its parameters.
+#define CONVND_CUDA_FUNCTIONS(X)                                               \
+  X(init, cuInit, unsigned)                                                    \
+  X(getVersion, cuDriverGetVersion, int *)                                     \
+  X(getErrorName, cuGetErrorName, int, const char **)                          \
+  X(getErrorString, cuGetErrorString, int, const char **)                      \
+  X(getDevice, cuDeviceGet, int *, int)                                        \
+  X(getDeviceName, cuDeviceGetName, char *, int, int)                          \
+  X(getDeviceAttribute, cuDeviceGetAttribute, int *, DeviceAttribute, int)     \
+  X(retainContext, cuDevicePrimaryCtxRetain, Handle *, int)                    \
+  X(getContext, cuCtxGetCurrent, Handle *)                                     \
+  X(setContext, cuCtxSetCurrent, Handle)                                       \
+  X(getContextDevice, cuCtxGetDevice, int *)                                   \
+  X(allocate, cuMemAlloc_v2, void **, size_t)                                  \
+  X(free, cuMemFree_v2, void *)                                                \
+  X(upload, cuMemcpyHtoDAsync_v2, void *, const void *, size_t, Handle)        \
+  X(download, cuMemcpyDtoHAsync_v2, void *, const void *, size_t, Handle)      \
+  X(fill, cuMemsetD8Async, void *, unsigned char, size_t, Handle)              \
+  X(loadModule, cuModuleLoadDataEx, Handle *, const void *, unsigned,          \
+    JITOption *, void **)                                                      \
+  X(unloadModule, cuModuleUnload, Handle)                                      \
+  X(getFunction, cuModuleGetFunction, Handle *, Handle, const char *)          \
+  X(getFunctionAttribute, cuFuncGetAttribute, int *, FunctionAttribute,        \
+    Handle)                                                                    \
+  X(setFunctionAttribute, cuFuncSetAttribute, Handle, FunctionAttribute, int)  \
+  X(launch, cuLaunchKernelEx, const LaunchConfig *, Handle, void **, void **)  \
+  X(createStream, cuStreamCreate, Handle *, unsigned)                          \
+  X(destroyStream, cuStreamDestroy_v2, Handle)                                 \
+  X(synchronize, cuStreamSynchronize, Handle)                                  \
+  X(beginCapture, cuStreamBeginCapture_v2, Handle, int)                        \
+  X(endCapture, cuStreamEndCapture, Handle, Handle *)                          \
+  X(instantiateGraph, cuGraphInstantiateWithFlags, Handle *, Handle,           \
+    unsigned long long)                                                        \
+  X(launchGraph, cuGraphLaunch, Handle, Handle)                                \
+  X(destroyGraph, cuGraphDestroy, Handle)                                      \
+  X(destroyGraphInstance, cuGraphExecDestroy, Handle)                          \
+  X(createEvent, cuEventCreate, Handle *, unsigned)                            \
+  X(destroyEvent, cuEventDestroy_v2, Handle)                                   \
+  X(recordEvent, cuEventRecord, Handle, Handle)                                \
+  X(getElapsedMs, cuEventElapsedTime, float *, Handle, Handle)                 \
+  X(encodeTiled, cuTensorMapEncodeTiled, EncodedTensorMap *, int, uint32_t,    \
+    void *, const uint64_t *, const uint64_t *, const uint32_t *,              \
+    const uint32_t *, int, int, int, int)                                      \
+  X(encodeIm2col, cuTensorMapEncodeIm2col, EncodedTensorMap *, int, uint32_t,  \
+    void *, const uint64_t *, const uint64_t *, const int *, const int *,      \
+    uint32_t, uint32_t, const uint32_t *, int, int, int, int)
+
 class Driver {
   void *library;
 
@@ -83,65 +131,10 @@ public:
   /// Opens and initialises the driver, once for the process.
   static Result<const Driver *> get();
 
-  // Each symbol is the one that cuda.h of CUDA 12.0 maps the function to.
-#define CONVND_CUDA_FUNCTION(member, symbol, ...)                              \
-  Function<__VA_ARGS__> member { #symbol, find(#symbol) }
-  CONVND_CUDA_FUNCTION(init, cuInit, unsigned);
-  CONVND_CUDA_FUNCTION(getVersion, cuDriverGetVersion, int *);
-  CONVND_CUDA_FUNCTION(getErrorName, cuGetErrorName, int, const char **);
-  CONVND_CUDA_FUNCTION(getErrorString, cuGetErrorString, int, const char **);
-  CONVND_CUDA_FUNCTION(getDevice, cuDeviceGet, int *, int);
-  CONVND_CUDA_FUNCTION(getDeviceName, cuDeviceGetName, char *, int, int);
-  CONVND_CUDA_FUNCTION(getDeviceAttribute, cuDeviceGetAttribute, int *,
-                       DeviceAttribute, int);
-  CONVND_CUDA_FUNCTION(retainContext, cuDevicePrimaryCtxRetain, Handle *, int);
-  CONVND_CUDA_FUNCTION(getContext, cuCtxGetCurrent, Handle *);
-  CONVND_CUDA_FUNCTION(setContext, cuCtxSetCurrent, Handle);
-  CONVND_CUDA_FUNCTION(getContextDevice, cuCtxGetDevice, int *);
-  CONVND_CUDA_FUNCTION(allocate, cuMemAlloc_v2, void **, size_t);
-  CONVND_CUDA_FUNCTION(free, cuMemFree_v2, void *);
-  CONVND_CUDA_FUNCTION(upload, cuMemcpyHtoDAsync_v2, void *, const void *,
-                       size_t, Handle);
-  CONVND_CUDA_FUNCTION(download, cuMemcpyDtoHAsync_v2, void *, const void *,
-                       size_t, Handle);
-  CONVND_CUDA_FUNCTION(fill, cuMemsetD8Async, void *, unsigned char, size_t,
-                       Handle);
-  CONVND_CUDA_FUNCTION(loadModule, cuModuleLoadDataEx, Handle *, const void *,
-                       unsigned, JITOption *, void **);
-  CONVND_CUDA_FUNCTION(unloadModule, cuModuleUnload, Handle);
-  CONVND_CUDA_FUNCTION(getFunction, cuModuleGetFunction, Handle *, Handle,
-                       const char *);
-  CONVND_CUDA_FUNCTION(getFunctionAttribute, cuFuncGetAttribute, int *,
-                       FunctionAttribute, Handle);
-  CONVND_CUDA_FUNCTION(setFunctionAttribute, cuFuncSetAttribute, Handle,
-                       FunctionAttribute, int);
-  CONVND_CUDA_FUNCTION(launch, cuLaunchKernelEx, const LaunchConfig *, Handle,
-                       void **, void **);
-  CONVND_CUDA_FUNCTION(createStream, cuStreamCreate, Handle *, unsigned);
-  CONVND_CUDA_FUNCTION(destroyStream, cuStreamDestroy_v2, Handle);
-  CONVND_CUDA_FUNCTION(synchronize, cuStreamSynchronize, Handle);
-  CONVND_CUDA_FUNCTION(beginCapture, cuStreamBeginCapture_v2, Handle, int);
-  CONVND_CUDA_FUNCTION(endCapture, cuStreamEndCapture, Handle, Handle *);
-  CONVND_CUDA_FUNCTION(instantiateGraph, cuGraphInstantiateWithFlags, Handle *,
-                       Handle, unsigned long long);
-  CONVND_CUDA_FUNCTION(launchGraph, cuGraphLaunch, Handle, Handle);
-  CONVND_CUDA_FUNCTION(destroyGraph, cuGraphDestroy, Handle);
-  CONVND_CUDA_FUNCTION(destroyGraphInstance, cuGraphExecDestroy, Handle);
-  CONVND_CUDA_FUNCTION(createEvent, cuEventCreate, Handle *, unsigned);
-  CONVND_CUDA_FUNCTION(destroyEvent, cuEventDestroy_v2, Handle);
-  CONVND_CUDA_FUNCTION(recordEvent, cuEventRecord, Handle, Handle);
-  CONVND_CUDA_FUNCTION(getElapsedMs, cuEventElapsedTime, float *, Handle,
-                       Handle);
-  CONVND_CUDA_FUNCTION(encodeTiled, cuTensorMapEncodeTiled, EncodedTensorMap *,
-                       int, uint32_t, void *, const uint64_t *,
-                       const uint64_t *, const uint32_t *, const uint32_t *,
-                       int, int, int, int);
-  CONVND_CUDA_FUNCTION(encodeIm2col, cuTensorMapEncodeIm2col,
-                       EncodedTensorMap *, int, uint32_t, void *,
-                       const uint64_t *, const uint64_t *, const int *,
-                       const int *, uint32_t, uint32_t, const uint32_t *, int,
-                       int, int, int);
-#undef CONVND_CUDA_FUNCTION
+#define CONVND_CUDA_MEMBER(member, symbol, ...)                                \
+  Function<__VA_ARGS__> member{#symbol, find(#symbol)};
+  CONVND_CUDA_FUNCTIONS(CONVND_CUDA_MEMBER)
+#undef CONVND_CUDA_MEMBER
 
 private:
   explicit Driver(void *library) : library(library) {}

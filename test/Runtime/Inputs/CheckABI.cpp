@@ -49,3 +49,16 @@ SAME(2, CU_TENSOR_MAP_DATA_TYPE_UINT32);
 SAME(4, CU_TENSOR_MAP_DATA_TYPE_UINT64);
 SAME(3, CU_TENSOR_MAP_SWIZZLE_128B);
 SAME(2, CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
+
+// A device address is an integer to the driver, so only sizes can be compared.
+template <typename... Ours>
+struct Declared {
+  template <typename... Theirs>
+  static constexpr bool matches(CUresult (*)(Theirs...)) {
+    return ((sizeof(Ours) == sizeof(Theirs)) && ...);
+  }
+};
+
+#define CHECK_FUNCTION(member, symbol, ...)                                    \
+  static_assert(Declared<__VA_ARGS__>::matches(symbol), #symbol);
+CONVND_CUDA_FUNCTIONS(CHECK_FUNCTION)
