@@ -102,6 +102,8 @@ static std::vector<Intrinsic> listIntrinsics() {
       {"llvm.nvvm.read.ptx.sreg.tid.x", lane, thread},
       {"llvm.nvvm.read.ptx.sreg.ctaid.x", lane, group},
       {"llvm.nvvm.barrier.cta.sync.aligned", barrier, nullptr},
+      {"mov.b", lane,
+       [](Lane *self) { self->call->set(self->call->get<int64_t>(0)); }},
       {"ld.global.b8", lane, [](Lane *self) { loadIf(*self->call, 1); }},
       {"ld.global", lane,
        [](Lane *self) { loadIf(*self->call, self->resultBytes); }},

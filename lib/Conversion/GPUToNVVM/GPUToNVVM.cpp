@@ -2,6 +2,7 @@
 // Lowers kernels to the LLVM and NVVM dialects, with no device library.
 
 #include "ConvNd/Conversion/GPUToNVVM/Passes.h"
+#include "FloatBits.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
@@ -170,6 +171,7 @@ struct GPUToNVVM : convnd::impl::GPUToNVVMBase<GPUToNVVM> {
     for (auto global : module.getOps<LLVM::GlobalOp>())
       if (global.getAddrSpace() == unsigned(NVVM::NVVMMemorySpace::Shared))
         global.setAlignment(swizzleAlignment);
+    module.walk(guardFloatBits);
     module.walk(predicateLoad);
 
     for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {

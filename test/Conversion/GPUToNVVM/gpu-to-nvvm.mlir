@@ -22,3 +22,20 @@ gpu.module @kernels {
   // expected-error @+1 {{a kernel calls 'expf', which is not defined on the device}}
   llvm.func @expf(f32) -> f32
 }
+
+// -----
+
+gpu.module @kernels {
+  // CHECK-LABEL: llvm.func @float_bits
+  // CHECK: %[[MOVED:.*]] = llvm.inline_asm {{.*}}"mov.b32 $0, $1;"
+  // CHECK-NEXT: llvm.bitcast %[[MOVED]]
+  // CHECK-NOT: llvm.inline_asm
+  llvm.func @float_bits(%x: f32, %to: !llvm.ptr) {
+    %narrowed = llvm.bitcast %x : f32 to i32
+    %byte = llvm.trunc %narrowed : i32 to i8
+    llvm.store %byte, %to : i8, !llvm.ptr
+    %whole = llvm.bitcast %x : f32 to i32
+    llvm.store %whole, %to : i32, !llvm.ptr
+    llvm.return
+  }
+}

@@ -31,6 +31,8 @@ def GPUToNVVM : Pass<"convnd-gpu-to-nvvm", "::mlir::gpu::GPUModuleOp"> {
     - Aligns dynamic shared memory for the 128-byte swizzle.
     - Makes a load whose lanes share one mask a single predicated instruction.
       LLVM would branch around each lane.
+    - Moves a float's bits to another register before they are narrowed, since
+      ptxas would convert them at the store.
     - Rejects a call of an undefined function, which no driver could load.
   }];
   let dependentDialects = [
