@@ -7,7 +7,7 @@
 include "mlir/Pass/PassBase.td"
 
 def PrintAtoms : Pass<"convnd-print-atoms", "::mlir::ModuleOp"> {
-  let summary = "Print each function's atoms and formula hash on stdout";
+  let summary = "Prints each function's atoms and formula hash on stdout";
   let description = [{
     Prints the atoms of each function, its cost if the shapes are static, and
     then a line `formula @NAME = HEX`. An op with no decomposition is named in

@@ -7,7 +7,7 @@
 include "mlir/Pass/PassBase.td"
 
 def FoldConstants : Pass<"convnd-fold-constants", "::mlir::ModuleOp"> {
-  let summary = "Replace small computations on constants by their values";
+  let summary = "Replaces small computations on constants by their values";
   let description = [{
     Interprets each op on tensors that has a decomposition into atoms and depends
     only on constants, such as the scale of a batch norm. Fills and broadcasts

@@ -7,7 +7,7 @@
 include "mlir/Pass/PassBase.td"
 
 def ApplyTuning : Pass<"convnd-apply-tuning", "::mlir::ModuleOp"> {
-  let summary = "Give convolutions their schedules from the tuning database";
+  let summary = "Gives convolutions their schedules from the tuning database";
   let description = [{
     Looks up each bufferized `convnd.implicit_gemm` that has no `schedule`. The
     options must be those that `convnd-runner --tune` had, since they are part of

@@ -5,6 +5,7 @@
 #define CONVND_LIB_CONVERSION_GEMMTOGPU_LINALGTOGPU_H
 
 #include "Launch.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace mlir::linalg {
 class GenericOp;

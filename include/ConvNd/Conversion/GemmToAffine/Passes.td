@@ -17,7 +17,7 @@ def ChipOption : Option<"chip", "chip", "std::string", [{""}],
                         "LLVM's name of the processor (default: the host)">;
 
 def GemmToAffine : Pass<"convnd-gemm-to-affine"> {
-  let summary = "Turn each implicit_gemm on memrefs into CPU kernels";
+  let summary = "Turns each implicit_gemm on memrefs into CPU kernels";
   let description = [{
     Replaces the op by a `convnd.kernel` of tiled, threaded loops around a
     register-blocked micro-kernel, after one that packs the filter if the
@@ -34,7 +34,7 @@ def GemmToAffine : Pass<"convnd-gemm-to-affine"> {
 }
 
 def LinalgToAffine : Pass<"convnd-linalg-to-affine"> {
-  let summary = "Turn each linalg op and copy on memrefs into a CPU kernel";
+  let summary = "Turns each linalg op and copy on memrefs into a CPU kernel";
   let description = [{
     The kernel is threaded over the parallel dimensions and vectorised along a
     contiguous one. Reductions combine in an order that the shape fixes. An op
@@ -46,7 +46,7 @@ def LinalgToAffine : Pass<"convnd-linalg-to-affine"> {
 }
 
 def SplitMaskedStores : Pass<"convnd-split-masked-stores"> {
-  let summary = "Store a partial vector in pieces where masks are slow";
+  let summary = "Stores a partial vector in pieces where masks are slow";
   let description = [{
     Without AVX-512, a masked store is scalar code or, on AMD's processors, a
     dozen cycles of microcode. One whose mask is a `vector.create_mask` becomes
@@ -57,7 +57,7 @@ def SplitMaskedStores : Pass<"convnd-split-masked-stores"> {
 }
 
 def CastThroughF32 : Pass<"convnd-cast-through-f32"> {
-  let summary = "Split casts between f64 and 16-bit floats into two steps";
+  let summary = "Splits casts between f64 and 16-bit floats into two steps";
   let description = [{
     Processors convert only to and from f32. The first step of a truncation
     rounds to odd, so the result is still rounded once.
@@ -67,7 +67,7 @@ def CastThroughF32 : Pass<"convnd-cast-through-f32"> {
 }
 
 def BF16ToBits : Pass<"convnd-bf16-to-bits"> {
-  let summary = "Replace bf16 by i16 in LLVM dialect that only moves it";
+  let summary = "Replaces bf16 by i16 in LLVM dialect that only moves it";
   let description = [{
     LLVM carries a bf16 in an f32 register, and calls a library to put it back
     even where no arithmetic was done. All bf16 arithmetic and casts must have
@@ -76,7 +76,7 @@ def BF16ToBits : Pass<"convnd-bf16-to-bits"> {
 }
 
 def BareKernelPointers : Pass<"convnd-bare-kernel-pointers", "::mlir::ModuleOp"> {
-  let summary = "Make CPU kernels take their buffers as bare pointers";
+  let summary = "Makes CPU kernels take their buffers as bare pointers";
   let description = [{
     Marks each outlined kernel `llvm.bareptr`. Other functions keep the ordinary
     memref convention.

@@ -5,6 +5,7 @@
 #define CONVND_CONVERSION_GEMMTOGPU_GPUTARGET_H
 
 #include "mlir/Support/LLVM.h"
+#include "llvm/ADT/StringRef.h"
 
 #include <optional>
 

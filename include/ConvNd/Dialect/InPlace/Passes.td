@@ -7,7 +7,7 @@
 include "mlir/Pass/PassBase.td"
 
 def OrderUpdates : Pass<"convnd-order-updates", "::mlir::func::FuncOp"> {
-  let summary = "Compute a new value after the last reader of the old one";
+  let summary = "Computes a new value after the last reader of the old one";
   let description = [{
     Works on tensors. The op that makes a result marked `convnd.overwrites = I`
     moves behind the other readers of argument `I`, with the ops that need it.
@@ -16,7 +16,7 @@ def OrderUpdates : Pass<"convnd-order-updates", "::mlir::func::FuncOp"> {
 
 def OverwriteArguments
     : Pass<"convnd-overwrite-arguments", "::mlir::func::FuncOp"> {
-  let summary = "Store results in the arguments that they overwrite";
+  let summary = "Stores results in the arguments that they overwrite";
   let description = [{
     Works on memrefs. A result marked `convnd.overwrites = I` leaves the
     signature, and argument `I` is marked `convnd.result` with its position.
@@ -30,7 +30,7 @@ def OverwriteArguments
 }
 
 def FuseUpdates : Pass<"convnd-fuse-updates", "::mlir::func::FuncOp"> {
-  let summary = "Merge an update of several buffers into an epilogue";
+  let summary = "Merges an update of several buffers into an epilogue";
   let description = [{
     Works on memrefs. An elementwise `linalg.generic` that updates its outputs
     in place joins the `convnd.implicit_gemm` whose result only it reads. So an

@@ -7,7 +7,7 @@
 include "mlir/Pass/PassBase.td"
 
 def AddOptimizer : Pass<"convnd-optimizer", "::mlir::ModuleOp"> {
-  let summary = "Add a function that takes one step of an optimiser";
+  let summary = "Adds a function that takes one step of an optimiser";
   let description = [{
     ```
     @NAME(parameters..., gradients..., state..., settings) -> parameters..., state...
@@ -24,7 +24,7 @@ def AddOptimizer : Pass<"convnd-optimizer", "::mlir::ModuleOp"> {
 }
 
 def TrainingStep : Pass<"convnd-training-step", "::mlir::ModuleOp"> {
-  let summary = "Add each function's forward pass, gradients and update as one";
+  let summary = "Adds each function's forward pass, gradients and update as one";
   let description = [{
     For each public function `@f` whose first result is a scalar loss, adds
 

@@ -7,7 +7,7 @@
 include "mlir/Pass/PassBase.td"
 
 def BoxScalars : Pass<"convnd-box-scalars", "ModuleOp"> {
-  let summary = "Pass an entry function's scalars as tensors of rank 0";
+  let summary = "Passes an entry function's scalars as tensors of rank 0";
   let description = [{
     An entry function is public, has no caller, and has a tensor in its
     signature. Its scalar results, and its scalar arguments other than `index`,
@@ -17,7 +17,7 @@ def BoxScalars : Pass<"convnd-box-scalars", "ModuleOp"> {
 }
 
 def CheckViews : Pass<"convnd-check-views"> {
-  let summary = "Assert that run-time slices, casts and reshapes fit";
+  let summary = "Asserts that run-time slices, casts and reshapes fit";
   let description = [{
     Upstream leaves a slice, index, cast, reshape or concat undefined if its
     run-time sizes do not fit. Each gets a `cf.assert`, so that such a call is
@@ -28,7 +28,7 @@ def CheckViews : Pass<"convnd-check-views"> {
 }
 
 def Generalize : Pass<"convnd-generalize"> {
-  let summary = "Write upstream computations on tensors as linalg.generic";
+  let summary = "Writes upstream computations on tensors as linalg.generic";
   let description = [{
     Covers named `linalg` ops, softmax, pack and unpack, `arith` and `math` ops
     on tensors, and the `tensor` ops that make or move elements. Views,
@@ -40,7 +40,7 @@ def Generalize : Pass<"convnd-generalize"> {
 }
 
 def FoldIntoConv : Pass<"convnd-fold-into-conv"> {
-  let summary = "Turn the ops that only re-index an operand into clauses";
+  let summary = "Turns the ops that only re-index an operand into clauses";
   let description = [{
     | producer | becomes |
     | --- | --- |
@@ -55,7 +55,7 @@ def FoldIntoConv : Pass<"convnd-fold-into-conv"> {
 }
 
 def Fuse : Pass<"convnd-fuse"> {
-  let summary = "Merge elementwise ops with each other and into epilogues";
+  let summary = "Merges elementwise ops with each other and into epilogues";
   let description = [{
     An elementwise `linalg.generic` that is the only reader of a
     `convnd.implicit_gemm` joins its epilogue. Any other is merged into its
@@ -66,7 +66,7 @@ def Fuse : Pass<"convnd-fuse"> {
 }
 
 def ChooseLayouts : Pass<"convnd-choose-layouts"> {
-  let summary = "Store the tensors between layers channels-last";
+  let summary = "Stores the tensors between layers channels-last";
   let description = [{
     Reorders the dimensions of each intermediate tensor that a
     `convnd.implicit_gemm` reads or writes, if every op that touches it can
@@ -76,7 +76,7 @@ def ChooseLayouts : Pass<"convnd-choose-layouts"> {
 }
 
 def AssignDestinations : Pass<"convnd-assign-destinations"> {
-  let summary = "Give each op the tensor that it will write";
+  let summary = "Gives each op the tensor that it will write";
   let description = [{
     `tensor.concat` and `tensor.pad` become insertions. Then every op gets a
     `tensor.empty` of its own, which leaves the reuse of memory to the buffer
@@ -87,7 +87,7 @@ def AssignDestinations : Pass<"convnd-assign-destinations"> {
 }
 
 def SinkScalars : Pass<"convnd-sink-scalars"> {
-  let summary = "Move scalar work into the ops that use it";
+  let summary = "Moves scalar work into the ops that use it";
   let description = [{
     Afterwards the body of a `linalg.generic` takes only constants and sizes
     from outside, so the host never reads tensor data. Indices that come from
@@ -98,7 +98,7 @@ def SinkScalars : Pass<"convnd-sink-scalars"> {
 }
 
 def MergeSiblings : Pass<"convnd-merge-siblings"> {
-  let summary = "Let independent generics share a kernel";
+  let summary = "Lets independent generics share a kernel";
   let description = [{
     Reductions that walk the same tensor become one op with several results, as
     do the maps of their results, and the small fills that they start from.
@@ -108,7 +108,7 @@ def MergeSiblings : Pass<"convnd-merge-siblings"> {
 }
 
 def Bufferize : Pass<"convnd-bufferize", "ModuleOp"> {
-  let summary = "One-shot bufferization with ConvNd's calling convention";
+  let summary = "Runs one-shot bufferization with ConvNd's calling convention";
   let description = [{
     Arguments have identity layouts and are only read. Each result is a whole
     allocation that no other result shares. Where dynamic extents of a
@@ -120,7 +120,7 @@ def Bufferize : Pass<"convnd-bufferize", "ModuleOp"> {
 }
 
 def WriteInPlace : Pass<"convnd-write-in-place"> {
-  let summary = "Let producers write the slices that they are copied into";
+  let summary = "Lets producers write the slices that they are copied into";
   let description = [{
     Replaces a temporary buffer by the `memref.subview` that it is copied to,
     where nothing else touches those elements meanwhile. The inputs of a concat
@@ -129,7 +129,7 @@ def WriteInPlace : Pass<"convnd-write-in-place"> {
 }
 
 def ExpandMath : Pass<"convnd-expand-math"> {
-  let summary = "Expand f8 casts and transcendentals into plain arithmetic";
+  let summary = "Expands f8 casts and transcendentals into plain arithmetic";
   let description = [{
     Works on scalars and vectors. No op remains that would become a call into
     libm or a device library, and f8 values are only moved and bitcast.

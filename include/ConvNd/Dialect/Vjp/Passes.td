@@ -7,7 +7,7 @@
 include "mlir/Pass/PassBase.td"
 
 def Vjp : Pass<"convnd-vjp", "::mlir::ModuleOp"> {
-  let summary = "Add the vector-Jacobian product of each function";
+  let summary = "Adds the vector-Jacobian product of each function";
   let description = [{
     For each public function `@f` on tensors, adds
 
