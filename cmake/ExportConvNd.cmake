@@ -35,7 +35,7 @@ install(EXPORT ConvNdRuntimeTargets NAMESPACE ConvNd::
   DESTINATION ${package_folder} COMPONENT runtime)
 
 configure_file(cmake/ConvNdConfig.cmake.in ConvNdConfig.cmake @ONLY)
-write_basic_package_version_file(ConvNdConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(ConvNdConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/ConvNdConfig.cmake
               ${PROJECT_BINARY_DIR}/ConvNdConfigVersion.cmake
   DESTINATION ${package_folder} COMPONENT runtime)
