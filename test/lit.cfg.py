@@ -52,7 +52,8 @@ if config.sanitizer_runtime:
     # A program that is not instrumented needs the runtime first, to load one of our libraries.
     # Its leaks are its own.
     preload = f"env LD_PRELOAD={config.sanitizer_runtime} LSAN_OPTIONS=detect_leaks=0 "
-    config.substitutions.append((r"(?<![-/\w])mlir-(opt|runner) ", preload + r"mlir-\1 "))
+    for tool in ("mlir-opt ", "mlir-runner "):
+        config.substitutions.append((rf"(?<![-/\w]){tool}", preload + tool))
 config.substitutions += [
     ("%python", preload + python),
     ("%cc", config.cc),

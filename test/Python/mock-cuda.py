@@ -12,6 +12,9 @@ import numpy as np
 from arrays import draw, raises
 
 driver = ctypes.CDLL("libcuda.so.1")
+context = ctypes.c_void_p()
+driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+driver.cuCtxSetCurrent(context)
 say = functools.partial(print, file=sys.stderr, flush=True)
 get_pointer = ctypes.pythonapi.PyCapsule_GetPointer
 get_pointer.restype, get_pointer.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
