@@ -15,7 +15,7 @@ from . import report
 from .cases import DIRECTIONS, DTYPES, LAYOUTS, Case, read_cases
 from .machine import Machine, open_cpu, open_cuda
 from .program import to_mlir
-from .runner import Runner, Trial
+from .runner import TUNED, Runner, Trial
 
 _HERE = Path(__file__).parent
 
@@ -37,6 +37,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--runner-flag", action="append", default=[], metavar="FLAG", help="passed on as it is")
     add("--schedule", action="append", default=[], metavar="TEXT", help="time this one too")
     add("--list-schedules", nargs="?", type=int, const=1000, metavar="N", help="time the first N")
+    add("--tune", type=int, metavar="N", help="also time it after tuning among N candidates")
     variant = partial(
         parser.add_mutually_exclusive_group().add_argument,
         dest="variant",
@@ -88,12 +89,13 @@ def _select_cases(options: argparse.Namespace) -> list[Case]:
 def _measure(cases: list[Case], options: argparse.Namespace) -> Iterator[list[Trial]]:
     flags = [f"--bench-ms={options.ms}", *options.runner_flag]
     flags += ["--fast-math"] if options.fast_math else []
-    runner = Runner(options.runner.resolve(), options.target, flags)
+    runner = Runner(options.runner.resolve(), options.target, flags, options.tune)
     constant = options.target == "cpu" and not options.pack_on_clock
 
     def schedules(case: Case) -> list[str]:
         listed = runner.list_schedules(case) if options.list_schedules else [""]
-        return [*listed[: options.list_schedules], *options.schedule]
+        tuned = [TUNED] if options.tune else []
+        return [*listed[: options.list_schedules], *options.schedule, *tuned]
 
     def trial(case: Case, schedule: str) -> Trial:
         threads = 1 if (options.variant, case.variant) == ("threaded", "plain") else options.threads

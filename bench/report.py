@@ -7,14 +7,14 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from .cases import Case
-from .runner import Trial
+from .runner import TUNED, Trial
 
 _ROW = "{:<36} {:<10} {:<5} {:<11} {:>11} {:>11} {:<6} {:>6} {:>7} {:>8} {:>7}"
 HEADER = _ROW.format(
     *("layer", "class", "chan.", "direction", "ours us", "peer us", "peer"),
     *("ratio", "/ floor", "GFLOP/s", "compile"),
 )
-_CLASS_ROW = "{:<12} {:<5} {:<11} {:>6} {:>6} {:>6} {:>7} {:>10} {:>12}"
+_CLASS_ROW = "{:<12} {:<5} {:<11} {:>6} {:>6} {:>6} {:>7} {:>6} {:>10} {:>12}"
 
 
 def _number(value: float | None, digits: int) -> str:
@@ -42,6 +42,10 @@ class Result:
     @property
     def peer_us(self) -> float | None:
         return min(self.peers_us.values(), default=None)
+
+    @property
+    def tuned_us(self) -> float | None:
+        return next((trial.us for trial in self.trials if trial.schedule == TUNED), None)
 
     @property
     def best_us(self) -> float | None:
@@ -94,6 +98,7 @@ def _class_row(kind: str, results: list[Result]) -> str:
         _number(_mean(ratios), 2),
         _number(min(filter(None, ratios), default=None), 2),
         _number(_mean([_quotient(result.us, result.floor_us) for result in results]), 2),
+        _number(_mean([_quotient(result.peer_us, result.tuned_us) for result in results]), 2),
         _number(_mean([_quotient(result.peer_us, result.best_us) for result in results]), 2),
         _number(_mean([_quotient(r.peers_us.get("torch"), r.us) for r in results]), 2),
     )
@@ -101,7 +106,7 @@ def _class_row(kind: str, results: list[Result]) -> str:
 
 def format_classes(results: list[Result]) -> str:
     """Geometric means for each direction, layout and class."""
-    titles = ("ran", "ratio", "worst", "/ floor", "best sched", "torch / ours")
+    titles = ("ran", "ratio", "worst", "/ floor", "tuned", "best sched", "torch / ours")
     lines = [_CLASS_ROW.format("class", "chan.", "direction", *titles)]
     for key in dict.fromkeys((r.case.direction, r.case.layout) for r in results):
         group = [r for r in results if (r.case.direction, r.case.layout) == key]

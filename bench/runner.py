@@ -10,7 +10,9 @@ from pathlib import Path
 from .cases import Case
 from .program import shape_flags, to_mlir
 
-_TIMEOUT_SECONDS = 300
+_TIMEOUT_SECONDS = 600
+#: Stands for the schedule that the runner's `--tune` finds.
+TUNED = "tuned"
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Runner:
     program: Path
     target: str
     flags: list[str]
+    tune_candidates: int | None = None
     folder: tempfile.TemporaryDirectory[str] = field(default_factory=tempfile.TemporaryDirectory)
 
     def _run(self, case: Case, flags: list[str]) -> str:
@@ -60,7 +63,10 @@ class Runner:
     ) -> Trial:
         flags = ["--bench", "--json", *shape_flags(case)]
         flags += ["--verify"] if verify else []
-        flags += [f"--schedule={schedule}"] if schedule else []
+        if schedule == TUNED:
+            flags += ["--tune", f"--tune-candidates={self.tune_candidates}"]
+        elif schedule:
+            flags.append(f"--schedule={schedule}")
         # A filter gradient has no weights among its operands.
         flags += ["--constant=1"] if constant_filter and case.computes != "w" else []
         if self.target == "cpu":

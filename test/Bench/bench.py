@@ -45,11 +45,16 @@ for case in read_cases(layers, "cpu", ["last"], "f32", list(DIRECTIONS)):
 layers.write_text(json.dumps([plain | {"name": "bad", "groups": 3}, up]))
 command = [sys.executable, "-m", "bench", layers, "--layout=first", "--ms=1", "--threads=1"]
 command += ["--peers=torch", "--runner", shutil.which("convnd-runner"), "--json", folder / "r.json"]
-done = subprocess.run(command, cwd=root, capture_output=True, text=True)
+done = subprocess.run([*command, "--tune=2"], cwd=root, capture_output=True, text=True)
 assert done.returncode == 2, done.stderr
 bad, good = json.loads((folder / "r.json").read_text())["results"]
 assert "exit 1" in bad["trials"][0]["error"] and "FAILED" in done.stdout
 assert good["trials"][0]["us"] > 0 and good["peers_us"]["torch"] > 0
+assert good["trials"][1]["schedule"] == "tuned" and good["trials"][1]["us"] > 0
+
+chart = [sys.executable, "-m", "bench.chart", folder / "r.json", folder / "r.svg"]
+subprocess.run(chart, cwd=root, check=True)
+assert ">channels first<" in (folder / "r.svg").read_text()
 
 done = subprocess.run([*command, "--scaling", "--rounds=2"], cwd=root, capture_output=True)
 bad, good = json.loads((folder / "r.json").read_text())["results"]
