@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // The wgmma family: Hopper's tensor cores, fed by its copy engine (TMA).
 //
-// A block stays resident and works through output tiles. One producer thread
-// fills a ring of stages in shared memory, and consumer warpgroups multiply
-// from it and store their rows. The parts are Plan (geometry), Tiles (who does
-// what), Loader, Ring, Mma and Epilogue.
+// A block stays resident and works through output tiles. A producer fills a
+// ring of stages in shared memory, and consumer warpgroups multiply from it and
+// store their rows. The parts are Plan (geometry), Tiles (who does what), Loader
+// or Gather, Ring, Mma and Epilogue.
 
 #ifndef CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_WGMMA_H
 #define CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_WGMMA_H
