@@ -24,6 +24,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Hopper/Tiles.cpp
   Launch.cpp
   LinalgToGPU.cpp
+  Parts.cpp
   Schedule.cpp
   ShaderTarget.cpp
   SplitReduction.cpp
