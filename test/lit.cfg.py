@@ -47,6 +47,7 @@ if config.sanitizer_runtime:
         ASAN_OPTIONS="allow_user_poisoning=0:allocator_may_return_null=1"
         ":verify_asan_link_order=0:exitcode=86",
         UBSAN_OPTIONS="print_stacktrace=1:exitcode=86",
+        LSAN_OPTIONS=f"suppressions={source}/Inputs/others-leaks.txt:print_suppressions=0",
     )
     config.cc, config.cxx = (str(binary / f"sanitizing-{name}") for name in ("C", "CXX"))
     # A program that is not instrumented needs the runtime first, to load one of our libraries.

@@ -4,7 +4,12 @@
 
 #include "Fiber.h"
 
+#include "llvm/Support/Compiler.h"
+
 #include <ucontext.h>
+#if LLVM_ADDRESS_SANITIZER_BUILD
+#include <sanitizer/common_interface_defs.h>
+#endif
 
 using namespace mlir::convnd::simulator;
 
@@ -13,26 +18,50 @@ static constexpr size_t kStackBytes = 2 << 20;
 
 Fiber::Fiber(void (*entry)()) : entry(entry) {}
 
-void Fiber::start() {
+void Fiber::leave(Side &from, const Side &to) {
+#if LLVM_ADDRESS_SANITIZER_BUILD
+  __sanitizer_start_switch_fiber(&from.shadow, to.bottom, to.bytes);
+#endif
+}
+
+void Fiber::arrive(Side &from, const Side &to) {
+#if LLVM_ADDRESS_SANITIZER_BUILD
+  __sanitizer_finish_switch_fiber(to.shadow, &from.bottom, &from.bytes);
+#endif
+}
+
+/// It never returns, so AddressSanitizer would not clear its frame's guards.
+LLVM_NO_SANITIZE("address") void Fiber::start() {
+  static thread_local Fiber *starting = nullptr;
+  void (*begin)() = [] {
+    arrive(starting->caller, starting->own);
+    starting->entry();
+  };
+  starting = this;
   stack.reset(new char[kStackBytes]);
+  own = {stack.get(), kStackBytes, nullptr};
   ucontext_t context;
   getcontext(&context);
   context.uc_stack.ss_sp = stack.get();
   context.uc_stack.ss_size = kStackBytes;
   context.uc_link = nullptr;
-  makecontext(&context, entry, 0);
+  makecontext(&context, begin, 0);
+  leave(caller, own);
   setcontext(&context);
 }
 
 void Fiber::resume() {
   if (_setjmp(outside))
-    return;
+    return arrive(own, caller);
   if (!stack)
     start();
+  leave(caller, own);
   _longjmp(inside, 1);
 }
 
 void Fiber::pause() {
-  if (!_setjmp(inside))
-    _longjmp(outside, 1);
+  if (_setjmp(inside))
+    return arrive(caller, own);
+  leave(own, caller);
+  _longjmp(outside, 1);
 }

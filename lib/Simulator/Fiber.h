@@ -21,11 +21,21 @@ public:
   void pause();
 
 private:
+  /// What AddressSanitizer must be told of a stack, to follow a switch to it.
+  struct Side {
+    const void *bottom = nullptr;
+    size_t bytes = 0;
+    void *shadow = nullptr;
+  };
+  static void leave(Side &from, const Side &to);
+  static void arrive(Side &from, const Side &to);
+
   void start();
 
   void (*entry)();
   std::unique_ptr<char[]> stack;
   std::jmp_buf inside = {}, outside = {};
+  Side own, caller;
 };
 
 } // namespace mlir::convnd::simulator

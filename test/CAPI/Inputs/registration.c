@@ -27,5 +27,9 @@ int main(int argc, char **argv) {
           mlirPassManagerRunOnOp(pm, mlirModuleGetOperation(module))))
     return 1;
   mlirOperationPrint(mlirModuleGetOperation(module), print, stdout);
+  mlirPassManagerDestroy(pm);
+  mlirModuleDestroy(module);
+  mlirContextDestroy(context);
+  mlirDialectRegistryDestroy(registry);
   return 0;
 }
