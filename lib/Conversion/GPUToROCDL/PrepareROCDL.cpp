@@ -79,6 +79,21 @@ static LogicalResult callIntrinsic(OpT op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Once a pipeline is unrolled, LLVM sinks its matrix instructions to the
+/// stores of their results, and spills the operands of every step.
+static void keepLoopRolled(gpu::BarrierOp barrier) {
+  auto loop = barrier->getParentOfType<scf::ForOp>();
+  if (!loop)
+    return;
+  MLIRContext *context = loop.getContext();
+  auto never = LLVM::LoopUnrollAttr::get(
+      context, /*disable=*/BoolAttr::get(context, true), {}, {}, {}, {}, {},
+      {});
+  loop->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                       context, {}, {}, {}, never, {}, {}, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}));
+}
+
 namespace {
 struct PrepareROCDL : convnd::impl::PrepareROCDLBase<PrepareROCDL> {
   void runOnOperation() final {
@@ -86,6 +101,7 @@ struct PrepareROCDL : convnd::impl::PrepareROCDLBase<PrepareROCDL> {
     patterns.add(lowerUniformLoad);
     patterns.add(callIntrinsic<math::FloorOp>).add(callIntrinsic<math::CeilOp>);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
+    getOperation()->walk(keepLoopRolled);
   }
 };
 } // namespace
