@@ -29,6 +29,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   ShaderTarget.cpp
   SplitReduction.cpp
   Staged/Cooperative.cpp
+  Staged/Cost.cpp
   Staged/Epilogue.cpp
   Staged/Instruction.cpp
   Staged/Kernel.cpp

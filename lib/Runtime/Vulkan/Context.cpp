@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <dlfcn.h>
+#include <optional>
 
 using namespace mlir::convnd::runtime;
 using namespace mlir::convnd::runtime::vulkan;
@@ -89,6 +90,18 @@ Status Context::createInstance() {
   return {};
 }
 
+/// Prefers a family without graphics, on which NVIDIA gives a multiprocessor's
+/// workgroups twice the shared memory.
+static std::optional<uint32_t>
+chooseQueueFamily(const std::vector<VkQueueFamilyProperties> &families) {
+  for (VkQueueFlags unwanted : {VkQueueFlags(VK_QUEUE_GRAPHICS_BIT), 0u})
+    for (uint32_t i = 0; i < families.size(); ++i)
+      if ((families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) &&
+          !(families[i].queueFlags & unwanted))
+        return i;
+  return std::nullopt;
+}
+
 Status Context::chooseDevice() {
   std::vector<VkPhysicalDevice> all =
       list<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance);
@@ -105,15 +118,15 @@ Status Context::chooseDevice() {
         continue;
       auto families = list<VkQueueFamilyProperties>(
           vkGetPhysicalDeviceQueueFamilyProperties, candidate);
-      for (queueFamily = 0; queueFamily < families.size(); ++queueFamily) {
-        if (!(families[queueFamily].queueFlags & VK_QUEUE_COMPUTE_BIT))
-          continue;
-        physical = candidate;
-        limits = properties.limits;
-        timestampBits = families[queueFamily].timestampValidBits;
-        vkGetPhysicalDeviceMemoryProperties(physical, &memory);
-        return {};
-      }
+      std::optional<uint32_t> family = chooseQueueFamily(families);
+      if (!family)
+        continue;
+      physical = candidate;
+      queueFamily = *family;
+      limits = properties.limits;
+      timestampBits = families[queueFamily].timestampValidBits;
+      vkGetPhysicalDeviceMemoryProperties(physical, &memory);
+      return {};
     }
   }
   return error("none of the loader's ", all.size(),

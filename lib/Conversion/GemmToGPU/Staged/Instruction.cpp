@@ -55,7 +55,7 @@ static Instruction getMmaSync(int64_t bytes) {
   FragmentLayout sums{{{4, {0, 2}}, {8, {1, 0}}},
                       {{2, {0, 1}}, down, {2, {0, 8}}}};
   return {MatrixUnit::MmaSync,   32, 16, 16, 8 * packed, left, right, sums, {},
-          640.0 * double(packed)};
+          790.0 * double(packed)};
 }
 
 static Instruction getMFMA(int64_t bytes, const GPUTarget &target) {
@@ -79,7 +79,7 @@ static Instruction getWMMA() {
 
 /// Only the driver knows the layouts.
 static Instruction getCooperative() {
-  return {MatrixUnit::Cooperative, 32, 16, 16, 16, {}, {}, {}, {}, 1024};
+  return {MatrixUnit::Cooperative, 32, 16, 16, 16, {}, {}, {}, {}, 1450};
 }
 
 static bool fitsIn(const ZeroPoint &point, Type type) {

@@ -46,7 +46,7 @@ struct Instruction {
   FragmentLayout left, right, sums;
   /// The type that operands are widened to; null if they are taken as they are.
   Type operandType;
-  /// A multiprocessor's peak.
+  /// What a multiprocessor sustains.
   double productsPerCycle;
 };
 

@@ -143,9 +143,11 @@ int64_t Plan::getResidentBlocks() const {
   int64_t each = getSumRegisters() + 64;
   if (delaysProducts())
     each += (input.rows / input.warps + filter.rows / filter.warps) / 2 - 8;
-  return std::clamp<int64_t>(std::min(registers / getThreads() / each,
-                                      target.sharedBytes / getSharedBytes()),
-                             1, mostBlocks);
+  // A shader's limit is that of one workgroup, and GPUs have room for more.
+  int64_t room = target.sharedBytes * (target.isShader ? 2 : 1);
+  return std::clamp<int64_t>(
+      std::min(registers / getThreads() / each, room / getSharedBytes()), 1,
+      mostBlocks);
 }
 
 llvm::Error Plan::check() const {
