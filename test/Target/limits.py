@@ -43,6 +43,27 @@ for y in run_everywhere(source, x, np.array(scalar)):
 files = save(x[:4], np.array(2**31))
 refuses(source, "--target=vulkan", "--chip=generic", *files, says="more than this shader's 32 bits")
 
+
+def convolve(x, w, clauses):
+    types = f"(tensor<{len(x)}x?xf32>, tensor<{len(w)}xf32>) -> tensor<{len(x)}x?xf32>"
+    text = f"""func.func @main(%x: tensor<{len(x)}x?xf32>, %w: tensor<{len(w)}xf32>)
+        -> tensor<{len(x)}x?xf32> {{
+      %y = convnd.conv %x, %w layout [n, 0] x [0] -> [n, 0] {clauses} : {types}
+      return %y : tensor<{len(x)}x?xf32>
+    }}"""
+    return run_everywhere(write("conv.mlir", text), x, w)
+
+
+# With 64-bit indices, NVIDIA's driver gets this test of the low padding wrong.
+x = np.arange(1, 22, dtype=np.float32).reshape(3, 7)
+for y in convolve(x, np.float32([1]), "padding [[2, 0]]"):
+    np.testing.assert_array_equal(y, np.pad(x, [(0, 0), (2, 0)]))
+
+# The parts of a reduction, times its steps, do not fit in 32 bits.
+x, w = np.random.default_rng(0).integers(3, size=(2, 2**21 + 1)).astype(np.float32)
+for y in convolve(x[None], w, "schedule direct(split = 4096, taps = 1)"):
+    np.testing.assert_array_equal(y, [[x @ w]])
+
 # Each narrow float, the point halfway to the next, and both neighbours of that.
 for name, dtype in ("f16", np.float16), ("bf16", ml_dtypes.bfloat16):
     with np.errstate(all="ignore"):

@@ -4,6 +4,7 @@
 // RUN:   --mlir-print-ir-after=spirv-update-vce 2>&1 | FileCheck %s --check-prefixes=CHECK,FMA
 
 // COOP: spirv.module Logical Vulkan requires #spirv.vce<v1.6, {{.*}}CooperativeMatrixKHR
+// COOP: spirv.mlir.loop control(DontUnroll)
 // COOP: spirv.ControlBarrier {{.*}}MakeAvailable|MakeVisible
 // COOP: spirv.KHR.CooperativeMatrixLoad {{.*}}NonPrivatePointer{{.*}}16x16xf16, Subgroup, MatrixA
 // COOP: spirv.KHR.CooperativeMatrixMulAdd {{.*}}16x16xf32, Subgroup, MatrixAcc

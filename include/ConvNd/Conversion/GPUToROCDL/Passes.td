@@ -14,6 +14,7 @@ def PrepareROCDL : Pass<"convnd-prepare-rocdl", "::mlir::gpu::GPUModuleOp"> {
       more, gets one branch instead. LLVM would branch around each lane.
     - Makes `math.floor` and `math.ceil` intrinsics. Upstream would call ROCm's
       device library.
+    - Keeps loops with barriers from being unrolled, which would spill.
   }];
   let dependentDialects = [
     "::mlir::amdgpu::AMDGPUDialect", "::mlir::arith::ArithDialect",
