@@ -77,7 +77,7 @@ static llvm::Error checkTransposes(const Problem &source,
                      "right inside the one before",
                      number);
   }
-  if (role.isAxis() ? !canTranspose(source.input, role) : source.n.getOr(0) < 2)
+  if (role.isAxis() ? !canTranspose(source.input, role) : source.n.getOr(0) < 1)
     return illegal("a transposed input needs a static batch, or a pointwise "
                    "axis that is contiguous and aligned");
   return llvm::Error::success();

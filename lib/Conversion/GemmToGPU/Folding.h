@@ -78,12 +78,20 @@ private:
 /// The legal foldings that may pay.
 SmallVector<Folding, 0> listFoldings(const Problem &problem);
 
+/// The role that a transposed input is contiguous along: `n` or the last axis.
+inline Role getTransposedRole(const Problem &problem) {
+  Role last = Role::axis(problem.getNumAxes() - 1);
+  return problem.input.strides[last].is(1) && problem.axes.back().isPointwise()
+             ? last
+             : Role::n();
+}
+
 /// How many of the first axes of a transposed input share one dimension of the
 /// loader, which has only five.
 inline unsigned countMergedAxes(const Problem &problem) {
   constexpr unsigned maxDims = 5;
-  unsigned dims =
-      problem.getNumAxes() + 1 + !problem.n.is(1) + !problem.g.is(1);
+  bool hasBatch = !problem.n.is(1) || getTransposedRole(problem) == Role::n();
+  unsigned dims = problem.getNumAxes() + 1 + hasBatch + !problem.g.is(1);
   return dims > maxDims ? dims - maxDims + 1 : 0;
 }
 
@@ -91,14 +99,6 @@ inline unsigned countMergedAxes(const Problem &problem) {
 inline Idx getChannelStride(const View &input) {
   Idx stride = input.strides[Role::c()];
   return stride.is(0) ? input.strides[Role::g()] : stride;
-}
-
-/// The role that a transposed input is contiguous along: `n` or the last axis.
-inline Role getTransposedRole(const Problem &problem) {
-  Role last = Role::axis(problem.getNumAxes() - 1);
-  return problem.input.strides[last].is(1) && problem.axes.back().isPointwise()
-             ? last
-             : Role::n();
 }
 
 } // namespace mlir::convnd::gpugen

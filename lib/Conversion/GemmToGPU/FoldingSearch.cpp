@@ -28,7 +28,13 @@ static SmallVector<PerAxis> listUnfoldings(const Problem &problem) {
 
   PerAxis phases;
   for (unsigned number = last + 1; number-- > 0;) {
-    phases[number] = problem.axes[number].inputDilation;
+    const Axis &axis = problem.axes[number];
+    // Uneven phases need zeros in the filter, which only whole stores repay.
+    if (!axis.filter.isMultipleOf(axis.inputDilation) &&
+        !problem.output.strides[Role::axis(number)].is(1) &&
+        problem.k.getMin() >= fewColumns)
+      break;
+    phases[number] = axis.inputDilation;
     add(phases);
   }
   int64_t k = problem.k.getMin();
@@ -94,11 +100,13 @@ Foldings gpugen::listFoldings(const Problem &problem) {
     if (groups * c % 8 == 0 && groups * c >= wanted)
       foldings.emplace_back().groups = groups;
   for (auto [input, filter] : {std::pair(1, 0), {0, 1}, {1, 1}}) {
-    // Copying into the transposed form pays only if the channels are few.
+    // Copying into the transposed form pays only if the channels are few. A
+    // lone image grows eightfold, so it also needs many taps.
     bool liesSo =
         (!input || problem.input.strides[getTransposedRole(problem)].is(1)) &&
         (!filter || problem.filter.strides[Role::k()].is(1));
-    bool copyPays = input && filter && c < 4 * wanted;
+    bool copyPays = input && filter && c < 4 * wanted &&
+                    (!problem.n.is(1) || problem.getNumTaps().getMin() > 256);
     if (!liesSo && !copyPays)
       continue;
     foldings.emplace_back().transposeInput = input;

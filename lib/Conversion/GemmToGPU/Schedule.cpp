@@ -86,6 +86,9 @@ double device::getCombineTime(const Sizes &sizes, int64_t parts) {
   if (parts == 1)
     return 0;
   double bytes = sizes.getOutputElements() * 4 * double(parts + 1);
-  return kLaunchMicroseconds + 0.03 * double(parts) +
+  int64_t kept = countKeptParts(parts);
+  double serial =
+      double(kept) + (kept < parts ? double(parts) / double(kept) : 0);
+  return kLaunchMicroseconds * (kept < parts ? 2 : 1) + 0.03 * serial +
          getStreamingTime(bytes, bytes);
 }

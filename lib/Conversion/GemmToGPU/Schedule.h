@@ -63,7 +63,13 @@ constexpr double kDirectOperationsPerCycle = 128;
 /// The time to stream `bytes` of a problem whose tensors total `footprint`.
 double getStreamingTime(double bytes, double footprint);
 
-/// The time of the kernel that adds `parts` partial sums; 0 for one part.
+/// How many of `parts` partial sums the last kernel adds. If fewer than all,
+/// another comes before it.
+inline int64_t countKeptParts(int64_t parts) {
+  return parts > 160 ? 32 : parts;
+}
+
+/// The time of the kernels that add `parts` partial sums; 0 for one part.
 double getCombineTime(const Sizes &sizes, int64_t parts);
 
 /// Workspace stays within twice the problem's own tensors, or 32 MiB.

@@ -4,6 +4,7 @@
 #ifndef CONVND_LIB_CONVERSION_GEMMTOGPU_SPLITREDUCTION_H
 #define CONVND_LIB_CONVERSION_GEMMTOGPU_SPLITREDUCTION_H
 
+#include "Access.h"
 #include "ConvNd/Codegen/Problem.h"
 #include "Launch.h"
 
@@ -11,8 +12,10 @@ namespace mlir::convnd::gpugen {
 
 class SplitReduction {
 public:
-  /// Allocates the partial sums, unless there is just one part.
-  SplitReduction(GPUEmitter &emitter, const Problem &problem, Idx parts);
+  /// Allocates the partial sums, unless there is just one part. They lie as the
+  /// output does, but for `contiguous`.
+  SplitReduction(GPUEmitter &emitter, const Problem &problem, Idx parts,
+                 std::optional<Role> contiguous = std::nullopt);
 
   Idx getNumParts() const { return parts; }
 
@@ -23,13 +26,17 @@ public:
   /// The steps `[first, second)` that `part` takes of `steps`.
   std::pair<Idx, Idx> getSteps(Idx part, Idx steps) const;
 
-  /// Launches the kernel that adds the parts and runs the epilogue.
+  /// Launches the kernels that add the parts and run the epilogue.
   void finish();
 
 private:
+  Value addParts(const OutputRun &run, Idx first, int64_t spacing,
+                 Idx count) const;
   GPUEmitter &emitter;
   Problem problem;
   Idx parts;
+  /// The roles of `partials`, outermost first.
+  SmallVector<Role> roles;
   View partials;
   Idx partSize = 1;
 };

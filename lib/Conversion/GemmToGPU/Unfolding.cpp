@@ -32,13 +32,11 @@ llvm::Error Unfolding::check(const Problem &source, const PerAxis &outputs) {
       continue;
     if (axis.dilation > 1)
       return illegal("axis {0} is dilated, so it cannot unfold", number);
-    // Otherwise some phases would multiply by zeros where they have no tap.
     if (axis.inputDilation > 1 &&
-        (outputs[number] != axis.inputDilation || axis.stride > 1 ||
-         !axis.filter.isMultipleOf(axis.inputDilation)))
-      return illegal("axis {0} unfolds only by its input dilation, {1}, at "
-                     "stride 1 and with a multiple of that many taps",
-                     number, axis.inputDilation);
+        (outputs[number] != axis.inputDilation || axis.stride > 1))
+      return illegal(
+          "axis {0} unfolds only by its input dilation, {1}, at stride 1",
+          number, axis.inputDilation);
   }
   return llvm::Error::success();
 }
@@ -68,8 +66,10 @@ void Unfolding::unfoldAxis(unsigned number) {
     int64_t lag = spacing - 1 - axis.padLow.getMin();
     shifts[number] = llvm::mod(lag, spacing);
     axis.padLow = (shifts[number] - lag) / spacing;
-    axis.filter = axis.filter / spacing;
-    axis.maxOverhang = llvm::divideFloorSigned(axis.maxOverhang, spacing) + 1;
+    // The filter of a phase with fewer taps is filled up with zeros.
+    axis.maxOverhang = llvm::divideFloorSigned(axis.maxOverhang, spacing) +
+                       (axis.filter.isMultipleOf(spacing) ? 1 : 2);
+    axis.filter = ceilDiv(axis.filter, spacing);
     axis.inputDilation = target.axes[number].inputDilation = 1;
   }
   axis.output = ceilDiv(axis.output + shifts[number], run);

@@ -10,10 +10,10 @@ import ml_dtypes
 import numpy as np
 
 PROGRAM = """
-func.func @main(%half: tensor<Nxf32>) -> tensor<Nx{type}> {{
+func.func @main(%arg0: tensor<Nxf32>) -> tensor<Nx{type}> {{
   %least = arith.constant dense<-128.0> : tensor<Nxf32>
   %most = arith.constant dense<127.0> : tensor<Nxf32>
-  %x = arith.addf %half, %half : tensor<Nxf32>
+  %x = arith.addf %arg0, %arg0 : tensor<Nxf32>
   {lines}
   return %y : tensor<Nx{type}>
 }}"""

@@ -66,6 +66,7 @@ CASES = [
     case("wgmma(transpose_w = 1)", direction="input gradient"),
     case(f"wgmma({BOTH})", direction="filter gradient"),
     case(f"wgmma({BOTH})", direction="filter gradient", last=False),
+    case(f"wgmma(split = 3, {BOTH})", direction="filter gradient", last=False),
     # Outputs that slide over one load, in pieces of 64, 32 and 16 rows.
     *(
         case(
@@ -78,6 +79,7 @@ CASES = [
             (3, 16, 80, [same(13), same(40)]),
             (4, 32, 24, [same(5), same(4), same(30, dilation=2)]),
             (8, 64, 5, [same(100, 11)]),
+            (4, 32, 1, [same(5), same(4), same(30)]),
             (1, 32, 16, [same(3), same(4), same(3), same(40, stride=2)]),
         ]
     ),
@@ -87,6 +89,16 @@ CASES = [
     case("wgmma(unfold1 = 4, fold1 = 6)", [same(9), same(50)], last=False, c=1, k=8),
     case("wgmma(unfold0 = 2, unfold1 = 2)", DOUBLING, "transposed", last=False),
     case("wgmma(unfold0 = 8)", [Axis(11, 16, stride=8, lo=4, hi=4)], "transposed"),
+    case(
+        "wgmma(unfold1 = 2)", [same(15, stride=2), same(22, stride=2)], "input gradient", last=False
+    ),
+    case(
+        "wgmma(unfold1 = 3)",
+        [Axis(6, 1, stride=2), Axis(7, 1, stride=3)],
+        "transposed",
+        last=False,
+        dynamic=ANY_SIZE,
+    ),
     # Phases, of which some have no taps.
     case("wgmma(im2col = 1)", [Axis(5, 2, stride=2), Axis(6, 1, stride=3)], "transposed"),
     case("wgmma(im2col = 0, split = 2)", [same(15, stride=2)] * 2, "input gradient"),
@@ -124,6 +136,16 @@ CASES = [
     case(
         "direct(o0 = 3, o1 = 3, unroll = 2, taps = 7, split = 5)", None, "filter gradient", c=2, k=2
     ),
+    case(
+        "direct(o1 = 3, unroll = 1, taps = 8, split = 32)",
+        None,
+        "filter gradient",
+        last=False,
+        c=4,
+        k=4,
+        groups=4,
+    ),
+    case("direct(unroll = 0, split = 170)", None, "filter gradient", c=2, k=2, epilogue=("relu",)),
     case("direct(o1 = 4, unroll = 1)", c=2, k=2, dynamic=ANY_SIZE, epilogue=("residual",)),
 ]
 

@@ -43,6 +43,9 @@ struct DirectSchedule {
   int64_t split = 1;
 };
 
+/// Whether neighbouring threads take neighbouring steps of a split reduction.
+bool interleavesParts(const Problem &problem);
+
 /// The output's roles in the order that threads run through them, slowest
 /// first.
 SmallVector<Role> getThreadOrder(const Problem &problem);

@@ -34,7 +34,7 @@ public:
   ThreadTile(Emitter &emitter, const Problem &problem,
              const DirectSchedule &schedule, const ByRole &origin);
 
-  Values reduce(const SplitReduction &split, Idx part);
+  Values reduce(const SplitReduction &split, Idx part, bool interleaves);
   void store(ValueRange sums);
 
 private:
@@ -151,7 +151,8 @@ Values ThreadTile::accumulate(const ByRole &step, Values sums) {
   return sums;
 }
 
-Values ThreadTile::reduce(const SplitReduction &split, Idx part) {
+Values ThreadTile::reduce(const SplitReduction &split, Idx part,
+                          bool interleaves) {
   SmallVector<Role> loops;
   SmallVector<Idx> counts;
   for (Role role : reductionRoles) {
@@ -172,10 +173,14 @@ Values ThreadTile::reduce(const SplitReduction &split, Idx part) {
   if (split.getNumParts().is(1))
     return emitter.loopNest(counts, zeros, emitStep);
 
-  auto [begin, end] = split.getSteps(part, product(counts));
-  return emitter.loop(begin, end, 1, zeros, [&](Idx index, ValueRange sums) {
+  auto emitAt = [&](Idx index, ValueRange sums) {
     return emitStep(delinearize(index, counts), sums);
-  });
+  };
+  if (interleaves)
+    return emitter.loop(part, product(counts), split.getNumParts(), zeros,
+                        emitAt);
+  auto [begin, end] = split.getSteps(part, product(counts));
+  return emitter.loop(begin, end, 1, zeros, emitAt);
 }
 
 void ThreadTile::store(ValueRange sums) {
@@ -229,14 +234,17 @@ void DirectSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
   // Phases interleave in the output, so they follow the contiguous role.
   SmallVector<Role> order = getThreadOrder(problem);
   Problem largest = selectPhase(problem, 0);
-  SmallVector<Idx> digits = {split};
+  bool interleaves = interleavesParts(problem);
+  SmallVector<Idx> digits = {interleaves ? 1 : split};
   for (Role role : order)
     digits.push_back(ceilDiv(largest.getOutputExtent(role), getTile(role)));
   digits.insert(digits.end() - 1, getNumPhases(problem));
 
   auto emitThread = [&](Idx thread) {
+    Idx part = takeDigit(thread, interleaves ? split : 1);
     SmallVector<Idx> indices = delinearize(thread, digits);
-    Idx part = indices.front(), phase = indices.end()[-2];
+    part += indices.front();
+    Idx phase = indices.end()[-2];
     indices.erase(indices.end() - 2);
     ByRole origin;
     for (auto [role, index] : llvm::zip_equal(order, llvm::drop_begin(indices)))
@@ -244,9 +252,10 @@ void DirectSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
 
     Problem dense = selectPhase(reduction.selectPart(part), phase);
     ThreadTile tile(emitter, dense, *this, origin);
-    tile.store(tile.reduce(reduction, part));
+    tile.store(tile.reduce(reduction, part, interleaves));
   };
-  emitter.forEach(kFamily, product(digits), emitThread, /*threads=*/128);
+  emitter.forEach(kFamily, product(digits) * (interleaves ? split : 1),
+                  emitThread, /*threads=*/128);
   reduction.finish();
   if (pack)
     problem.filter.release(emitter);

@@ -57,12 +57,22 @@ llvm::Error DirectSchedule::check(const Problem &problem,
   return llvm::Error::success();
 }
 
+/// Such a problem reads far more than it writes, so the reads set the order.
+static bool hasLongReduction(const Problem &problem) {
+  Sizes sizes = Sizes::estimate(problem);
+  return sizes.getNumTaps() * double(sizes.c) >= 16 * sizes.getNumPixels();
+}
+
+bool gpugen::interleavesParts(const Problem &problem) {
+  Role last = Role::axis(problem.getNumAxes() - 1);
+  return hasLongReduction(problem) && problem.input.strides[last].is(1) &&
+         problem.filter.strides[last].is(1);
+}
+
 SmallVector<Role> gpugen::getThreadOrder(const Problem &problem) {
   SmallVector<Role> roles = getRolesByStride(problem);
-  Sizes sizes = Sizes::estimate(problem);
-  if (sizes.getNumTaps() * double(sizes.c) < 16 * sizes.getNumPixels())
+  if (!hasLongReduction(problem))
     return roles;
-  // A long reduction reads far more than it writes, so the reads set the order.
   auto getSpacing = [&](Role role) {
     return (role == Role::k() ? problem.filter : problem.input)
         .getSpacing(role);
@@ -79,7 +89,8 @@ class CostModel {
 public:
   CostModel(const Problem &problem, const GPUTarget &target)
       : problem(problem), target(target), sizes(Sizes::estimate(problem)),
-        order(getThreadOrder(problem)), dense(selectPhase(problem, 0)) {}
+        order(getThreadOrder(problem)), interleaves(interleavesParts(problem)),
+        dense(selectPhase(problem, 0)) {}
 
   int64_t getExtent(Role role) const {
     if (role.isAxis())
@@ -107,6 +118,7 @@ private:
   Traffic getFilterTraffic(const DirectSchedule &schedule,
                            const Spans &spans) const;
 
+  bool interleaves;
   Problem dense;
 };
 } // namespace
@@ -129,6 +141,14 @@ CostModel::Traffic CostModel::getTraffic(const DirectSchedule &schedule,
 
   // The lanes spread over the fastest roles, and so over cache lines.
   double bytes = width * double(view.getElementBytes()), lines = 1, lanes = 32;
+  if (interleaves && !view.strides[Role::axis(sizes.axes.size() - 1)].is(0)) {
+    const Sizes::Axis &last = sizes.axes.back();
+    int64_t taps = schedule.getUnrolledTaps(sizes.axes.size() - 1,
+                                            sizes.axes.size(), last.filter);
+    bytes += (lanes - 1) * double(taps * (slides ? last.dilation : 1) *
+                                  view.getElementBytes());
+    lanes = 1;
+  }
   for (Role role : llvm::reverse(order)) {
     int64_t tile = schedule.getTile(role);
     double count =
@@ -207,7 +227,7 @@ std::optional<double> CostModel::predict(DirectSchedule &schedule) const {
   auto chips = double(target.multiprocessors);
   double resident = std::min(64.0, 4 * std::floor(512 / registers));
   double parts = std::min(
-      {chips * resident * 32 / threads, steps / 8, 1024.0,
+      {chips * resident * 32 / threads, steps / 8, 4096.0,
        device::getWorkspaceLimit(sizes) / (8 * sizes.getOutputElements() + 1)});
   schedule.split = parts >= 2 ? int64_t(parts) : 1;
   steps /= double(schedule.split);

@@ -52,6 +52,15 @@ WgmmaCost::WgmmaCost(const Problem &problem, const Folding &folding,
                getPadding(folding.transposeFilter, sizes.k);
     read += source.getFilterElements();
   }
+  // Channels that are there only for alignment take no room unless they are
+  // packed.
+  double surplus = 1 - double(folded.usedChannels) / double(sizes.c);
+  tensorBytes = sizes.bytes -
+                surplus * double(elementBytes) *
+                    ((folding.transposeInput || folding.gatherInput
+                          ? sizes.getInputElements()
+                          : 0) +
+                     (folding.transposeFilter ? sizes.getFilterElements() : 0));
   double moved = (written + read) * double(elementBytes);
   if (written > 0)
     packTime = device::kLaunchMicroseconds +
@@ -158,13 +167,15 @@ double WgmmaCost::getPartialStoreTime(const Plan &plan) const {
                  double(std::min(run, std::max<int64_t>(line.getOr(run), 1) *
                                           outputBytes));
   double partial =
-      share * ((line * outputBytes).isMultipleOf(sector) ? 0.2 : 0.3);
+      share * ((line * outputBytes).isMultipleOf(sector) ? 0.07 : 0.1);
   if (run < sector)
-    partial = 1;
+    partial = 0.56;
+  if (plan.lines && role != getTransposedRole(planner.folded.shape))
+    partial = 4;
   if (int64_t phases = getNumPhases(target.axes[role.getAxis()]); phases > 1)
-    partial = double(phases) * 1.5;
+    partial = double(phases);
   double bytes = sizes.getOutputElements() * double(outputBytes);
-  return partial * bytes * std::clamp(sizes.bytes / 50e6, 0.5, 3.0) / 1e6;
+  return partial * bytes * std::clamp(tensorBytes / 50e6, 0.5, 3.0) / 1e6;
 }
 
 /// Bytes that a multiprocessor gets from the second-level cache in a cycle.
@@ -179,14 +190,14 @@ WgmmaCost::StepCycles WgmmaCost::getGatherCycles(const Plan &plan) const {
   auto batches = double(llvm::divideCeil(gather.slots * gather.teams,
                                          gather.batch * kWarpgroupThreads));
   bool isCached = sizes.getInputElements() * double(plan.elementBytes) < 40e6;
-  double batch = (isCached ? 900 : 1200) +
-                 double(gather.batch * (10 * gather.channels + 60));
+  double batch = (isCached ? 800 : 1050) +
+                 double(gather.batch * (13 * gather.channels + 90));
   double elapsed = batches * batch / double(gather.teams * plan.schedule.ctas) +
-                   0.25 * loads * lines;
-  return {
-      1.33 * loads * lines + bytes / 112,
-      std::max(elapsed * (plan.isCacheSmall ? 1.2 : 1),
-               double(plan.loadedBytes) / kLoadRate + 0.65 * loads * sectors)};
+                   0.2 * loads * lines + (plan.schedule.resident ? 0 : 20);
+  double cramped = plan.isCacheSmall ? 1.3 : 1;
+  return {1.5 * loads * lines * cramped + bytes / 180,
+          std::max(elapsed * cramped, double(plan.loadedBytes) / kLoadRate +
+                                          0.7 * loads * sectors)};
 }
 
 WgmmaCost::StepCycles WgmmaCost::getStepCycles(const Plan &plan) const {
@@ -204,7 +215,7 @@ WgmmaCost::StepCycles WgmmaCost::getStepCycles(const Plan &plan) const {
   if (plan.promotes) {
     // While one warpgroup promotes its sums, only others can multiply.
     step.stall =
-        double(plan.getNumChains() * plan.blocks * schedule.g) * (k / 2 + 230);
+        double(plan.getNumChains() * plan.blocks * schedule.g) * (k / 2 + 245);
     step.multiply =
         std::max(step.multiply + step.stall / 4,
                  (step.multiply / double(plan.consumers) + step.stall) / ctas);
@@ -218,8 +229,8 @@ WgmmaCost::StepCycles WgmmaCost::getStepCycles(const Plan &plan) const {
                  : plan.inputRowBytes);
   step.load = std::max(
       {step.load, loaded / kLoadRate * (isScattered ? 1.1 : 1),
-       (175 + 36 * countLoads(plan)) / ctas, 1.75 * loaded / rowBytes,
-       (880 + 0.3 * loaded / kLoadRate) / double(plan.stages - 1) / ctas});
+       (195 + 30 * countLoads(plan)) / ctas, 1.75 * loaded / rowBytes,
+       (780 + 0.3 * loaded / kLoadRate) / double(plan.stages - 1) / ctas});
   return step;
 }
 
@@ -232,7 +243,22 @@ double WgmmaCost::getStoreCycles(const Plan &plan, double bytes,
       isSplit
           ? 0
           : sums * epilogueOps * double(std::max<int64_t>(plan.consumers, 2));
-  return 170 + std::max(230 * chunks, bytes / 58) + 0.62 * arithmetic;
+  return 110 + std::max(205 * chunks, bytes / 72) + 0.42 * arithmetic;
+}
+
+/// Memory is fastest where a tile takes whole cache lines, and whole rows.
+double WgmmaCost::getStreamingTime(const Plan &plan) const {
+  bool readsParts = plan.inputRowBytes < 128 && countSteps(plan) > 1 &&
+                    (plan.chunks > 1 || plan.lines);
+  double penalty = 0;
+  if (planner.storesRows)
+    penalty = 0.07 / double(plan.blocks);
+  else if (plan.columnTiles > 1)
+    penalty = plan.schedule.k * outputBytes % 128 ? 0.27 : 0.08;
+  return device::getStreamingTime(tensorBytes * (readsParts ? 1.16 : 1) +
+                                      penalty * sizes.getOutputElements() *
+                                          double(outputBytes),
+                                  tensorBytes);
 }
 
 double WgmmaCost::predict(const Plan &plan, int64_t split) const {
@@ -261,14 +287,13 @@ double WgmmaCost::predict(const Plan &plan, int64_t split) const {
       0.09 * each * load +
       double(plan.loadedBytes + plan.residentBytes * schedule.ctas) / kLoadRate;
 
-  double busy = cycles / device::kCyclesPerMicrosecond;
-  double stream = device::getStreamingTime(sizes.bytes, sizes.bytes);
-  // Taking part of a cache line at a time costs a little more.
-  if (plan.inputRowBytes < 128 && countSteps(plan) > 1 &&
-      (plan.chunks > 1 || plan.lines))
-    stream *= 1.17;
+  double busy =
+      cycles * (plan.gather ? 1.06 : 1) / device::kCyclesPerMicrosecond;
+  double stream = getStreamingTime(plan);
+  // A last wave that is part empty leaves memory idle.
+  if (double waves = tiles / chips / ctas; waves > 1 && !sizes.hasGuessedAxes)
+    stream *= 0.7 + 0.3 * std::min(std::ceil(waves) / waves, 1.4);
   return std::max(busy, stream) + 0.25 * std::min(busy, stream) +
-         device::kLaunchMicroseconds + packTime +
-         0.56 * getPartialStoreTime(plan) +
+         device::kLaunchMicroseconds + packTime + getPartialStoreTime(plan) +
          device::getCombineTime(sizes, split) * (planner.storesRows ? 1.2 : 1);
 }

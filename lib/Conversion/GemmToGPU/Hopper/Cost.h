@@ -39,13 +39,14 @@ private:
   StepCycles getGatherCycles(const Plan &plan) const;
   double getStoreCycles(const Plan &plan, double bytes, bool isSplit) const;
   std::pair<double, double> getFootprint(const Plan &plan) const;
+  double getStreamingTime(const Plan &plan) const;
   double getPartialStoreTime(const Plan &plan) const;
 
   const Planner &planner;
   const GPUTarget &target;
   const Sizes &sizes;
   int64_t outputBytes;
-  double epilogueOps, packTime = 0;
+  double tensorBytes, epilogueOps, packTime = 0;
 };
 
 } // namespace mlir::convnd::gpugen

@@ -235,7 +235,10 @@ void WgmmaSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
   if (Idx count = tiles.getCount(1); !count.isConstant())
     parts = minOf(maxOf(emitter.target.multiprocessors / maxOf(count, 1), 1),
                   split);
-  SplitReduction reduction(emitter, planner.folded.getTarget(), parts);
+  SplitReduction reduction(emitter, planner.folded.getTarget(), parts,
+                           plan.lines && planner.storesRows
+                               ? std::optional(tiles.rowRoles.back())
+                               : std::nullopt);
 
   // With a resident filter, all of a block's tiles must share it.
   int64_t slots = emitter.target.multiprocessors * ctas;
