@@ -7,6 +7,7 @@
 #include "ConvNd/Compiler/LaunchDescription.h"
 #include "Files.h"
 #include "MSL.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"

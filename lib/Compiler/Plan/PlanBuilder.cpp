@@ -4,6 +4,9 @@
 #include "PlanBuilder.h"
 
 #include "ConvNd/Runtime/Sizes.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringRef.h"
 
 using namespace mlir;
 using namespace mlir::convnd;

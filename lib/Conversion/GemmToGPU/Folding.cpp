@@ -4,6 +4,7 @@
 #include "Folding.h"
 #include "Access.h"
 #include "ConvNd/Codegen/Simplify.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 #include <numeric>
 

@@ -2,6 +2,7 @@
 // The vendors' matrix instructions, as data.
 
 #include "Instruction.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
