@@ -246,7 +246,8 @@ double WgmmaCost::getStoreCycles(const Plan &plan, double bytes,
   return 110 + std::max(205 * chunks, bytes / 72) + 0.42 * arithmetic;
 }
 
-/// Memory is fastest where a tile takes whole cache lines, and whole rows.
+/// Memory is fastest where a tile takes whole cache lines and whole rows, by
+/// the copy engine.
 double WgmmaCost::getStreamingTime(const Plan &plan) const {
   bool readsParts = plan.inputRowBytes < 128 && countSteps(plan) > 1 &&
                     (plan.chunks > 1 || plan.lines);
@@ -255,10 +256,10 @@ double WgmmaCost::getStreamingTime(const Plan &plan) const {
     penalty = 0.07 / double(plan.blocks);
   else if (plan.columnTiles > 1)
     penalty = plan.schedule.k * outputBytes % 128 ? 0.27 : 0.08;
-  return device::getStreamingTime(tensorBytes * (readsParts ? 1.16 : 1) +
-                                      penalty * sizes.getOutputElements() *
-                                          double(outputBytes),
-                                  tensorBytes);
+  return device::getStreamingTime(
+      tensorBytes * (readsParts ? 1.16 : 1) * (plan.gather ? 1.08 : 1) +
+          penalty * sizes.getOutputElements() * double(outputBytes),
+      tensorBytes);
 }
 
 double WgmmaCost::predict(const Plan &plan, int64_t split) const {
