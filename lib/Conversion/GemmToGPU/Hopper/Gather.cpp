@@ -31,10 +31,7 @@ Gather::Slot Gather::locateInRun(Idx index) const {
   slot.isReal = pixel < product(tiles.pixels);
   for (auto [role, place] :
        llvm::zip_equal(tiles.rowRoles, delinearize(pixel, tiles.pixels)))
-    addPosition(slot, role,
-                role.isAxis() ? problem.axes[role.getAxis()].getPosition(
-                                    place, step.tap[role])
-                              : place);
+    addPosition(slot, role, tile.getPosition(role, place, step));
   if (gather.width == 2)
     slot.isSwapped = swapsRows(thread);
   for (int64_t turn = 0; turn < gather.width; ++turn)
@@ -44,53 +41,58 @@ Gather::Slot Gather::locateInRun(Idx index) const {
   return slot;
 }
 
+// Within a dimension of a box, an index counts each row's grids, then the rows.
+
+/// How far an index lies from the dimension's start, in the input.
+static Idx getDistance(const Box::Dim &dim, int64_t stride, Idx index) {
+  Idx grid = takeDigit(index, int64_t(dim.residues.size())), residue = 0;
+  for (auto [number, value] : llvm::drop_begin(llvm::enumerate(dim.residues)))
+    residue = select(grid == int64_t(number), value, residue);
+  return index * stride + residue;
+}
+
+/// How far an index of a dimension lies from its start, in the stage.
+static Idx getRowOffset(const Plan &plan, unsigned number, Idx index) {
+  ArrayRef<Box::Dim> dims = plan.box->dims;
+  int64_t gridBytes = plan.gridBytes;
+  for (const Box::Dim &inner : dims.drop_front(number + 1))
+    gridBytes *= int64_t(inner.residues.size());
+  Idx grid = takeDigit(index, int64_t(dims[number].residues.size()));
+  return index * (dims[number].pitch * plan.inputRowBytes) + grid * gridBytes;
+}
+
 Gather::Slot Gather::locateInBox(Idx index) const {
   Slot slot;
   unsigned last = problem.getNumAxes();
-  auto getStart = [&](unsigned dim, int64_t shift = 0) {
-    Axis axis = problem.axes[dim - 1];
-    axis.padLow += shift;
-    return axis.getPosition(tile.corner[dim], step.tap[Role::axis(dim - 1)]);
-  };
-  // Within a dimension, an index counts rows and then their grids.
-  int64_t gridBytes = plan.gridBytes;
-  auto getRowOffset = [&](const Box::Dim &dim, Idx within) {
-    auto grids = int64_t(dim.residues.size());
-    return within / grids * (dim.pitch * plan.inputRowBytes) +
-           within % grids * gridBytes;
-  };
-  auto getDistance = [&](unsigned number, Idx within) {
-    const Box::Dim &dim = plan.box->dims[number];
-    Idx grid = takeDigit(within, int64_t(dim.residues.size())), residue = 0;
-    for (auto [candidate, value] :
-         llvm::drop_begin(llvm::enumerate(dim.residues)))
-      residue = select(grid == int64_t(candidate), value, residue);
-    return within * problem.axes[number - 1].stride + residue;
-  };
-
   const Box::Dim &inner = plan.box->dims[last];
+  // Shifting the padding, not the position, keeps the alignment known.
+  Axis axis = problem.axes.back();
+  axis.padLow += gather.shift;
+  Role role = tiles.rowRoles.back();
   Idx first = takeDigit(index, gather.slotsInLine) * gather.width;
-  addPosition(slot, Role::axis(last - 1),
-              getStart(last, gather.shift) +
-                  (gather.width == 1 ? getDistance(last, first) : first));
+  addPosition(
+      slot, role,
+      axis.getPosition(tile.corner[last], step.tap[role]) +
+          (gather.width == 1 ? getDistance(inner, axis.stride, first) : first));
   if (gather.width == 2 && inner.residues.size() == 1)
     slot.isSwapped = swapsRows(thread);
-  for (int64_t turn = 0; turn < gather.width; ++turn) {
-    Idx within = first + select(slot.isSwapped, 1 - turn, turn) - gather.shift;
-    slot.rows.emplace_back(getRowOffset(inner, maxOf(within, 0)),
-                           inRange(within, inner.getNumPositions()));
-  }
 
+  Idx line = 0;
   for (unsigned number = last; number-- > 0;) {
-    gridBytes *= int64_t(plan.box->dims[number + 1].residues.size());
     const Box::Dim &dim = plan.box->dims[number];
     Idx within = takeDigit(index, dim.getNumPositions());
-    addPosition(slot, tiles.rowRoles[number],
-                number ? getStart(number) + getDistance(number, within)
-                       : tile.corner.front() + within);
-    Idx offset = getRowOffset(dim, within);
-    for (auto &row : slot.rows)
-      row.first += offset;
+    role = tiles.rowRoles[number];
+    addPosition(slot, role,
+                tile.getPosition(role, tile.corner[number], step) +
+                    getDistance(dim,
+                                number ? problem.axes[number - 1].stride : 1,
+                                within));
+    line += getRowOffset(plan, number, within);
+  }
+  for (int64_t turn = 0; turn < gather.width; ++turn) {
+    Idx within = first + select(slot.isSwapped, 1 - turn, turn) - gather.shift;
+    slot.rows.emplace_back(line + getRowOffset(plan, last, maxOf(within, 0)),
+                           inRange(within, inner.getNumPositions()));
   }
   return slot;
 }
@@ -101,12 +103,12 @@ Values Gather::read(const Slot &slot) const {
   Idx first = tile.firstGroup * problem.c + step.chunk * plan.schedule.c;
   Idx start = problem.input.offset + slot.source + first * stride;
   start = start.assume(0, start.getMax());
+  // So many channels are all there or all missing, and share one test.
+  int64_t together =
+      getPowerOfTwoFactor(gather.allChannels, kVectorBytes / plan.elementBytes);
   Values channels;
   for (int64_t channel = 0; channel < gather.channels; ++channel) {
-    // Where a whole slice is there or not, its loads share one test.
-    int64_t tested = channel - channel % getPowerOfTwoFactor(
-                                             gather.allChannels,
-                                             kVectorBytes / plan.elementBytes);
+    int64_t tested = channel - channel % together;
     channels.push_back(
         load(emitter,
              {problem.input.buffer, start + stride * channel, 1, gather.width},

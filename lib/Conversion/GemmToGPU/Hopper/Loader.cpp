@@ -263,9 +263,7 @@ void Loader::loadTransposed(const SharedMemory &shared, Idx offset,
     at[Role::c()] = step.chunk * plan.schedule.c;
     for (auto [role, index] : llvm::zip_equal(
              tiles.rowRoles, tiles.locateInLines(tile.firstPixel + row)))
-      at[role] = role.isAxis() ? tile.problem.axes[role.getAxis()].getPosition(
-                                     index, step.tap[role])
-                               : index;
+      at[role] = tile.getPosition(role, index, step);
     // The copy engine cannot see the borders between merged axes.
     if (unsigned merged = countMergedAxes(tile.problem)) {
       Idx place = 0;

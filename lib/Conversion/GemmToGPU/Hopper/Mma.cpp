@@ -54,12 +54,15 @@ Mma::Mma(Emitter &emitter, const Planner &planner, const Plan &plan,
         getRowOffset(plan, (consumer * plan.blocks + block) * kBlockRows));
 }
 
-Values Mma::getZeros() const {
-  auto type = LLVM::LLVMStructType::getLiteral(
+Type Mma::getAccumulatorType() const {
+  return LLVM::LLVMStructType::getLiteral(
       emitter.getContext(),
       SmallVector(plan.schedule.k / 2, planner.folded.shape.sumType));
+}
+
+Values Mma::getZeros() const {
   return Values(plan.blocks * plan.schedule.g,
-                LLVM::ZeroOp::create(emitter, type));
+                LLVM::ZeroOp::create(emitter, getAccumulatorType()));
 }
 
 /// How far a tap's rows lie from those of the stage's first tap.
@@ -130,8 +133,11 @@ SmallVector<Mma::Terms> Mma::listTerms(Idx offset, const Tile &tile,
   return list;
 }
 
-Value Mma::emitWgmma(Value sums, const Operands &operands,
-                     bool keepsSums) const {
+/// Null `sums` stand for zeros.
+Value Mma::emitWgmma(Value sums, const Operands &operands) const {
+  bool keepsSums = sums != nullptr;
+  if (!keepsSums)
+    sums = LLVM::PoisonOp::create(emitter, getAccumulatorType());
   const FoldedProblem &folded = planner.folded;
   auto shape = NVVM::MMAShapeAttr::get(emitter.getContext(), kBlockRows,
                                        int(plan.schedule.k),
@@ -151,10 +157,10 @@ Value Mma::emitWgmma(Value sums, const Operands &operands,
 /// Sums one accumulator's share of `chain` apart, then adds that to it in f32.
 Value Mma::promote(Value sums, size_t accumulator,
                    ArrayRef<Terms> chain) const {
-  Value partial = LLVM::PoisonOp::create(emitter, sums.getType());
+  Value partial;
   NVVM::WgmmaFenceAlignedOp::create(emitter);
-  for (auto [number, terms] : llvm::enumerate(chain))
-    partial = emitWgmma(partial, terms[accumulator], number > 0);
+  for (const Terms &terms : chain)
+    partial = emitWgmma(partial, terms[accumulator]);
   NVVM::WgmmaGroupSyncAlignedOp::create(emitter);
   await(0);
   for (int64_t index = 0; index < plan.schedule.k / 2; ++index) {
@@ -177,10 +183,12 @@ Values Mma::multiply(Idx offset, const Tile &tile, const Step &step,
                        ArrayRef(list).drop_front(first).take_front(length));
     return accumulators;
   }
+  // Outside a loop, zeros would be written between the wgmmas and stall them.
+  bool isOnlyStep = tile.begin.is(0) && tile.end.is(1);
   NVVM::WgmmaFenceAlignedOp::create(emitter);
-  for (const Terms &terms : list)
+  for (auto [number, terms] : llvm::enumerate(list))
     for (auto [sums, operands] : llvm::zip_equal(accumulators, terms))
-      sums = emitWgmma(sums, operands, /*keepsSums=*/true);
+      sums = emitWgmma(isOnlyStep && number == 0 ? Value() : sums, operands);
   NVVM::WgmmaGroupSyncAlignedOp::create(emitter);
   return accumulators;
 }

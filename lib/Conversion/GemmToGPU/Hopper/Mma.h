@@ -49,11 +49,12 @@ private:
   };
   using Terms = SmallVector<Operands, 0>;
 
+  Type getAccumulatorType() const;
   int64_t getTapOffset(const ByRole &tap) const;
   SmallVector<Terms> listTerms(Idx offset, const Tile &tile,
                                const Step &step) const;
   Value describe(const Start &start, const Matrix &matrix) const;
-  Value emitWgmma(Value sums, const Operands &operands, bool keepsSums) const;
+  Value emitWgmma(Value sums, const Operands &operands) const;
   Value promote(Value sums, size_t accumulator, ArrayRef<Terms> chain) const;
 
   Emitter &emitter;

@@ -23,6 +23,12 @@ Step Tile::getStep(Idx index) const {
   return step;
 }
 
+Idx Tile::getPosition(Role role, Idx output, const Step &step) const {
+  return role.isAxis()
+             ? problem.axes[role.getAxis()].getPosition(output, step.tap[role])
+             : output;
+}
+
 Tiles::Tiles(const Plan &plan, const Planner &planner, const Problem &problem)
     : plan(plan), planner(planner), problem(problem),
       phases(getNumPhases(problem)) {

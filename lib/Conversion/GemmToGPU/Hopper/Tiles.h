@@ -19,6 +19,8 @@ struct Step {
 
 struct Tile {
   Step getStep(Idx index) const;
+  /// Where in the input an output along a row role meets the step's first tap.
+  Idx getPosition(Role role, Idx output, const Step &step) const;
 
   /// The folded problem of the tile's phase, and the one that it stores to.
   Problem problem, target;
