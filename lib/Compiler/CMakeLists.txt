@@ -8,6 +8,7 @@ convnd_library(ConvNdCompiler
   Backends/HIPBackend.cpp
   Backends/ObjectCode.cpp
   Backends/OpenMP.cpp
+  Backends/Optimize.cpp
   Backends/SimulatorBackend.cpp
   Backends/VulkanBackend.cpp
   Compiler.cpp

@@ -4,6 +4,7 @@
 #include "Targets.h"
 
 #include "ObjectCode.h"
+#include "Optimize.h"
 
 #include "ConvNd/Conversion/GemmToAffine/Schedule.h"
 
@@ -13,7 +14,6 @@
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
@@ -21,26 +21,6 @@
 using namespace mlir;
 using namespace mlir::convnd;
 using Format = runtime::Binary::Format;
-
-static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
-  // The schedule has already decided how to unroll and vectorise.
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopUnrolling = tuning.LoopInterleaving = false;
-  tuning.LoopVectorization = tuning.SLPVectorization = false;
-
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager calls;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine, tuning);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(calls);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, calls, modules);
-  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2)
-      .run(module, modules);
-}
 
 namespace {
 class CPUBackend : public Backend {
