@@ -4,6 +4,7 @@ convnd_library(ConvNdGemmToAffine SOURCES
   Access.cpp
   BoxCopy.cpp
   CPUTarget.cpp
+  Conv/Dot.cpp
   Conv/FilterPack.cpp
   Conv/InputTile.cpp
   Conv/Kernel.cpp

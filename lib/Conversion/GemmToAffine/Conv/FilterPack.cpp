@@ -17,12 +17,6 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::cpu;
 
-Type cpu::getOperandType(const Plan &plan, const Problem &problem) {
-  if (plan.dot == 1)
-    return problem.sumType;
-  return IntegerType::get(problem.sumType.getContext(), 32 / plan.dot);
-}
-
 namespace {
 /// Where each digit stands in a slab's number: outer phases, tiles of g and k,
 /// passes over each axis's taps, blocks of g and k, inner phases.

@@ -21,9 +21,6 @@ struct Part {
   SmallVector<Idx> origin;
 };
 
-/// What the micro-kernel multiplies: the sum's type, or bytes or half-words.
-Type getOperandType(const Plan &plan, const Problem &problem);
-
 /// Where a task's tile begins, and its outer phase on each axis.
 struct Task {
   SmallVector<Idx> origin, phases;
@@ -80,14 +77,19 @@ private:
 /// The part of the unpacked filter that makes the slab of `block`.
 BoxPrefetch getSlabPrefetch(const Plan &plan, const Part &block);
 
-// MicroKernel.cpp
+// Dot.cpp
 
-/// The coordinates, within a block, of each accumulator's first lane.
-SmallVector<Sizes> listAccumulators(const Plan &plan);
+/// What the micro-kernel multiplies: the sum's type, or bytes or half-words.
+Type getOperandType(const Plan &plan, const Problem &problem);
 
 /// `sums + input * filter`, where each lane holds `plan.dot` products.
 Value emitDot(Emitter &emitter, const Plan &plan, Value input, Value filter,
               Value sums);
+
+// MicroKernel.cpp
+
+/// The coordinates, within a block, of each accumulator's first lane.
+SmallVector<Sizes> listAccumulators(const Plan &plan);
 
 /// A block's place among some of its tile's blocks.
 struct Turn {

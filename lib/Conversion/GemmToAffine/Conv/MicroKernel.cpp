@@ -30,36 +30,6 @@ SmallVector<Sizes> cpu::listAccumulators(const Plan &plan) {
   return list;
 }
 
-Value cpu::emitDot(Emitter &emitter, const Plan &plan, Value input,
-                   Value filter, Value sums) {
-  if (plan.usesHalfPairs()) {
-    auto halves = VectorType::get(2 * plan.width, emitter.getI16Type());
-    input = vector::BitCastOp::create(emitter, halves, input);
-    filter = vector::BitCastOp::create(emitter, halves, filter);
-  } else if (plan.dot == 1) {
-    return multiplyAdd(emitter, input, filter, sums);
-  }
-  if (plan.target->hasVNNI) {
-    // The vector dialect has no such op, and LLVM does not always find it.
-    std::string name = plan.dot == 4 ? "llvm.x86.avx512.vpdpbusd."
-                                     : "llvm.x86.avx512.vpdpwssd.";
-    return LLVM::CallIntrinsicOp::create(
-               emitter, sums.getType(),
-               emitter.getStringAttr(name + std::to_string(plan.width * 32)),
-               ValueRange{sums, input, filter})
-        .getResult(0);
-  }
-  Value left = convert(emitter, input, emitter.getI32Type());
-  Value products = arith::MulIOp::create(
-      emitter, left, convert(emitter, filter, emitter.getI32Type()));
-  auto getHalf = [&](int64_t parity) {
-    return shuffle(emitter, products, products, plan.width,
-                   [&](int64_t lane) { return 2 * lane + parity; });
-  };
-  Value even = getHalf(0);
-  return add(emitter, add(emitter, even, getHalf(1)), sums);
-}
-
 namespace {
 /// One multiply-add of the unrolled body. Equal keys mean the same operand.
 struct Product {
