@@ -43,8 +43,9 @@ struct DirectSchedule {
   int64_t split = 1;
 };
 
-/// Whether neighbouring threads take neighbouring steps of a split reduction.
-bool interleavesParts(const Problem &problem);
+/// The role along which a long reduction runs through memory, if any.
+/// Neighbouring threads then take neighbouring steps of it.
+std::optional<Role> getInterleavedRole(const Problem &problem);
 
 /// The output's roles in the order that threads run through them, slowest
 /// first.

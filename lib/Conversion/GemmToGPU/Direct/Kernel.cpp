@@ -234,7 +234,7 @@ void DirectSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
   // Phases interleave in the output, so they follow the contiguous role.
   SmallVector<Role> order = getThreadOrder(problem);
   Problem largest = selectPhase(problem, 0);
-  bool interleaves = interleavesParts(problem);
+  bool interleaves = getInterleavedRole(problem).has_value();
   SmallVector<Idx> digits = {interleaves ? 1 : split};
   for (Role role : order)
     digits.push_back(ceilDiv(largest.getOutputExtent(role), getTile(role)));

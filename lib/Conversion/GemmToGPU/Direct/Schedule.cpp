@@ -63,10 +63,12 @@ static bool hasLongReduction(const Problem &problem) {
   return sizes.getNumTaps() * double(sizes.c) >= 16 * sizes.getNumPixels();
 }
 
-bool gpugen::interleavesParts(const Problem &problem) {
-  Role last = Role::axis(problem.getNumAxes() - 1);
-  return hasLongReduction(problem) && problem.input.strides[last].is(1) &&
-         problem.filter.strides[last].is(1);
+std::optional<Role> gpugen::getInterleavedRole(const Problem &problem) {
+  for (Role role : {Role::c(), Role::axis(problem.getNumAxes() - 1)})
+    if (problem.input.strides[role].is(1) &&
+        problem.filter.strides[role].is(1) && hasLongReduction(problem))
+      return role;
+  return std::nullopt;
 }
 
 SmallVector<Role> gpugen::getThreadOrder(const Problem &problem) {
@@ -89,7 +91,8 @@ class CostModel {
 public:
   CostModel(const Problem &problem, const GPUTarget &target)
       : problem(problem), target(target), sizes(Sizes::estimate(problem)),
-        order(getThreadOrder(problem)), interleaves(interleavesParts(problem)),
+        order(getThreadOrder(problem)),
+        interleaved(getInterleavedRole(problem)),
         dense(selectPhase(problem, 0)) {}
 
   int64_t getExtent(Role role) const {
@@ -107,6 +110,7 @@ public:
   const GPUTarget &target;
   Sizes sizes;
   SmallVector<Role> order;
+  std::optional<Role> interleaved;
 
 private:
   struct Traffic {
@@ -118,7 +122,6 @@ private:
   Traffic getFilterTraffic(const DirectSchedule &schedule,
                            const Spans &spans) const;
 
-  bool interleaves;
   Problem dense;
 };
 } // namespace
@@ -141,12 +144,13 @@ CostModel::Traffic CostModel::getTraffic(const DirectSchedule &schedule,
 
   // The lanes spread over the fastest roles, and so over cache lines.
   double bytes = width * double(view.getElementBytes()), lines = 1, lanes = 32;
-  if (interleaves && !view.strides[Role::axis(sizes.axes.size() - 1)].is(0)) {
+  if (interleaved && !view.strides[*interleaved].is(0)) {
     const Sizes::Axis &last = sizes.axes.back();
     int64_t taps = schedule.getUnrolledTaps(sizes.axes.size() - 1,
                                             sizes.axes.size(), last.filter);
-    bytes += (lanes - 1) * double(taps * (slides ? last.dilation : 1) *
-                                  view.getElementBytes());
+    int64_t step = interleaved->isAxis() ? taps * (slides ? last.dilation : 1)
+                                         : schedule.c;
+    bytes += (lanes - 1) * double(step * view.getElementBytes());
     lanes = 1;
   }
   for (Role role : llvm::reverse(order)) {
@@ -321,6 +325,14 @@ DirectSchedule::rank(const Problem &problem, const GPUTarget &target) {
   varyMember(&DirectSchedule::pack, 1, [&](int64_t) {
     return !fastest.isAxis() && sizes.getFilterElements() * 8 < sizes.bytes;
   });
+
+  // A whole row of an image in registers leaves too few threads to hide its
+  // loads.
+  if (hasLongReduction(problem) && !model.interleaved &&
+      sizes.axes.back().filter > 12)
+    llvm::erase_if(all, [](const DirectSchedule &one) {
+      return one.unroll > 0 && one.taps > 8;
+    });
 
   std::vector<Ranked<DirectSchedule>> ranked;
   for (DirectSchedule &schedule : all)
