@@ -32,7 +32,7 @@ static View emitVectorCopy(GPUEmitter &emitter, const View &from,
 static void emitTile(Emitter &emitter, const Plan &plan, const Problem &problem,
                      const BlockTile &tile, std::pair<Idx, Idx> steps,
                      Idx thread) {
-  SharedMemory shared(emitter, plan);
+  SharedMemory shared(emitter, plan, problem.sumType);
   std::unique_ptr<Multiplier> multiplier =
       Multiplier::create({emitter, plan, shared, problem.sumType, thread});
   auto reduce = [&] {

@@ -3,6 +3,7 @@
 
 #include "Multiplier.h"
 
+#include "../Access.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -95,11 +96,22 @@ Values MmaSync::issue(ValueRange left, ValueRange right, Values sums) const {
 }
 
 ThreadSums MmaSync::getSums(ValueRange product) const {
+  PointOf<Idx> first = instruction.sums.locate(lane);
+  if (scratch) {
+    SmallVector<Point> points = instruction.sums.getElements();
+    return passThroughScratch([&](int64_t index, Idx start) {
+      Idx own = start + first.row * scratchPitch + first.column;
+      for (size_t i = 0; i < points.size(); i += 2)
+        store(emitter,
+              pack(emitter, product.slice(index * points.size() + i, 2)),
+              {scratch, own + (points[i].row * scratchPitch + points[i].column),
+               1, 2});
+    });
+  }
   ThreadSums held = Multiplier::getSums(product);
   // The shuffle moves whole bits, so it applies to each part of a column.
   const TilePlan &right = rightTile.plan;
-  held.origin.column =
-      corner.column + right.getSourceRow(instruction.sums.locate(lane).column);
+  held.origin.column = corner.column + right.getSourceRow(first.column);
   for (auto &[point, sum] : held.sums)
     point.column = right.getSourceRow(point.column).getMin();
   held.runs.column = right.run;

@@ -5,6 +5,7 @@
 
 #include "../Access.h"
 #include "ConvNd/Codegen/Elements.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -32,13 +33,13 @@ Multiplier::Multiplier(const Context &context)
                                   : context.shared.input),
       rightTile(context.plan.swaps ? context.shared.input
                                    : context.shared.filter),
-      sumType(context.sumType) {
-  Idx warp = context.thread;
+      sumType(context.sumType), scratch(context.shared.scratch),
+      scratchPitch(context.plan.getScratchPitch()), warp(context.thread) {
   lane = takeDigit(warp, instruction.lanes);
   Point share = {leftTile.plan.rows / leftTile.plan.warps,
                  rightTile.plan.rows / rightTile.plan.warps};
-  corner.column = takeDigit(warp, rightTile.plan.warps) * share.column;
-  corner.row = warp * share.row;
+  corner.column = warp % rightTile.plan.warps * share.column;
+  corner.row = warp / rightTile.plan.warps * share.row;
   count = {share.row / instruction.rows, share.column / instruction.columns};
   fullCount = {count.row + leftTile.plan.hasOnes,
                count.column + rightTile.plan.hasOnes};
@@ -149,4 +150,40 @@ ThreadSums Multiplier::getSums(ValueRange product) const {
   for (auto [point, sum] : llvm::zip_equal(layout.getElements(), scalars))
     result.sums.emplace_back(point, sum);
   return result;
+}
+
+/// One row of instructions at a time. Neighbouring lanes take neighbouring runs
+/// of a line.
+ThreadSums Multiplier::passThroughScratch(
+    function_ref<void(int64_t, Idx)> storeMatrix) const {
+  int64_t pitch = scratchPitch;
+  constexpr int64_t run = 4;
+  int64_t width = count.column * instruction.columns;
+  int64_t along = getPowerOfTwoFactor(width / run, instruction.lanes);
+  int64_t across = instruction.lanes / along;
+  FragmentLayout layout{{{along, {0, run}}, {across, {1, 0}}},
+                        {{width / along / run, {0, along * run}},
+                         {instruction.rows / across, {across, 0}}}};
+  PointOf<Idx> first = layout.locate(lane);
+  Idx start = warp * (instruction.rows * pitch);
+  Idx own = start + first.row * pitch + first.column;
+
+  ThreadSums held{
+      {corner.row + first.row, corner.column + first.column}, {}, {1, run}};
+  for (int64_t row = 0; row < count.row; ++row) {
+    gpu::BarrierOp::create(emitter);
+    for (int64_t column = 0; column < count.column; ++column)
+      storeMatrix(row * count.column + column,
+                  start + column * instruction.columns);
+    gpu::BarrierOp::create(emitter);
+    for (Point point : layout.getElements()) {
+      Value sums = load(
+          emitter, {scratch, own + (point.row * pitch + point.column), 1, run});
+      for (int64_t i = 0; i < run; ++i)
+        held.sums.emplace_back(
+            Point{row * instruction.rows + point.row, point.column + i},
+            getLane(emitter, sums, i));
+    }
+  }
+  return held;
 }

@@ -63,11 +63,18 @@ protected:
   virtual Values read(const Place &place, const FragmentLayout &layout) const;
   virtual Values issue(ValueRange left, ValueRange right, Values sums) const;
 
+  /// Regroups the sums in shared memory. `storeMatrix` takes the number of an
+  /// instruction, and the offset in `scratch` at which its sums belong.
+  ThreadSums
+  passThroughScratch(function_ref<void(int64_t, Idx)> storeMatrix) const;
+
   Emitter &emitter;
   const Instruction &instruction;
   const SharedTile &leftTile, &rightTile;
   Type sumType;
-  Idx lane;
+  Value scratch;
+  int64_t scratchPitch;
+  Idx warp, lane;
   /// The warp's first sum, and its number of instructions each way. Their
   /// accumulators are in row-major order.
   PointOf<Idx> corner;

@@ -38,7 +38,7 @@ struct Pipeline {
   void startCopies(Idx index, Cond exists, int64_t part = 0, int64_t parts = 1);
   void fetchAfter(Idx index);
   void emitStep(Idx index, Cond copies);
-  void emitSteps(Idx first, Idx last, bool copies);
+  void emitSteps(Idx first, Idx last, std::optional<bool> copies);
 
   Emitter &emitter;
   const Plan &plan;
@@ -87,7 +87,7 @@ void Pipeline::emitStep(Idx index, Cond copies) {
     fetchAfter(index);
 
   int64_t depth = plan.instruction.depth, slices = plan.schedule.depth / depth;
-  int64_t parts = stages > 2 ? slices : 1;
+  int64_t parts = delays && stages > 2 ? slices : 1;
   for (int64_t slice = 0; slice < slices; ++slice) {
     Values operands = multiplier.readOperands(stage, slice * depth);
     if (slice < parts)
@@ -99,29 +99,32 @@ void Pipeline::emitStep(Idx index, Cond copies) {
   }
 }
 
-void Pipeline::emitSteps(Idx first, Idx last, bool copies) {
-  state.assign(emitter.loop(first, last, 1, state.flatten(),
-                            [&](Idx index, ValueRange carried) {
-                              state.assign(carried);
-                              emitStep(index, copies);
-                              return state.flatten();
-                            }));
+/// Without `copies`, each step tests whether any is left to copy.
+void Pipeline::emitSteps(Idx first, Idx last, std::optional<bool> copies) {
+  state.assign(emitter.loop(
+      first, last, 1, state.flatten(), [&](Idx index, ValueRange carried) {
+        state.assign(carried);
+        emitStep(index, copies ? *copies : index + (stages - 1) < steps);
+        return state.flatten();
+      }));
 }
 
 Values Pipeline::emit() {
   for (Idx index = 0; index.getMin() < stages - 1; index += 1)
     startCopies(index, index < steps);
   state = {input.fetch(begin), filter.fetch(begin), {}, multiplier.getZeros()};
-  if (delays)
-    emitStep(0, steps >= stages);
+  if (!delays) {
+    // Outside a loop, LLVM would sink multiply-adds to their stores, and spill.
+    emitSteps(0, steps, std::nullopt);
+    return state.sums;
+  }
+  emitStep(0, steps >= stages);
   // The last steps, which copy nothing, get a loop of their own: a branch would
   // keep copies and multiplications from being interleaved.
-  Idx first = delays ? 1 : 0;
-  Idx middle = isAsync ? maxOf(steps - (stages - 1), first) : first;
-  if (isAsync)
-    emitSteps(first, middle, /*copies=*/true);
+  Idx middle = isAsync ? maxOf(steps - (stages - 1), 1) : 1;
+  emitSteps(1, middle, /*copies=*/true);
   emitSteps(middle, steps, /*copies=*/false);
-  return delays ? multiplier.multiply(state.pending, state.sums) : state.sums;
+  return multiplier.multiply(state.pending, state.sums);
 }
 
 Values staged::emitPipeline(Emitter &emitter, const Plan &plan,

@@ -113,17 +113,21 @@ Plan::Plan(const StagedSchedule &schedule, const Problem &problem,
           runsDown == (getContiguousRole(problem) == Role::k());
 
   TilePlan &right = swaps ? input : filter;
-  if (instruction.unit == MatrixUnit::MmaSync && right.readsAlongDepth) {
-    int64_t bytes = schedule.split > 1 ? 4 : problem.output.getElementBytes();
+  int64_t bytes = schedule.split > 1 ? 4 : problem.output.getElementBytes();
+  hasScratch = instruction.unit == MatrixUnit::Cooperative;
+  if (instruction.unit != MatrixUnit::MmaSync)
+    return;
+  if (right.readsAlongDepth)
     right.run = std::max<int64_t>(
         getPowerOfTwoFactor(right.rows / right.warps / 4, kVectorBytes / bytes),
         2);
-  }
+  else
+    hasScratch = bytes < 4 && !input.hasOnes && !filter.hasOnes;
 }
 
 int64_t Plan::getSharedBytes() const {
   int64_t tiles = (input.size + filter.size) * input.getElementBytes();
-  if (instruction.unit != MatrixUnit::Cooperative)
+  if (!hasScratch)
     return tiles;
   // The sums leave through the same memory.
   return std::max(tiles, input.warps * filter.warps * instruction.rows *

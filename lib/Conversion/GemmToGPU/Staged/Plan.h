@@ -53,7 +53,7 @@ struct Plan {
     return input.warps * filter.warps * instruction.lanes;
   }
   int64_t getSharedBytes() const;
-  /// The elements of a line of a warp's sums, as they leave opaque matrices.
+  /// The elements of a line of a warp's sums, in scratch memory.
   int64_t getScratchPitch() const {
     return getRight().rows / getRight().warps + 8;
   }
@@ -95,6 +95,9 @@ struct Plan {
   /// Whether the filter is the instruction's left operand, which puts a lane's
   /// neighbouring sums next to each other in the output.
   bool swaps = false;
+  /// Whether sums leave through shared memory, since the lanes' own are unknown
+  /// or too scattered to store well.
+  bool hasScratch = false;
 
 private:
   Dims getPackedFilterDims(const Problem &problem) const;

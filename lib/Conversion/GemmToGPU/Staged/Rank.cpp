@@ -100,7 +100,8 @@ static bool isPromising(const Plan &plan, const Loads &loads) {
   if (plan.schedule.stages > 2 && !loads.areAsync)
     return false;
   if (plan.delaysProducts())
-    return loads.registers <= 40 && double(sums) + loads.registers <= 160;
+    return loads.registers <= 40 &&
+           double(sums) + loads.registers <= (plan.target.isShader ? 168 : 160);
   if (sums > 64)
     return false;
   if (plan.instruction.unit != MatrixUnit::None)

@@ -28,15 +28,14 @@ static Value addWorkgroupBuffer(Emitter &emitter, Type elementType,
                                emitter.getLoc());
 }
 
-SharedMemory::SharedMemory(Emitter &emitter, const Plan &plan)
+SharedMemory::SharedMemory(Emitter &emitter, const Plan &plan, Type sumType)
     : input{plan.input, {}}, filter{plan.filter, {}} {
   Type byte = emitter.getI8Type();
-  bool hasScratch = plan.instruction.unit == MatrixUnit::Cooperative;
   Value bytes;
   if (isDynamic(plan.target))
     bytes = gpu::DynamicSharedMemoryOp::create(
         emitter, getWorkgroupType(byte, ShapedType::kDynamic));
-  else if (hasScratch)
+  else if (plan.hasScratch)
     bytes = addWorkgroupBuffer(emitter, byte, plan.getSharedBytes());
 
   auto place = [&](Type type, int64_t size, Idx start) -> Value {
@@ -48,8 +47,8 @@ SharedMemory::SharedMemory(Emitter &emitter, const Plan &plan)
   input.buffer = place(plan.input.type, plan.input.size, 0);
   filter.buffer = place(plan.filter.type, plan.filter.size,
                         plan.input.size * plan.input.getElementBytes());
-  if (hasScratch)
-    scratch = place(emitter.getF32Type(), plan.getSharedBytes() / 4, 0);
+  if (plan.hasScratch)
+    scratch = place(sumType, plan.getSharedBytes() / 4, 0);
 }
 
 // The constant part goes last, where it folds into the instruction.

@@ -35,10 +35,10 @@ struct SharedMemory {
     return target.computeCapability > 0;
   }
 
-  SharedMemory(Emitter &emitter, const Plan &plan);
+  SharedMemory(Emitter &emitter, const Plan &plan, Type sumType);
 
   SharedTile input, filter;
-  /// For cooperative matrices, room for sums in the place of both tiles.
+  /// If the plan asks for it, room for sums in the place of both tiles.
   Value scratch;
 };
 
