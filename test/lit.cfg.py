@@ -50,6 +50,7 @@ if config.sanitizer_runtime:
         LSAN_OPTIONS=f"suppressions={source}/Inputs/others-leaks.txt:print_suppressions=0",
     )
     config.cc, config.cxx = (str(binary / f"sanitizing-{name}") for name in ("C", "CXX"))
+    config.environment.update(CC=config.cc, CXX=config.cxx)
     # A program that is not instrumented needs the runtime first, to load one of our libraries.
     # Its leaks are its own.
     preload = f"env LD_PRELOAD={config.sanitizer_runtime} LSAN_OPTIONS=detect_leaks=0 "

@@ -39,7 +39,8 @@ def make_parser(description):
     add("--jobs", type=int, default=1, help="cases to run at once")
     add("--types", type=lambda text: text.split(","), help="operand types, as f16,bf16")
     add("--only", type=int, metavar="N", help="run case N alone, and keep its files")
-    add("--timeout", type=float, default=120, help="seconds for each run")
+    patience = 1200 if "ASAN_OPTIONS" in os.environ else 120
+    add("--timeout", type=float, default=patience, help="seconds for each run")
     add("--time-limit", type=float, help="seconds after which no more cases start")
     add("--any-schedule", action="store_true", help="draw each schedule from all candidates")
     add("--no-verify", action="store_true", help="do not also pass --verify")
