@@ -70,6 +70,13 @@ LogicalResult convnd::verifyWindow(WindowAttr window, unsigned numAxes,
   if (window.getNumAxes() != numAxes)
     return emitError() << "the window has " << window.getNumAxes()
                        << " axes; expected " << numAxes << ", as the layouts";
+  // It bounds the number of phases.
+  double spacing = 1;
+  for (const WindowAxis &axis : window.getAxes())
+    spacing *= static_cast<double>(axis.inputDilation);
+  if (spacing > INT32_MAX)
+    return emitError() << "the input dilations multiply to more than "
+                       << INT32_MAX;
   if (window.getPaddingValue() && !isFloat(operand))
     return emitError() << "'padding_value' needs float operands, not "
                        << operand;

@@ -128,6 +128,15 @@ func.func @c6_dilation(%x: tensor<2x8x4xf32>, %w: tensor<6x3x4xf32>) {
 
 // -----
 
+func.func @c6_phases(%x: tensor<?x?xf32>, %w: tensor<1x1xf32>) {
+  // expected-error @+1 {{the input dilations multiply to more than 2147483647}}
+  %y = convnd.conv %x, %w layout [0, 1] x [0, 1] -> [0, 1] input_dilations [65536, 32768]
+       : (tensor<?x?xf32>, tensor<1x1xf32>) -> tensor<?x?xf32>
+  return
+}
+
+// -----
+
 func.func @c6_padding(%x: tensor<2x8x4xf32>, %w: tensor<6x3x4xf32>) {
   // expected-error @+1 {{the high padding of axis 0 is 2147483648; expected -2147483647 to 2147483647}}
   %y = convnd.conv %x, %w layout [n, 0, c] x [k, 0, c] -> [n, 0, k] padding [[0, 2147483648]]

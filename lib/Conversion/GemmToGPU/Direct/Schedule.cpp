@@ -160,8 +160,8 @@ CostModel::Traffic CostModel::getTraffic(const DirectSchedule &schedule,
     lanes /= count;
     if (role.isAxis())
       tile *= slides ? sizes.axes[role.getAxis()].stride : 0;
-    double step = double(std::abs(view.strides[role].getOr(1 << 20)) * tile *
-                         view.getElementBytes());
+    double step = std::abs(double(view.strides[role].getOr(1 << 20))) *
+                  double(tile) * double(view.getElementBytes());
     if (step >= std::max(bytes, 128.0))
       lines *= count;
     else

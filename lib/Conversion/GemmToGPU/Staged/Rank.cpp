@@ -62,8 +62,8 @@ void Search::trySplits(const Plan &plan, const Loads &loads) {
                 device::getStreamingTime(2.5 * inputCopy, 2 * inputCopy);
   double tiles =
       std::ceil(sizes.getNumPixels() / double(sizes.phases * schedule.pixels)) *
-      double(sizes.phases * sizes.g *
-             llvm::divideCeilSigned(sizes.k, schedule.k));
+      double(sizes.phases) *
+      double(sizes.g * llvm::divideCeilSigned(sizes.k, schedule.k));
   double steps =
       std::ceil(double(sizes.c) * sizes.getNumTaps() / double(schedule.depth));
   double most = std::min(
