@@ -5,6 +5,7 @@
 
 #include "Callee.h"
 
+#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Parser/Parser.h"
 
 using namespace mlir;
@@ -13,6 +14,9 @@ using namespace mlir::convnd;
 /// A slot holds an idle block, or null. A block starts with its size and its
 /// slot. A call that finds the slot empty, as when calls overlap, allocates.
 static constexpr StringLiteral kPool = R"mlir(
+llvm.mlir.global private constant @convnd_no_workspace(
+    "convnd.conv: cannot allocate its workspace\00")
+
 llvm.func internal @convnd_take(%slot: !llvm.ptr, %bytes: i64) -> !llvm.ptr {
   %null = llvm.mlir.zero : !llvm.ptr
   %idle = llvm.atomicrmw xchg %slot, %null acq_rel : !llvm.ptr, !llvm.ptr
@@ -27,6 +31,14 @@ llvm.func internal @convnd_take(%slot: !llvm.ptr, %bytes: i64) -> !llvm.ptr {
   %header = llvm.mlir.constant(16 : i64) : i64
   %total = llvm.add %bytes, %header : i64
   %new = llvm.call @malloc(%total) : (i64) -> !llvm.ptr
+  %failed = llvm.icmp "eq" %new, %null : !llvm.ptr
+  llvm.cond_br %failed, ^stop, ^label
+^stop:
+  %message = llvm.mlir.addressof @convnd_no_workspace : !llvm.ptr
+  llvm.call @perror(%message) : (!llvm.ptr) -> ()
+  llvm.call @abort() : () -> ()
+  llvm.unreachable
+^label:
   llvm.store %bytes, %new : i64, !llvm.ptr
   %home = llvm.getelementptr %new[1] : (!llvm.ptr) -> !llvm.ptr, i64
   llvm.store %slot, %home : !llvm.ptr, !llvm.ptr
@@ -70,7 +82,13 @@ LogicalResult convnd::keepWorkspaces(ModuleOp module) {
   }
   if (slots.empty())
     return success();
-  // The text is whole only in the module, which declares malloc and free.
+  OpBuilder b(module.getContext());
+  Type none = b.getType<LLVM::LLVMVoidType>(),
+       pointer = b.getType<LLVM::LLVMPointerType>();
+  if (failed(LLVM::lookupOrCreateFn(b, module, "perror", pointer, none)) ||
+      failed(LLVM::lookupOrCreateFn(b, module, "abort", {}, none)))
+    return failure();
+  // The text is whole only in the module, which declares what it calls.
   return parseSourceString(
       kPool, module.getBody(),
       ParserConfig(module.getContext(), /*verifyAfterParse=*/false), "convnd");
