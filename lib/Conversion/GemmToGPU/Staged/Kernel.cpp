@@ -5,6 +5,7 @@
 #include "../Copy.h"
 #include "../SplitReduction.h"
 #include "ConvNd/Codegen/Phase.h"
+#include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "Epilogue.h"
 #include "Pipeline.h"
 
@@ -65,7 +66,7 @@ void StagedSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
     grid.sharedBytes = plan.getSharedBytes();
     grid.residentBlocks = plan.getResidentBlocks();
   }
-  emitter.launch(kFamily, grid, [&](Idx block, Idx thread) {
+  Operation *launch = emitter.launch(kFamily, grid, [&](Idx block, Idx thread) {
     emitter.awaitPreviousLaunch();
     SmallVector<Idx> digits = delinearize(block, counts);
     Idx part = digits[0], phase = digits[2];
@@ -80,6 +81,10 @@ void StagedSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
                thread);
     });
   });
+  // Blocks that start while another kernel runs spread unevenly over the chip,
+  // which costs a long kernel more than the overlap gains.
+  if (launch && plan.instruction.unit == MatrixUnit::None)
+    launch->removeAttr(kOverlapsAttrName);
   reduction.finish();
   if (pack)
     problem.filter.release(emitter);

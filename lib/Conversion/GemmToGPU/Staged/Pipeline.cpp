@@ -38,7 +38,7 @@ struct Pipeline {
   void startCopies(Idx index, Cond exists, int64_t part = 0, int64_t parts = 1);
   void fetchAfter(Idx index);
   void emitStep(Idx index, Cond copies);
-  void emitSteps(Idx first, Idx last, std::optional<bool> copies);
+  void emitSteps(Idx first, Idx last, bool copies);
 
   Emitter &emitter;
   const Plan &plan;
@@ -57,8 +57,9 @@ void Pipeline::startCopies(Idx index, Cond exists, int64_t part,
   if (!isAsync)
     return;
   emitter.when(exists, [&] {
-    input.copy(begin + index, index % stages, part, parts);
-    filter.copy(begin + index, index % stages, part, parts);
+    Idx step = begin + (delays ? index : minOf(index, steps - 1));
+    input.copy(step, index % stages, part, parts);
+    filter.copy(step, index % stages, part, parts);
   });
   if (part + 1 == parts)
     NVVM::CpAsyncCommitGroupOp::create(emitter);
@@ -99,14 +100,13 @@ void Pipeline::emitStep(Idx index, Cond copies) {
   }
 }
 
-/// Without `copies`, each step tests whether any is left to copy.
-void Pipeline::emitSteps(Idx first, Idx last, std::optional<bool> copies) {
-  state.assign(emitter.loop(
-      first, last, 1, state.flatten(), [&](Idx index, ValueRange carried) {
-        state.assign(carried);
-        emitStep(index, copies ? *copies : index + (stages - 1) < steps);
-        return state.flatten();
-      }));
+void Pipeline::emitSteps(Idx first, Idx last, bool copies) {
+  state.assign(emitter.loop(first, last, 1, state.flatten(),
+                            [&](Idx index, ValueRange carried) {
+                              state.assign(carried);
+                              emitStep(index, copies);
+                              return state.flatten();
+                            }));
 }
 
 Values Pipeline::emit() {
@@ -114,8 +114,11 @@ Values Pipeline::emit() {
     startCopies(index, index < steps);
   state = {input.fetch(begin), filter.fetch(begin), {}, multiplier.getZeros()};
   if (!delays) {
-    // Outside a loop, LLVM would sink multiply-adds to their stores, and spill.
-    emitSteps(0, steps, std::nullopt);
+    // The last steps copy the last one again. In a loop of their own, which
+    // LLVM unrolls, it would sink multiply-adds to their stores, and spill.
+    emitSteps(0, steps, /*copies=*/true);
+    if (isAsync)
+      NVVM::CpAsyncWaitGroupOp::create(emitter, 0U);
     return state.sums;
   }
   emitStep(0, steps >= stages);
