@@ -215,6 +215,10 @@ std::optional<double> CostModel::predict(DirectSchedule &schedule) const {
   Traffic w = getFilterTraffic(schedule, weights);
   Traffic y = getTraffic(schedule, dense.output, outputs, true);
 
+  // Each lane then stores into another part, and fills no sector.
+  if (interleaved)
+    y.lines = 32 * y.instructions;
+
   double words = problem.sumType.isF64() ? 2 : 1;
   double registers =
       32 + words * (sums + w.elements + std::min(x.elements / 2, 24.0));

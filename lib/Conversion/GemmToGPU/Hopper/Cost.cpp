@@ -172,6 +172,11 @@ double WgmmaCost::getPartialStoreTime(const Plan &plan) const {
     partial = 0.56;
   if (plan.lines && role != getTransposedRole(planner.folded.shape))
     partial = 4;
+  // The phases of outer axes take turns at the lines, and share the sectors
+  // between them.
+  if (int64_t lineBytes = target.getOutputExtent(role).getOr(0) * outputBytes;
+      sizes.phases > 1 && lineBytes % sector)
+    partial = std::max(partial, 2.0 * sector / double(lineBytes));
   if (int64_t phases = getNumPhases(target.axes[role.getAxis()]); phases > 1)
     partial = double(phases);
   double bytes = sizes.getOutputElements() * double(outputBytes);
