@@ -66,7 +66,7 @@ def ConvNd_ConvOp : ConvNd_Op<"conv", [
     - (C4) Each layout has as many dimensions as its tensor.
     - (C5) Each list has one entry for each axis.
     - (C6) Strides, dilations and repeats are in [1, 2^31), and paddings in
-      (-2^31, 2^31).
+      (-2^31, 2^31). The input dilations multiply to less than 2^31.
     - (C7) `reverse` names existing axes, each once.
     - (C8) `G` is at least 1. A plain `g` dimension is static and equals `G`, a
       merged one is a multiple of `G`, and a layout without `g` needs `G` = 1.
