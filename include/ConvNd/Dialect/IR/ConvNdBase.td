@@ -114,7 +114,7 @@ def ConvNd_ScheduleAttr : ConvNd_Attr<"Schedule", "schedule"> {
     left out.
 
     ```mlir
-    #convnd.schedule<wgmma(m = 128, n = 256)>
+    #convnd.schedule<wgmma(consumers = 2, k = 256)>
     ```
   }];
   let parameters = (ins StringRefParameter<>:$family,
