@@ -40,7 +40,7 @@ def GPUToNVVM : Pass<"convnd-gpu-to-nvvm", "::mlir::gpu::GPUModuleOp"> {
   ];
 }
 
-def NarrowCasts : Pass<"convnd-narrow-casts", "::mlir::gpu::GPUModuleOp"> {
+def NarrowCasts : Pass<"convnd-nvvm-narrow-casts", "::mlir::gpu::GPUModuleOp"> {
   let summary = "Makes casts to 8 and 16 bits cheap on NVIDIA chips";
   let description = [{
     Rounds an f32 to a small integer by one addition, and converts pairs of f32
