@@ -3,8 +3,8 @@
 //
 // A block stays resident and works through output tiles. A producer fills a
 // ring of stages in shared memory, and consumer warpgroups multiply from it and
-// store their rows. The parts are Plan (geometry), Tiles (who does what), Loader
-// or Gather, Ring, Mma and Epilogue.
+// store their rows. The parts are Plan (geometry), Tiles (who does what),
+// Loader or Gather, Ring, Mma and Epilogue.
 
 #ifndef CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_WGMMA_H
 #define CONVND_LIB_CONVERSION_GEMMTOGPU_HOPPER_WGMMA_H
