@@ -175,11 +175,15 @@ void gpugen::emitCopies(GPUEmitter &emitter, ArrayRef<Copy> copies) {
 }
 
 View gpugen::emitDenseCopy(GPUEmitter &emitter, const View &from, Type type,
-                           ArrayRef<std::pair<Role, Idx>> dims) {
+                           ArrayRef<std::pair<Role, Idx>> dims,
+                           int64_t maxWidth) {
   View dense = View::allocate(emitter, type, dims);
   Copy copy{from, dense.buffer, {}};
   for (auto [role, extent] : dims)
     copy.dims.push_back({extent, from.strides[role]});
+  copy.width = getPowerOfTwoFactor(dims.back().second, maxWidth);
+  if (copy.dims.back().stride->is(1))
+    copy.adjacent = copy.width;
   emitCopies(emitter, copy);
   return dense;
 }

@@ -40,9 +40,9 @@ struct Copy {
 void emitCopies(GPUEmitter &emitter, ArrayRef<Copy> copies);
 
 /// Copies `from` to a new dense view of `type`. `dims` lists its roles and
-/// extents, outermost first.
+/// extents, outermost first. A thread writes up to `maxWidth` elements.
 View emitDenseCopy(GPUEmitter &emitter, const View &from, Type type,
-                   ArrayRef<std::pair<Role, Idx>> dims);
+                   ArrayRef<std::pair<Role, Idx>> dims, int64_t maxWidth = 1);
 
 } // namespace mlir::convnd::gpugen
 

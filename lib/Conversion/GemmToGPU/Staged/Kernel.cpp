@@ -14,22 +14,6 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 using namespace mlir::convnd::gpugen::staged;
 
-/// Copies `from` to a new dense view, in vectors as wide as its last role
-/// allows.
-static View emitVectorCopy(GPUEmitter &emitter, const View &from,
-                           const Dims &dims) {
-  View dense = View::allocate(emitter, from.getElementType(), dims);
-  Copy copy{from, dense.buffer, {}};
-  for (auto [role, extent] : dims)
-    copy.dims.push_back({extent, from.strides[role]});
-  copy.width = getPowerOfTwoFactor(dims.back().second,
-                                   kVectorBytes / from.getElementBytes());
-  if (copy.dims.back().stride->is(1))
-    copy.adjacent = copy.width;
-  emitCopies(emitter, copy);
-  return dense;
-}
-
 static void emitTile(Emitter &emitter, const Plan &plan, const Problem &problem,
                      const BlockTile &tile, std::pair<Idx, Idx> steps,
                      Idx thread) {
@@ -53,7 +37,8 @@ static void emitTile(Emitter &emitter, const Plan &plan, const Problem &problem,
 void StagedSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
   Plan plan(*this, given, emitter.target);
   Problem problem = plan.pack(given, [&](const View &view, const Dims &dims) {
-    return emitVectorCopy(emitter, view, dims);
+    return emitDenseCopy(emitter, view, view.getElementType(), dims,
+                         kVectorBytes / view.getElementBytes());
   });
   SplitReduction reduction(emitter, problem, split);
 
