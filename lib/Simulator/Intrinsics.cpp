@@ -113,6 +113,14 @@ static std::vector<Intrinsic> listIntrinsics() {
        [](Lane *self) {
          self->call->set(flush(std::exp2(self->call->get<float>(0))));
        }},
+      {"llvm.nvvm.sin.approx.ftz.f", lane,
+       [](Lane *self) {
+         self->call->set(std::sin(self->call->get<float>(0)));
+       }},
+      {"llvm.nvvm.cos.approx.ftz.f", lane,
+       [](Lane *self) {
+         self->call->set(std::cos(self->call->get<float>(0)));
+       }},
       {"llvm.nvvm.rcp.approx.ftz.f", lane,
        [](Lane *self) {
          self->call->set(flush(1 / flush(self->call->get<float>(0))));

@@ -25,7 +25,8 @@ static bool isContinuous(Operation *op) {
   return isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp,
              arith::NegFOp, arith::MaximumFOp, arith::MinimumFOp,
              arith::MaxNumFOp, arith::MinNumFOp, arith::SelectOp, math::FmaOp,
-             math::AbsFOp, math::ExpOp, math::ErfOp, math::TanhOp>(op);
+             math::AbsFOp, math::ExpOp, math::ErfOp, math::TanhOp, math::SinOp,
+             math::CosOp>(op);
 }
 
 /// The f32 ops whose results all end up rounded to a narrower float.
@@ -83,6 +84,21 @@ static Expr onePlusTanh(const Expr &x) {
   return divideByLarge(2, flushingExp2(x * (-2 * llvm::numbers::log2e)) + 1);
 }
 
+/// The chip's sine and cosine are accurate only within one turn of 0.
+static Expr removeTurns(const Expr &x) {
+  constexpr double turn = 2 * llvm::numbers::pi;
+  constexpr auto high = double(float(turn));
+  Expr turns = (x * (1 / turn)).apply<math::RoundEvenOp>();
+  return turns.apply<math::FmaOp>(Expr(high - turn),
+                                  turns.apply<math::FmaOp>(Expr(-high), x));
+}
+
+/// Its error is absolute, so a small argument stands for its own sine.
+static Expr approximateSine(const Expr &x) {
+  return select(x.apply<math::AbsFOp>() < 0x1p-6, x,
+                callFlushing("llvm.nvvm.sin.approx.ftz.f", removeTurns(x)));
+}
+
 static bool isOne(Value value) {
   auto broadcast = value.getDefiningOp<vector::BroadcastOp>();
   return matchPattern(broadcast ? broadcast.getSource() : value, m_OneFloat());
@@ -127,6 +143,11 @@ struct ApproximateMath : convnd::impl::ApproximateMathBase<ApproximateMath> {
       if (auto exp = dyn_cast<math::ExpOp>(op))
         replacement = (Expr(builder, exp.getOperand()) * llvm::numbers::log2e)
                           .apply<LLVM::Exp2Op>();
+      else if (auto sine = dyn_cast<math::SinOp>(op))
+        replacement = approximateSine({builder, sine.getOperand()});
+      else if (auto cosine = dyn_cast<math::CosOp>(op))
+        replacement = callFlushing("llvm.nvvm.cos.approx.ftz.f",
+                                   removeTurns({builder, cosine.getOperand()}));
       else if (auto sum = dyn_cast<arith::AddFOp>(op))
         replacement = approximateSum(builder, sum, large);
       else if (isa<arith::DivFOp>(op) && large.contains(op->getOperand(1)))

@@ -13,7 +13,7 @@ def ApproximateMath
     Applies to f32 values that are only combined by continuous arithmetic and
     then rounded to a narrower float. There `exp(x)`, `1 + erf(x)` and
     `1 + tanh(x)` use `ex2.approx`, and quotients of these use `div.approx`
-    or `rcp.approx`.
+    or `rcp.approx`. `sin` and `cos` use `sin.approx` and `cos.approx`.
     The errors stay within the tolerance of `convnd-runner --verify`.
   }];
   let dependentDialects = [
