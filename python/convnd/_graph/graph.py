@@ -33,6 +33,9 @@ class Graph:
         self.chooses_layouts = chooses_layouts
         #: Given to the ops that follow, for messages and `--explain`. Any text will do.
         self.location = ""
+        #: Whether the elementwise ops that follow may hand their f32 results to one that they fuse
+        #: with, and the values for which that holds.
+        self.may_skip_rounding, self.unrounded = False, set[str]()
         self._lines = [""]
         # The line that defines each value. The first stands for the arguments.
         self._places: dict[str, int] = {}

@@ -37,12 +37,12 @@ class Body:
             return value.to(dtype)
         return self.emit(f"arith.constant {literal(value, dtype)}", dtype)
 
-    def load(self, name: str, dtype: DType) -> Scalar:
-        """Makes a stored element fit to compute with."""
+    def load(self, name: str, dtype: DType, contracts: bool = False) -> Scalar:
+        """Makes a stored element fit to compute with. `Scalar.to` explains `contracts`."""
         if dtype != signless(dtype):
             op = f"builtin.unrealized_conversion_cast {name} : {dtype} to {signless(dtype)}"
             return self.emit(op, dtype)
-        return Scalar(self, name, dtype).to(compute_type(dtype))
+        return Scalar(self, name, dtype).to(compute_type(dtype), contracts)
 
     def store(self, value: Scalar, dtype: DType) -> str:
         name = value.to(dtype).name
@@ -128,8 +128,8 @@ class Scalar:
             power = round_even(power)
         return power.to(self.dtype)
 
-    def to(self, dtype: DType) -> Scalar:
-        """Converts as C does."""
+    def to(self, dtype: DType, contracts: bool = False) -> Scalar:
+        """Converts as C does. A rounding and a widening that both contract cancel once fused."""
         source = self.dtype
         if signless(source) == signless(dtype):
             return Scalar(self.body, self.name, dtype)
@@ -151,8 +151,9 @@ class Scalar:
             op = "extui" if is_unsigned(source) else "extsi"
         else:
             op = "trunci"
+        flags = " fastmath<contract>" * (contracts and op in ("extf", "truncf"))
         return self.body.emit(
-            f"arith.{op} {self.name} : {signless(source)} to {signless(dtype)}", dtype
+            f"arith.{op} {self.name}{flags} : {signless(source)} to {signless(dtype)}", dtype
         )
 
 

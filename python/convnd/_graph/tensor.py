@@ -268,7 +268,10 @@ def apply(
     shape = broadcast_shapes(graph, [x.shape for x in tensors])
     body, names = Body(graph), [graph.fresh() for _ in range(len(tensors) + 1)]
     inputs = [x.unwidened().broadcast_to(shape) for x in tensors]
-    elements = (body.load(name, x.dtype) for name, x in zip(names, inputs, strict=False))
+    elements = (
+        body.load(name, x.dtype, x.base in graph.unrounded)
+        for name, x in zip(names, inputs, strict=False)
+    )
     result = function(*(next(elements) if isinstance(x, Tensor) else x for x in operands))
     if not dtype:
         # As in PyTorch, a tensor of rank 0 does not widen a float result.
@@ -286,7 +289,11 @@ def apply(
     # To share a result that is wider than its operands would be to store it.
     widens = all(x.is_broadcast or bits(x.dtype) < bits(dtype) for x in inputs)
     output = _empty(graph, inputs[0].shape, dtype)
+    if skips := graph.may_skip_rounding and dtype in ("f16", "bf16"):
+        result = result.to(dtype, contracts=True)
     y = generic(body, inputs, output, names, result, is_unique=follows and widens)
+    if skips:
+        graph.unrounded.add(y.base)
     return y.unpermute(order).unsqueeze(units)
 
 

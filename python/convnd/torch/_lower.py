@@ -43,6 +43,21 @@ def _lower_node(graph: G.Graph, node: Node, values: dict[Node, Any], rules: Rule
         GRAPH.reset(token)
 
 
+def _is_pointwise(node: Node) -> bool:
+    """Copies and casts are not: they pass a tensor on, or are meant to round."""
+    is_copy = "clone" in str(node.target) or "convert" in str(node.target)
+    return torch.Tag.pointwise in getattr(node.target, "tags", ()) and not is_copy
+
+
+def _may_skip_rounding(node: Node) -> bool:
+    """As under Inductor, but only with one reader, so that no two see different values."""
+    if len(node.users) != 1 or not (_is_pointwise(node) or "batch_norm" in str(node.target)):
+        return False
+    (user,) = node.users
+    readers = list(user.users) if user.target is operator.getitem else [user]
+    return len(readers) == 1 and _is_pointwise(readers[0])
+
+
 def lower_graph(
     graph: G.Graph,
     module: GraphModule,
@@ -60,7 +75,7 @@ def lower_graph(
     *body, output = (node for node in module.graph.nodes if node.op != "placeholder")
     stored: dict[Node, Any] = {}
     for node in body:
-        graph.location = node.name
+        graph.location, graph.may_skip_rounding = node.name, _may_skip_rounding(node)
         values[node] = _lower_node(graph, node, values, rules)
         if values[node] is None and node.users:
             raise G.GraphError(f"result {node.args[1]} of {node.args[0].target} is not supported")
