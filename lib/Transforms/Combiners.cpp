@@ -20,51 +20,89 @@ static constexpr int64_t kFewestTerms = 1024;
 /// A narrower group does not fill a vector, and its kernel is not a tiled one.
 static constexpr int64_t kFewestChannels = 8;
 
-/// The kind of each result, if `op` reduces its one input as it is, from
-/// neutral values. Otherwise none.
-static SmallVector<ReductionKind> getKinds(linalg::GenericOp op) {
+/// Each total takes a thread's registers, and room in shared memory.
+static constexpr size_t kMostTotals = 4;
+
+namespace {
+/// One result of a reduction, and what its body folds into that.
+struct Total {
+  ReductionKind kind;
+  Value term;
+};
+} // namespace
+
+/// The results of `op`, if it reduces in f32 from neutral values. Otherwise
+/// none.
+static SmallVector<Total> getTotals(linalg::GenericOp op) {
   std::optional<Combiner> combiner = Combiner::match(*op.getBody());
-  if (!combiner || op.getNumDpsInputs() != 1 ||
-      !llvm::all_equal(ArrayRef(op.getIndexingMapsArray()).drop_front()))
+  auto kinds = combiner ? combiner->getKinds() : std::nullopt;
+  if (!kinds ||
+      !llvm::all_equal(
+          ArrayRef(op.getIndexingMapsArray()).drop_front(op.getNumDpsInputs())))
     return {};
-  auto isElement = [&](Value term) {
-    auto widening = term.getDefiningOp<arith::ExtFOp>();
-    return (widening ? widening.getIn() : term) == op.getBody()->getArgument(0);
-  };
-  for (auto [start, neutral, total] :
-       llvm::zip_equal(op.getOutputs(), combiner->getNeutral(),
+  SmallVector<Total> totals;
+  for (auto [kind, start, neutral, old, next] :
+       llvm::zip_equal(*kinds, op.getOutputs(), combiner->getNeutral(),
+                       op.getRegionOutputArgs(),
                        op.getBody()->getTerminator()->getOperands())) {
-    Operation *step = total.getDefiningOp();
+    Operation *step = next.getDefiningOp();
     auto merge = dyn_cast<MergeMomentsOp>(step);
-    bool takesElement =
-        merge ? matchPattern(merge.getCount1(), m_OneFloat()) &&
-                    isElement(merge.getMean1()) &&
-                    matchPattern(merge.getSquares1(), m_AnyZeroFloat())
-              : llvm::any_of(step->getOperands(), isElement);
-    if (!takesElement || !total.getType().isF32() ||
+    if (merge && (!matchPattern(merge.getCount1(), m_OneFloat()) ||
+                  !matchPattern(merge.getSquares1(), m_AnyZeroFloat())))
+      return {};
+    if (!next.getType().isF32() || !old.hasOneUse() ||
         getUniformNumber(start) != cast<FloatAttr>(neutral).getValueAsDouble())
       return {};
+    totals.push_back(
+        {kind, merge ? merge.getMean1()
+                     : step->getOperand(step->getOperand(0) == old)});
   }
-  return combiner->getKinds().value_or(SmallVector<ReductionKind>());
+  return totals;
 }
 
-/// The dimensions of the input that `op` keeps, if it keeps the channels and
+/// The input by which `op` reads the last GEMM that it needs, or null.
+static OpOperand *findRead(linalg::GenericOp op) {
+  OpOperand *last = nullptr;
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (auto gemm = input->get().getDefiningOp<ImplicitGemmOp>();
+        gemm && gemm->getBlock() == op->getBlock() &&
+        (!last || last->get().getDefiningOp()->isBeforeInBlock(gemm)))
+      last = input;
+  return last;
+}
+
+static OutputAttr getOutputAttr(Value result) {
+  return result.getDefiningOp<ImplicitGemmOp>().getOutputAttr(
+      cast<OpResult>(result).getResultNumber());
+}
+
+/// The map of `operand`, with 0 for each loop that `read` leaves out.
+static AffineMap getMapWithin(linalg::GenericOp op, OpOperand *operand,
+                              OpOperand *read) {
+  AffineMap loops = op.getMatchingIndexingMap(read);
+  return op.getMatchingIndexingMap(operand)
+      .compose(inverseAndBroadcastProjectedPermutation(loops))
+      .compose(loops);
+}
+
+/// The dimensions of `read` that `op` keeps, if it keeps the channels and
 /// reduces many pixels. Otherwise none.
 static SmallVector<unsigned> getKeptDims(linalg::GenericOp op,
-                                         LayoutAttr layout) {
-  AffineMap read = op.getIndexingMapsArray().front(),
+                                         OpOperand *read) {
+  AffineMap map = op.getMatchingIndexingMap(read),
             written = op.getIndexingMapsArray().back();
   SmallVector<int64_t> extents = op.getStaticLoopRanges();
-  if (!read.isProjectedPermutation() || !written.isProjectedPermutation())
+  if (!map.isProjectedPermutation() || !written.isProjectedPermutation())
     return {};
   for (auto [loop, extent] : llvm::enumerate(extents))
-    if (!read.isFunctionOfDim(loop) && extent != 1)
+    if (!map.isFunctionOfDim(loop) && extent != 1)
       return {};
   SmallVector<unsigned> kept;
   double terms = 1;
-  for (auto [number, dim] : llvm::enumerate(layout.getDims())) {
-    int64_t extent = extents[read.getDimPosition(number)];
-    bool isKept = written.isFunctionOfDim(read.getDimPosition(number));
+  for (auto [number, dim] :
+       llvm::enumerate(getOutputAttr(read->get()).getLayout().getDims())) {
+    int64_t extent = extents[map.getDimPosition(number)];
+    bool isKept = written.isFunctionOfDim(map.getDimPosition(number));
     if (isKept == dim.role.isAxis() && dim != LayoutDim(Role::n()))
       return {};
     if (isKept)
@@ -75,67 +113,129 @@ static SmallVector<unsigned> getKeptDims(linalg::GenericOp op,
   return terms >= kFewestTerms ? kept : SmallVector<unsigned>();
 }
 
+static AffineMap getKeptMap(linalg::GenericOp op, OpOperand *read) {
+  return AffineMap::getMultiDimMapWithTargets(
+      op.getRank(read), getKeptDims(op, read), op.getContext());
+}
+
+static LayoutAttr getKeptLayout(linalg::GenericOp op, OpOperand *read) {
+  return LayoutAttr::get(
+      op.getContext(),
+      permute(getKeptMap(op, read),
+              getOutputAttr(read->get()).getLayout().getDims()));
+}
+
 Obstacle convnd::findCombinerObstacle(linalg::GenericOp op,
                                       ImplicitGemmOp gemm) {
   if (gemm->getBlock() != op->getBlock())
     return kOtherBlock;
-  if (getKinds(op).empty() || op.getInputs().front() != gemm.getResult())
-    return "it is no plain sum, maximum or moments of the first result in f32";
-  if (gemm.hasCombiner())
-    return "the convolution has a reduction already";
-  LayoutAttr layout = gemm.getLayout().getResult();
-  if (getKeptDims(op, layout).empty())
+  size_t count = getTotals(op).size();
+  if (count == 0)
+    return "it is no sum, maximum or moments in f32";
+  if (!fitsRegion(op))
+    return kNotPlain;
+  OpOperand *read = findRead(op);
+  if (read->get().getDefiningOp() != gemm || !getOpsToHoist(op, gemm))
+    return kNeedsLater;
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (input->get().getDefiningOp() == gemm &&
+        (getOutputAttr(input->get()) !=
+             OutputAttr::get(gemm.getLayout().getResult()) ||
+         op.getMatchingIndexingMap(input) != op.getMatchingIndexingMap(read)))
+      return "it reads an element at more than one position";
+  if (getKeptDims(op, read).empty())
     return "it does not reduce each channel over many pixels";
-  if (layout.getExtent(gemm.getResult().getType().getShape(), Role::k(),
-                       int64_t(gemm.getGroups())) < kFewestChannels)
+  for (auto [output, attr] : gemm.getDestinations())
+    if (attr.getCombiner() &&
+        (attr.getLayout() != getKeptLayout(op, read) || ++count > kMostTotals))
+      return "the convolution has other reductions already";
+  if (gemm.getLayout().getResult().getExtent(
+          gemm.getResult().getType().getShape(), Role::k(),
+          int64_t(gemm.getGroups())) < kFewestChannels)
     return "the convolution has too few channels in a group";
   return fitsOneKernel(gemm, op) ? nullptr : kTooManyBuffers;
 }
 
-LogicalResult convnd::fuseCombiners(linalg::GenericOp op,
-                                    PatternRewriter &rewriter) {
-  if (!op.getNumReductionLoops() || op.getInputs().empty())
-    return failure();
-  auto gemm = op.getInputs().front().getDefiningOp<ImplicitGemmOp>();
-  if (!gemm || findCombinerObstacle(op, gemm))
-    return failure();
-  LayoutAttr layout = gemm.getLayout().getResult();
+/// Builds the GEMM that gives the results of `op` after its own.
+static ImplicitGemmOp addCombiners(ImplicitLocOpBuilder &b,
+                                   linalg::GenericOp op, OpOperand *read) {
+  auto gemm = read->get().getDefiningOp<ImplicitGemmOp>();
+  GemmParts parts = GemmParts::of(gemm);
+  SmallVector<Total> totals = getTotals(op);
+  AffineMap keep = getKeptMap(op, read);
   RankedTensorType type = gemm.getResult().getType();
-  SmallVector<ReductionKind> kinds = getKinds(op);
-
-  ImplicitLocOpBuilder b(op.getLoc(), gemm, rewriter.getListener());
-  auto keep = AffineMap::getMultiDimMapWithTargets(
-      layout.size(), getKeptDims(op, layout), b.getContext());
-  auto keptLayout =
-      LayoutAttr::get(b.getContext(), permute(keep, layout.getDims()));
   SmallVector<OpFoldResult> sizes =
       tensor::getMixedSizes(b, b.getLoc(), gemm.getOutput());
-  GemmParts parts = GemmParts::of(gemm);
-  for (ReductionKind kind : kinds)
+  for (const Total &total : totals)
     parts.outputs.push_back(
         {buildEmpty(b,
                     type.clone(permute(keep, type.getShape()), b.getF32Type()),
                     permute<OpFoldResult>(keep, sizes)),
-         OutputAttr::get(b.getContext(), keptLayout, kind)});
+         OutputAttr::get(b.getContext(), getKeptLayout(op, read), total.kind)});
+
+  ArrayRef<LayoutDim> roles = gemm.getLayout().getResult().getDims();
+  SmallVector<LayoutDim> loopRoles(op.getNumLoops(), Role::n());
+  for (auto [dim, role] : llvm::enumerate(roles))
+    loopRoles[op.getMatchingIndexingMap(read).getDimPosition(dim)] = role;
+  // An extra that the epilogue has already is loaded once.
+  DenseMap<OpOperand *, unsigned> positions;
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    if (input->get().getDefiningOp() == gemm)
+      continue;
+    Extra extra =
+        buildExtra(b, input->get(), getMapWithin(op, input, read), loopRoles);
+    positions[input] = llvm::find(parts.extras, extra) - parts.extras.begin();
+    if (positions[input] == parts.extras.size())
+      parts.extras.push_back(extra);
+  }
+
   ImplicitGemmOp fused = parts.build(b, gemm);
-  Operation *yield = fused.getBody()->getTerminator();
+  Block *epilogue = fused.getBody();
+  Operation *yield = epilogue->getTerminator();
+  for (Extra extra :
+       llvm::drop_begin(parts.extras, epilogue->getNumArguments() - 1))
+    epilogue->addArgument(getElementTypeOrSelf(extra.value), b.getLoc());
+  IRMapping mapping;
+  for (OpOperand *input : op.getDpsInputOperands())
+    mapping.map(op.getMatchingBlockArgument(input),
+                positions.contains(input)
+                    ? epilogue->getArgument(positions[input] + 1)
+                    : yield->getOperand(
+                          cast<OpResult>(input->get()).getResultNumber()));
   b.setInsertionPoint(yield);
-  yield->insertOperands(
-      yield->getNumOperands(),
-      SmallVector<Value>(kinds.size(),
-                         Expr(b, yield->getOperand(0)).to(b.getF32Type())));
+  for (Operation &inner : op.getBody()->without_terminator())
+    if (!llvm::is_contained(inner.getUsers(), op.getBody()->getTerminator()))
+      b.clone(inner, mapping);
+  for (const Total &total : totals)
+    yield->insertOperands(yield->getNumOperands(),
+                          mapping.lookupOrDefault(total.term));
+  return fused;
+}
+
+LogicalResult convnd::fuseCombiners(linalg::GenericOp op,
+                                    PatternRewriter &rewriter) {
+  OpOperand *read = op.getNumReductionLoops() ? findRead(op) : nullptr;
+  if (!read)
+    return failure();
+  auto gemm = read->get().getDefiningOp<ImplicitGemmOp>();
+  if (findCombinerObstacle(op, gemm))
+    return failure();
+  hoistAbove(rewriter, op, gemm);
+  ImplicitLocOpBuilder b(op.getLoc(), gemm, rewriter.getListener());
+  ImplicitGemmOp fused = addCombiners(b, op, read);
 
   // The results get the reduction's own shape, and its mean of no terms.
   b.setInsertionPoint(op);
-  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  AffineMap map =
-      keep.compose(maps.front())
-          .compose(inverseAndBroadcastProjectedPermutation(maps.back()));
-  ValueRange totals = fused.getResults().take_back(kinds.size());
+  AffineMap map = getKeptMap(op, read)
+                      .compose(op.getMatchingIndexingMap(read))
+                      .compose(inverseAndBroadcastProjectedPermutation(
+                          op.getIndexingMapsArray().back()));
+  ValueRange totals = fused.getResults().take_back(op->getNumResults());
   SmallVector<Value> results;
   for (auto [index, total, start] : llvm::enumerate(totals, op.getOutputs())) {
     SmallVector<Value> inputs = {total};
-    if (kinds[index] == ReductionKind::Mean && !type.hasStaticShape())
+    if (getOutputAttr(total).getCombiner() == ReductionKind::Mean &&
+        !gemm.getResult().getType().hasStaticShape())
       inputs.push_back(totals[index - 1]);
     Value empty = buildEmpty(b, cast<RankedTensorType>(start.getType()),
                              tensor::getMixedSizes(b, b.getLoc(), start));
@@ -149,6 +249,6 @@ LogicalResult convnd::fuseCombiners(linalg::GenericOp op,
         }));
   }
   rewriter.replaceOp(op, results);
-  rewriter.replaceOp(gemm, fused.getResults().drop_back(kinds.size()));
+  rewriter.replaceOp(gemm, fused.getResults().drop_back(totals.size()));
   return success();
 }

@@ -15,14 +15,16 @@
 using namespace mlir;
 using namespace mlir::convnd;
 
+static bool hasPlainBody(linalg::GenericOp op) {
+  return llvm::all_of(op.getBody()->without_terminator(), [](Operation &inner) {
+    return isMemoryEffectFree(&inner) && inner.getNumRegions() == 0 &&
+           !isa<linalg::IndexOp>(inner) &&
+           llvm::none_of(inner.getOperandTypes(), llvm::IsaPred<ShapedType>);
+  });
+}
+
 bool convnd::canBeEpilogue(linalg::GenericOp op) {
-  return hasPointwiseResults(op) &&
-         llvm::all_of(op.getBody()->without_terminator(), [](Operation &inner) {
-           return isMemoryEffectFree(&inner) && inner.getNumRegions() == 0 &&
-                  !isa<linalg::IndexOp>(inner) &&
-                  llvm::none_of(inner.getOperandTypes(),
-                                llvm::IsaPred<ShapedType>);
-         });
+  return hasPointwiseResults(op) && hasPlainBody(op);
 }
 
 bool convnd::isPrivateGemmResult(Value value) {
@@ -61,14 +63,15 @@ static bool hasLayout(linalg::GenericOp op, OpOperand *operand) {
              .isProjectedPermutation();
 }
 
-static bool hasLayouts(linalg::GenericOp op) {
-  return llvm::all_of(op.getDpsInputOperands(),
+bool convnd::fitsRegion(linalg::GenericOp op) {
+  return hasPlainBody(op) &&
+         llvm::all_of(op.getDpsInputOperands(),
                       [&](OpOperand *input) { return hasLayout(op, input); });
 }
 
 Obstacle convnd::findRegionObstacle(linalg::GenericOp op) {
-  if (!canBeEpilogue(op) || !hasLayouts(op))
-    return "it is not plain arithmetic on the elements at one position";
+  if (!hasPointwiseResults(op) || !fitsRegion(op))
+    return kNotPlain;
   return getCopiedOperand(op) ? "it only copies" : nullptr;
 }
 
@@ -100,15 +103,13 @@ static Value fixConstantIndices(ImplicitLocOpBuilder &b, Value tensor,
                                         sizes, ones);
 }
 
-Extra convnd::buildExtra(ImplicitLocOpBuilder &b, OpOperand &input,
+Extra convnd::buildExtra(ImplicitLocOpBuilder &b, Value tensor, AffineMap map,
                          ArrayRef<LayoutDim> loopRoles) {
-  AffineMap map =
-      cast<linalg::GenericOp>(input.getOwner()).getMatchingIndexingMap(&input);
   SmallVector<LayoutDim> dims;
   for (AffineExpr expr : map.getResults())
     if (auto loop = dyn_cast<AffineDimExpr>(expr))
       dims.push_back(loopRoles[loop.getPosition()]);
-  return {fixConstantIndices(b, input.get(), map),
+  return {fixConstantIndices(b, tensor, map),
           LayoutAttr::get(b.getContext(), dims)};
 }
 
@@ -160,8 +161,9 @@ static void merge(PatternRewriter &rewriter, linalg::GenericOp op,
   SmallVector<OpOperand *> inputs = orderInputs(op);
   for (OpOperand *input : inputs)
     if (input->get().getDefiningOp() != gemm)
-      parts.extras.push_back(
-          buildExtra(b, *input, permute(dimsToLoops, roles)));
+      parts.extras.push_back(buildExtra(b, input->get(),
+                                        op.getMatchingIndexingMap(input),
+                                        permute(dimsToLoops, roles)));
 
   ImplicitGemmOp fused = parts.build(b, gemm);
   Operation *yield = fused.getBody()->getTerminator();
@@ -215,7 +217,7 @@ static bool readsInStep(linalg::GenericOp op, OpOperand &read) {
 
 static LogicalResult fuseEpilogue(linalg::GenericOp op,
                                   PatternRewriter &rewriter) {
-  if (!canBeEpilogue(op) || !hasLayouts(op))
+  if (!hasPointwiseResults(op) || !fitsRegion(op))
     return failure();
   for (OpOperand *input : op.getDpsInputOperands()) {
     if (!isPrivateGemmResult(input->get()) || !readsInStep(op, *input) ||
@@ -231,10 +233,8 @@ void convnd::populateFuseEpiloguePatterns(RewritePatternSet &patterns) {
   patterns.add(fuseEpilogue, /*benefit=*/2);
 }
 
-/// The ops that must move above `gemm` for `op` to join it, unless a layer is
-/// among them.
-static std::optional<SetVector<Operation *>>
-getOpsToHoist(linalg::GenericOp op, ImplicitGemmOp gemm) {
+std::optional<SetVector<Operation *>>
+convnd::getOpsToHoist(linalg::GenericOp op, ImplicitGemmOp gemm) {
   SetVector<Value> needed;
   for (Value input : op.getInputs())
     if (input.getDefiningOp() != gemm)
@@ -255,6 +255,13 @@ getOpsToHoist(linalg::GenericOp op, ImplicitGemmOp gemm) {
     if (failed(getBackwardSlice(value, &slice, options)) || needsLayer)
       return std::nullopt;
   return slice;
+}
+
+void convnd::hoistAbove(RewriterBase &rewriter, linalg::GenericOp op,
+                        ImplicitGemmOp gemm) {
+  for (Operation *source :
+       getOpsToHoist(op, gemm).value_or(SetVector<Operation *>()))
+    rewriter.moveOpBefore(source, gemm);
 }
 
 Obstacle convnd::findFurtherResultObstacle(linalg::GenericOp op,
@@ -279,8 +286,7 @@ Obstacle convnd::findFurtherResultObstacle(linalg::GenericOp op,
     return "the convolution would have too many results";
   if (!fitsOneKernel(gemm, op))
     return kTooManyBuffers;
-  return getOpsToHoist(op, gemm) ? nullptr
-                                 : "it also needs a result that comes later";
+  return getOpsToHoist(op, gemm) ? nullptr : kNeedsLater;
 }
 
 LogicalResult convnd::fuseFurtherResult(linalg::GenericOp op,
@@ -289,9 +295,7 @@ LogicalResult convnd::fuseFurtherResult(linalg::GenericOp op,
     auto gemm = input->get().getDefiningOp<ImplicitGemmOp>();
     if (!gemm || findFurtherResultObstacle(op, *input))
       continue;
-    for (Operation *source :
-         getOpsToHoist(op, gemm).value_or(SetVector<Operation *>()))
-      rewriter.moveOpBefore(source, gemm);
+    hoistAbove(rewriter, op, gemm);
     rewriter.setInsertionPoint(gemm);
     merge(rewriter, op, *input);
     return success();

@@ -20,14 +20,27 @@ bool isPrivateGemmResult(Value value);
 /// `operand`, or null.
 AffineMap getLoopsToDims(linalg::GenericOp op, OpOperand &operand);
 
-/// Returns an input as an extra, given the role of each loop of its op.
-Extra buildExtra(ImplicitLocOpBuilder &b, OpOperand &input,
+/// Returns a tensor that `map` indexes as an extra, given each loop's role.
+Extra buildExtra(ImplicitLocOpBuilder &b, Value tensor, AffineMap map,
                  ArrayRef<LayoutDim> loopRoles);
+
+/// Whether a GEMM's region can hold the body of `op`, and read its inputs.
+bool fitsRegion(linalg::GenericOp op);
+
+/// The ops that must move above `gemm` for `op` to join it, unless a layer is
+/// among them.
+std::optional<SetVector<Operation *>> getOpsToHoist(linalg::GenericOp op,
+                                                    ImplicitGemmOp gemm);
+void hoistAbove(RewriterBase &rewriter, linalg::GenericOp op,
+                ImplicitGemmOp gemm);
 
 /// Why an op cannot join a GEMM, as a remark words it; null if it can.
 using Obstacle = const char *;
 constexpr Obstacle kTooManyBuffers = "one kernel may not bind all the buffers";
 constexpr Obstacle kOtherBlock = "it is in another block";
+constexpr Obstacle kNotPlain =
+    "it is not plain arithmetic on the elements at one position";
+constexpr Obstacle kNeedsLater = "it also needs a result that comes later";
 
 /// What keeps `op` out of any GEMM's prologue or epilogue.
 Obstacle findRegionObstacle(linalg::GenericOp op);

@@ -22,8 +22,6 @@ using namespace mlir::convnd;
 using linalg::GenericOp;
 
 static constexpr unsigned kMaxResults = 8;
-/// A larger map takes longer than its launch, and should not live early.
-static constexpr int64_t kMaxSmallElements = 1 << 18;
 
 /// Whether back ends may split `op`, which merging must not prevent.
 static bool isPlainReduction(GenericOp op) {
@@ -165,39 +163,6 @@ static void joinFinish(RewriterBase &rewriter, GenericOp op) {
   }
 }
 
-/// Joins each op to the last one whose result has the same type.
-static void joinByType(RewriterBase &rewriter, ArrayRef<GenericOp> ops) {
-  DenseMap<Type, GenericOp> open;
-  for (GenericOp op : ops) {
-    GenericOp &last = open[op.getResultTypes().front()];
-    GenericOp joined = last ? join(rewriter, last, op) : nullptr;
-    last = joined ? joined : op;
-  }
-}
-
-/// Lets one kernel prepare the per-channel factors of several layers, as batch
-/// norms need on each call when their weights are not constant.
-static void joinParameterMaps(RewriterBase &rewriter, ArrayRef<GenericOp> ops) {
-  DenseSet<Value> prepared;
-  auto isParameter = [&](Value value) {
-    return isa<BlockArgument>(value) || prepared.contains(value);
-  };
-  SmallVector<GenericOp> maps;
-  for (GenericOp op : ops) {
-    auto type = cast<ShapedType>(op.getOutputs().front().getType());
-    if (isPointwise(op) && type.hasStaticShape() && type.getRank() == 1 &&
-        type.getNumElements() <= kMaxSmallElements &&
-        llvm::all_of(op.getInputs(), isParameter) &&
-        llvm::none_of(op->getUsers(), [](Operation *user) {
-          return user->hasTrait<OpTrait::ReturnLike>();
-        })) {
-      prepared.insert_range(op.getResults());
-      maps.push_back(op);
-    }
-  }
-  joinByType(rewriter, maps);
-}
-
 namespace {
 struct MergeSiblingsPass : convnd::impl::MergeSiblingsBase<MergeSiblingsPass> {
   void runOnOperation() override {
@@ -212,7 +177,6 @@ struct MergeSiblingsPass : convnd::impl::MergeSiblingsBase<MergeSiblingsPass> {
       for (GenericOp op : findVarying(function))
         if (isPointwise(op))
           joinFinish(rewriter, op);
-      joinParameterMaps(rewriter, findVarying(function));
     });
   }
 };

@@ -66,7 +66,8 @@ LogicalResult convnd::fusePrologue(ImplicitGemmOp gemm,
   std::stable_partition(inputs.begin(), inputs.end(),
                         [&](OpOperand *input) { return input == mapped; });
   for (OpOperand *input : llvm::drop_begin(inputs))
-    parts.prologueExtras.push_back(buildExtra(b, *input, loopRoles));
+    parts.prologueExtras.push_back(buildExtra(
+        b, input->get(), op.getMatchingIndexingMap(input), loopRoles));
 
   ImplicitGemmOp fused = parts.build(b, gemm);
   Block *prologue = b.createBlock(&fused.getPrologues().front());

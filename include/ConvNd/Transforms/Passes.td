@@ -129,8 +129,7 @@ def MergeSiblings : Pass<"convnd-merge-siblings"> {
   let summary = "Lets independent generics share a kernel";
   let description = [{
     Reductions that walk the same tensor become one op with several results, as
-    do the maps of their results. The per-channel factors of several layers are
-    prepared together too. What depends only on constant weights is left alone.
+    do the maps of their results. What depends only on constant weights is left alone.
   }];
 }
 

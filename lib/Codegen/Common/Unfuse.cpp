@@ -7,6 +7,7 @@
 #include "ConvNd/Dialect/ConvNd/Utils/Expr.h"
 #include "ConvNd/Dialect/ConvNd/Utils/Gemm.h"
 #include "ConvNd/Dialect/ConvNd/Utils/Generic.h"
+#include "ConvNd/Dialect/ConvNd/Utils/Overwrites.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
@@ -169,6 +170,54 @@ static void eraseUnused(Operation *first, Operation *last) {
   }
 }
 
+/// Whether a reduction after `op` can index `extra`, and finds it unchanged.
+static bool mayReadAgain(ImplicitGemmOp op, Extra extra) {
+  return getMapBetween(op.getLayout().getResult(), extra.attr) &&
+         llvm::none_of(op.getOutputs(), [&](Value output) {
+           return skipViews(output) == skipViews(extra.value);
+         });
+}
+
+namespace {
+/// How a reduction after a GEMM gets the terms of its combiners: it repeats the
+/// part of the epilogue that leads to them from the outputs and the extras.
+struct Recomputation {
+  explicit Recomputation(Block &epilogue) : epilogue(epilogue) {}
+
+  /// Whether `value` follows from those. If so, this takes in all that it
+  /// needs.
+  bool add(Value value);
+
+  Block &epilogue;
+  /// What holds each value of the epilogue that is in memory.
+  DenseMap<Value, Extra> stored;
+  SetVector<Value> read;
+  SetVector<Operation *> ops;
+  DenseSet<Operation *> lost;
+};
+} // namespace
+
+bool Recomputation::add(Value value) {
+  if (stored.contains(value)) {
+    read.insert(value);
+    return true;
+  }
+  Operation *op = value.getDefiningOp();
+  if (value.getParentBlock() != &epilogue || ops.contains(op))
+    return true;
+  if (!op || op->getNumRegions() || lost.contains(op))
+    return false;
+  size_t numRead = read.size(), numOps = ops.size();
+  if (llvm::all_of(op->getOperands(), [&](Value used) { return add(used); }))
+    return ops.insert(op);
+  while (read.size() > numRead)
+    read.pop_back();
+  while (ops.size() > numOps)
+    ops.pop_back();
+  lost.insert(op);
+  return false;
+}
+
 ImplicitGemmOp convnd::unfuse(Emitter &emitter, ImplicitGemmOp op,
                               Fusion kept) {
   bool movesPrologue = op.getPrologue() && !kept.prologue;
@@ -184,28 +233,37 @@ ImplicitGemmOp convnd::unfuse(Emitter &emitter, ImplicitGemmOp op,
     scratch.push_back(parts.input.value);
   }
 
-  // The reduction reads its terms from the outputs. Those that none holds, or
-  // holds in a narrower type, get an output of their own.
-  Values yielded = op.getBody()->getTerminator()->getOperands();
-  Values terms;
-  SmallVector<unsigned> sources;
+  Values yielded = op.getBody()->getTerminator()->getOperands(), terms;
+  Recomputation again(*op.getBody());
+  LayoutAttr loops = op.getLayout().getResult();
   if (movesCombiners) {
     size_t plain = countPlain(parts.outputs);
     terms.assign(yielded.begin() + plain, yielded.end());
     yielded.truncate(plain);
     parts.outputs.truncate(plain);
+    for (auto [value, output] : llvm::zip_equal(yielded, parts.outputs))
+      if (getMapBetween(loops, output.attr.getLayout()))
+        again.stored.try_emplace(value, toExtra(output));
+    for (auto [value, extra] : llvm::zip_equal(
+             op.getBody()->getArguments().drop_front(), parts.extras))
+      if (mayReadAgain(op, extra))
+        again.stored.try_emplace(value, extra);
+    // The first output gives the loops their extents.
+    again.add(yielded.front());
   }
+  // A term that needs the sums themselves gets an output of its own.
   for (Value term : terms) {
-    if (auto widening = term.getDefiningOp<arith::ExtFOp>())
-      term = widening.getIn();
-    sources.push_back(llvm::find(yielded, term) - yielded.begin());
-    if (sources.back() < yielded.size())
+    if (again.add(term))
       continue;
-    auto [buffer, layout] =
-        allocateLike(emitter, toExtra(parts.outputs.front()), term.getType());
-    yielded.push_back(term);
-    parts.outputs.push_back({buffer, OutputAttr::get(layout)});
-    scratch.push_back(buffer);
+    auto widening = term.getDefiningOp<arith::ExtFOp>();
+    yielded.push_back(widening ? widening.getIn() : term);
+    Extra own = allocateLike(emitter, toExtra(parts.outputs.front()),
+                             yielded.back().getType());
+    parts.outputs.push_back({own.value, OutputAttr::get(own.attr)});
+    scratch.push_back(own.value);
+    again.stored.try_emplace(yielded.back(), own);
+    again.lost.clear();
+    again.add(term);
   }
 
   ImplicitGemmOp bare = parts.build(emitter, op);
@@ -218,16 +276,19 @@ ImplicitGemmOp convnd::unfuse(Emitter &emitter, ImplicitGemmOp op,
         yielded, [&](Value value) { return copies.lookupOrDefault(value); }));
     eraseUnused(nullptr, yield);
 
-    SetVector<unsigned> read(llvm::from_range, sources);
-    SmallVector<Extra> inputs = llvm::map_to_vector(
-        read, [&](unsigned index) { return toExtra(parts.outputs[index]); });
+    SmallVector<Extra> inputs =
+        llvm::map_to_vector(again.read.getArrayRef(), [&](Value value) {
+          return again.stored.at(value);
+        });
     emitCombine(emitter, op, inputs, [&](ValueRange elements) {
-      Values wide;
-      for (auto [term, source] : llvm::zip_equal(terms, sources))
-        wide.push_back(
-            convert(emitter, elements[llvm::find(read, source) - read.begin()],
-                    term.getType()));
-      return getCombiner(op)->lift(emitter, wide);
+      IRMapping mapping;
+      mapping.map(again.read, elements);
+      for (Operation *inner : again.ops)
+        emitter.clone(*inner, mapping);
+      return getCombiner(op)->lift(emitter,
+                                   llvm::map_to_vector(terms, [&](Value term) {
+                                     return mapping.lookupOrDefault(term);
+                                   }));
     });
   }
   for (Value buffer : scratch)

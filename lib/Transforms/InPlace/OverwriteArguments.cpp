@@ -62,9 +62,10 @@ static bool readsInStep(OpOperand &read, Value buffer) {
   if (read.get().getType() != buffer.getType())
     return false;
   if (auto gemm = dyn_cast<ImplicitGemmOp>(read.getOwner())) {
+    // Combiners that become a kernel of their own read the extras again.
     for (auto [i, extra] : llvm::enumerate(gemm.getExtrasMutable()))
       if (&extra == &read)
-        return i >= gemm.getNumPrologueExtras() &&
+        return i >= gemm.getNumPrologueExtras() && !gemm.hasCombiner() &&
                llvm::any_of(gemm.getDestinations(), [&, i = i](auto output) {
                  return output.first->get() == buffer &&
                         output.second ==

@@ -11,6 +11,10 @@ namespace mlir::convnd {
 /// What a prologue or an epilogue reads or writes besides the sums.
 template <typename AttrT>
 struct Described {
+  bool operator==(const Described &other) const {
+    return value == other.value && attr == other.attr;
+  }
+
   Value value;
   AttrT attr;
 };
