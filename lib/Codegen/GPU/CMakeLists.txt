@@ -2,8 +2,11 @@ convnd_passes(Codegen/GPU GemmToGPU)
 
 convnd_library(ConvNdGemmToGPU SOURCES
   Access.cpp
+  BundleSmallOps.cpp
+  BundleToGPU.cpp
   Coefficients.cpp
   Copy.cpp
+  Dependences.cpp
   Direct/Cost.cpp
   Direct/Kernel.cpp
   Direct/Schedule.cpp

@@ -55,6 +55,14 @@ static LogicalResult lowerGemm(GPUEmitter &emitter, ImplicitGemmOp op) {
   return success();
 }
 
+static LogicalResult lowerOp(GPUEmitter &emitter, Operation *op) {
+  if (auto gemm = dyn_cast<ImplicitGemmOp>(op))
+    return lowerGemm(emitter, gemm);
+  if (auto bundle = dyn_cast<BundleOp>(op))
+    return lowerBundle(emitter, bundle);
+  return lowerGeneric(emitter, op);
+}
+
 namespace {
 struct GemmToTiles : convnd::impl::GemmToTilesBase<GemmToTiles> {
   using Base::Base;
@@ -75,16 +83,16 @@ struct GemmToTiles : convnd::impl::GemmToTilesBase<GemmToTiles> {
                                copy.getTarget());
       copy.erase();
     });
-    WalkResult result = getOperation()->walk([&](Operation *op) -> WalkResult {
-      if (!isa<ImplicitGemmOp, ReduceOp, linalg::GenericOp>(op))
+    auto lower = [&](Operation *op) -> WalkResult {
+      if (!isa<ImplicitGemmOp, ReduceOp, BundleOp, linalg::GenericOp>(op))
         return WalkResult::advance();
       GPUEmitter emitter(op, *target);
-      auto gemm = dyn_cast<ImplicitGemmOp>(op);
-      if (failed(gemm ? lowerGemm(emitter, gemm) : lowerGeneric(emitter, op)))
+      if (failed(lowerOp(emitter, op)))
         return WalkResult::interrupt();
       op->erase();
-      return WalkResult::advance();
-    });
+      return WalkResult::skip();
+    };
+    WalkResult result = getOperation()->walk<WalkOrder::PreOrder>(lower);
     if (result.wasInterrupted())
       signalPassFailure();
   }

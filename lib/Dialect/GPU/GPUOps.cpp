@@ -12,7 +12,18 @@ using namespace mlir::convnd;
 #define GET_OP_CLASSES
 #include "ConvNd/Dialect/GPU/GPUOps.cpp.inc"
 
-void ConvNdGPUDialect::initialize() { addOperations<TensorMapOp>(); }
+void ConvNdGPUDialect::initialize() { addOperations<BundleOp, TensorMapOp>(); }
+
+LogicalResult BundleOp::verify() {
+  for (Region &chain : getChains())
+    for (Operation &op : chain.getOps())
+      if (op.getNumResults() ||
+          !llvm::is_contained(
+              {"linalg.generic", "convnd.reduce", "memref.copy"},
+              op.getName().getStringRef()))
+        return emitOpError("cannot hold '") << op.getName() << "'";
+  return success();
+}
 
 LogicalResult TensorMapOp::verify() {
   size_t rank = getExtents().size();

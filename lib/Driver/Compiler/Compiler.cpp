@@ -88,7 +88,10 @@ LogicalResult Compilation::runFrontPipeline() {
     return failure();
   if (failed(checkStraightLine(
           module->lookupSymbol<func::FuncOp>(entry.getName()))) ||
-      failed(run([](OpPassManager &pm) { buildFrontPipeline(pm); })))
+      failed(run([&](OpPassManager &pm) {
+        buildFrontPipeline(pm);
+        backend.buildHostPipeline(pm);
+      })))
     return failure();
   host = module->lookupSymbol<func::FuncOp>(entry.getName());
   return success();

@@ -85,6 +85,8 @@ void convnd::buildGPUToNVVMPipeline(OpPassManager &pm,
 static void buildTensorsToKernels(OpPassManager &pm,
                                   const GPUPipelineOptions &options) {
   buildFrontPipeline(pm);
+  if (getTargetName(options.chip) != "vulkan")
+    pm.addPass(createBundleSmallOps());
   buildGPUKernelPipeline(pm, options, /*tuned=*/true);
 }
 

@@ -14,6 +14,18 @@ defvar kSchedulingOptions = [
   Option<"fastMath", "fast-math", "bool", "false", "Allow TF32">
 ];
 
+def BundleSmallOps : Pass<"convnd-bundle-small-ops"> {
+  let summary = "Lets the ops that take less time than a launch share one";
+  let description = [{
+    In a bufferized function without control flow, gathers small maps,
+    reductions and copies of static sizes into `convnd_gpu.bundle` ops. Those
+    that need only the arguments, such as casts of weights, run first. The others
+    wait until a large op needs them, or until the function returns. What depends
+    only on constant weights is left alone.
+  }];
+  let dependentDialects = ["::mlir::convnd::ConvNdGPUDialect"];
+}
+
 def GemmToTiles : Pass<"convnd-gemm-to-tiles"> {
   let summary = "Replaces convolutions, linalg ops and copies by launches of tile ops";
   let description = [{

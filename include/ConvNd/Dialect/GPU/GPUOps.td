@@ -10,7 +10,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 def ConvNdGPU_Dialect : Dialect {
   let name = "convnd_gpu";
   let cppNamespace = "::mlir::convnd";
-  let summary = "Host-side values that ConvNd's GPU kernels take";
+  let summary = "What ConvNd's GPU kernels need on the host";
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
@@ -46,6 +46,20 @@ def ConvNdGPU_TensorMapOp : Op<ConvNdGPU_Dialect, "tensor_map", [
     `box` $box `element_strides` $element_strides `swizzle` $swizzle_bytes
     attr-dict `:` type($buffer)
   }];
+  let hasVerifier = 1;
+}
+
+def ConvNdGPU_BundleOp : Op<ConvNdGPU_Dialect, "bundle", [
+    NoRegionArguments, NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Small ops that share one launch";
+  let description = [{
+    Each region is a chain of `linalg.generic`, `convnd.reduce` and `memref.copy`
+    ops on static memrefs, which run in order. Chains run at the same time, so
+    none may write what another touches. A chain of several ops gets a single
+    block, with a barrier after each op.
+  }];
+  let regions = (region VariadicRegion<SizedRegion<1>>:$chains);
+  let assemblyFormat = "attr-dict-with-keyword $chains";
   let hasVerifier = 1;
 }
 

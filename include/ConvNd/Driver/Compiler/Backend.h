@@ -60,6 +60,8 @@ public:
   /// The most that one core or multiprocessor can do with products of `type`.
   virtual double getOperationsPerCycle(Type type) const = 0;
 
+  /// Changes a whole bufferized function, before its ops are compiled apart.
+  virtual void buildHostPipeline(OpPassManager &) const {}
   /// Replaces the ops of a bufferized function by launches of kernels.
   virtual void buildKernelPipeline(OpPassManager &pm) const = 0;
   /// Lowers a module that holds only kernels, for `emitBinary`.

@@ -58,6 +58,9 @@ public:
     return double(gpu.scalarOperationsPerCycle);
   }
 
+  void buildHostPipeline(OpPassManager &pm) const override {
+    pm.addPass(createBundleSmallOps());
+  }
   void buildKernelPipeline(OpPassManager &pm) const override {
     buildGPUKernelPipeline(pm, pipeline);
   }

@@ -41,6 +41,9 @@ public:
                            : gpu.scalarOperationsPerCycle);
   }
 
+  void buildHostPipeline(OpPassManager &pm) const override {
+    pm.addPass(createBundleSmallOps());
+  }
   void buildKernelPipeline(OpPassManager &pm) const override {
     buildGPUKernelPipeline(pm, pipeline);
   }

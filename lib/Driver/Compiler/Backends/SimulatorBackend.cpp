@@ -44,6 +44,9 @@ public:
     return simulated->getOperationsPerCycle(type);
   }
 
+  void buildHostPipeline(OpPassManager &pm) const override {
+    simulated->buildHostPipeline(pm);
+  }
   void buildKernelPipeline(OpPassManager &pm) const override {
     simulated->buildKernelPipeline(pm);
   }

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Finds which ops of a bufferized function must stay in order.
+
+#include "Dependences.h"
+
+#include "ConvNd/Dialect/ConvNd/IR/AttributeNames.h"
+#include "ConvNd/Dialect/ConvNd/IR/PackOp.h"
+#include "ConvNd/Dialect/ConvNd/Utils/Gemm.h"
+#include "ConvNd/Dialect/ConvNd/Utils/Overwrites.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::convnd;
+using namespace mlir::convnd::gpugen;
+
+static bool isBuffer(Value value) {
+  return isa<BaseMemRefType>(value.getType());
+}
+
+LogicalResult Dependences::add(Operation *op) {
+  if (isa<memref::AllocOp, memref::DeallocOp, memref::GetGlobalOp,
+          memref::DimOp>(op) ||
+      (op->getNumResults() == 1 &&
+       skipViews(op->getResult(0)) != op->getResult(0)))
+    return success();
+  bool returns = isa<func::ReturnOp>(op);
+  if (!returns && !becomesKernel(op) && !isa<PackOp>(op))
+    return success(op->getNumRegions() == 0 &&
+                   llvm::none_of(op->getOperands(), isBuffer) &&
+                   llvm::none_of(op->getResults(), isBuffer));
+  SetVector<Value> used(llvm::from_range, op->getOperands());
+  getUsedValuesDefinedAbove(op->getRegions(), used);
+  Node &node = nodes[op];
+  node.position = ops.size();
+  ops.push_back(op);
+  // The caller may write a result.
+  for (Value buffer : llvm::make_filter_range(used, isBuffer))
+    (returns || hasEffect<MemoryEffects::Write>(op, buffer) ? node.written
+                                                            : node.read)
+        .push_back(skipViews(buffer));
+  return success();
+}
+
+void Dependences::link() {
+  DenseMap<Value, Operation *> writers;
+  DenseMap<Value, SmallVector<Operation *>> readers;
+  for (Operation *op : ops) {
+    Node &node = nodes[op];
+    for (Value buffer : llvm::concat<Value>(node.read, node.written))
+      if (Operation *writer = writers.lookup(buffer))
+        node.sources.insert(writer);
+    for (Value buffer : node.written) {
+      node.sources.insert_range(std::exchange(readers[buffer], {}));
+      writers[buffer] = op;
+    }
+    for (Value buffer : node.read)
+      readers[buffer].push_back(op);
+  }
+}
+
+void Dependences::markVarying(func::FuncOp function) {
+  DenseSet<Value> varying(llvm::from_range, nodes[ops.back()].written);
+  for (BlockArgument argument : function.getArguments())
+    if (!function.getArgAttr(argument.getArgNumber(), kConstantAttrName))
+      varying.insert(argument);
+  // The second round finds the fills that reductions start from.
+  for ([[maybe_unused]] int round : llvm::seq(2)) {
+    for (Operation *op : ops) {
+      Node &node = nodes[op];
+      node.isVarying =
+          llvm::any_of(llvm::concat<Value>(node.read, node.written),
+                       [&](Value buffer) { return varying.contains(buffer); });
+      if (node.isVarying)
+        varying.insert_range(node.written);
+    }
+  }
+}
+
+std::optional<Dependences> Dependences::get(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return std::nullopt;
+  Dependences found;
+  for (Operation &op : function.front())
+    if (failed(found.add(&op)))
+      return std::nullopt;
+  found.link();
+  found.markVarying(function);
+  return found;
+}
+
+void Dependences::sort(MutableArrayRef<Operation *> some) const {
+  llvm::sort(some, [&](Operation *a, Operation *b) {
+    return nodes.at(a).position < nodes.at(b).position;
+  });
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Finds which ops of a bufferized function must stay in order.
+
+#ifndef CONVND_LIB_CODEGEN_GPU_DEPENDENCES_H
+#define CONVND_LIB_CODEGEN_GPU_DEPENDENCES_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::convnd::gpugen {
+
+/// An op that touches part of a buffer counts as touching all of it.
+class Dependences {
+public:
+  /// Gives nothing if the function has control flow or calls.
+  static std::optional<Dependences> get(func::FuncOp function);
+
+  /// The ops that touch buffers, and then the return.
+  ArrayRef<Operation *> getOps() const { return ops; }
+  /// The earlier ops that `op` must follow, not counting indirect ones.
+  ArrayRef<Operation *> getSources(Operation *op) const {
+    return nodes.at(op).sources.getArrayRef();
+  }
+  /// Whether `op` runs on every call, as opposed to preparing weights.
+  bool isVarying(Operation *op) const { return nodes.at(op).isVarying; }
+  /// Restores the order that the function had.
+  void sort(MutableArrayRef<Operation *> some) const;
+
+private:
+  struct Node {
+    size_t position = 0;
+    SmallVector<Value> read, written;
+    llvm::SmallSetVector<Operation *, 4> sources;
+    bool isVarying = false;
+  };
+
+  LogicalResult add(Operation *op);
+  void link();
+  void markVarying(func::FuncOp function);
+
+  SmallVector<Operation *> ops;
+  DenseMap<Operation *, Node> nodes;
+};
+
+} // namespace mlir::convnd::gpugen
+
+#endif // CONVND_LIB_CODEGEN_GPU_DEPENDENCES_H
