@@ -1,3 +1,4 @@
 add_subdirectory(ConvNdToLinalg)
 add_subdirectory(ConvToGemm)
+add_subdirectory(QuantToConvNd)
 add_subdirectory(ToConvNd)

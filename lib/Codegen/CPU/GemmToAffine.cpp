@@ -10,6 +10,7 @@
 #include "ConvNd/Codegen/CPU/Schedule.h"
 #include "ConvNd/Codegen/Common/ScheduleParameters.h"
 #include "ConvNd/Codegen/Common/Unfuse.h"
+#include "ConvNd/Dialect/ConvNd/Utils/SmallCasts.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -154,6 +155,10 @@ struct GemmToAffine : convnd::impl::GemmToAffineBase<GemmToAffine> {
       op.erase();
     });
     lowerReduceOps(getOperation(), *target);
+    getOperation()->walk([](Operation *op) {
+      if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
+        roundByAdding(op);
+    });
   }
 };
 } // namespace

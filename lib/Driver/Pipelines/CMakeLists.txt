@@ -18,6 +18,7 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdImport
   ConvNdInPlace
   ConvNdInterpreter
+  ConvNdQuantToConvNd
   ConvNdToLinalg
   ConvNdTraining
   ConvNdTransforms

@@ -4,6 +4,7 @@
 #include "ConvNd/Driver/Pipelines/FrontPipeline.h"
 #include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
+#include "ConvNd/Conversion/QuantToConvNd/Passes.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
 #include "ConvNd/Interpreter/Passes.h"
 #include "ConvNd/Transforms/InPlace/Passes.h"
@@ -24,6 +25,7 @@ static void addCleanup(OpPassManager &pm) {
 }
 
 void convnd::buildInlinerPipeline(OpPassManager &pm) {
+  pm.addPass(createQuantToConvNd());
   pm.addPass(createCheckInput());
   pm.addPass(createSymbolDCEPass());
   pm.addPass(createInlinerPass({}, [](OpPassManager &callable) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// The passes that bring TOSA, StableHLO and memrefs to the front pipeline.
+// The passes that bring other dialects and memrefs to the front pipeline.
 
 #include "ConvNd/Driver/Pipelines/ImportPipeline.h"
+#include "ConvNd/Conversion/QuantToConvNd/Passes.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
 #include "ConvNd/Transforms/Passes.h"
 
@@ -15,8 +16,9 @@ bool convnd::needsImport(Operation *root) {
         function && hasBufferSignature(function))
       return WalkResult::interrupt();
     StringRef dialect = op->getName().getDialectNamespace();
-    return dialect == "tosa" || isStableHLO(op) ? WalkResult::interrupt()
-                                                : WalkResult::advance();
+    return dialect == "quant" || dialect == "tosa" || isStableHLO(op)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
   });
   return walk.wasInterrupted();
 }
@@ -24,7 +26,10 @@ bool convnd::needsImport(Operation *root) {
 void convnd::buildImportPipeline(OpPassManager &pm) {
   pm.addPass(createBuffersToTensors());
   pm.addPass(createStableHLOToConvNd());
+  pm.addPass(createStripQuantTypes());
   pm.addPass(createTosaToConvNd());
+  // Any pass that folds would drop a quant.qcast that is dequantised again.
+  pm.addPass(createQuantToConvNd());
   pm.addPass(createLowerTosa());
   pm.addPass(createCanonicalize());
 }
@@ -32,6 +37,7 @@ void convnd::buildImportPipeline(OpPassManager &pm) {
 void convnd::registerImportPipeline() {
   PassPipelineRegistration<>(
       "convnd-import-pipeline",
-      "Turns TOSA, StableHLO and memrefs into convnd and linalg on tensors",
+      "Turns TOSA, StableHLO, quantised types and memrefs into convnd and "
+      "linalg on tensors",
       buildImportPipeline);
 }

@@ -10,6 +10,7 @@
 #include "ConvNd/Codegen/GPU/Passes.h"
 #include "ConvNd/Conversion/ConvNdToLinalg/Passes.h"
 #include "ConvNd/Conversion/ConvToGemm/Passes.h"
+#include "ConvNd/Conversion/QuantToConvNd/Passes.h"
 #include "ConvNd/Conversion/ToConvNd/Passes.h"
 #include "ConvNd/Dialect/ConvNd/IR/Attributes.h"
 #include "ConvNd/Dialect/ConvNd/IR/Bufferization.h"
@@ -77,6 +78,7 @@ void convnd::registerPassesAndPipelines() {
   registerInPlacePasses();
   registerInterpreterPasses();
   registerLowerConvsPasses();
+  registerQuantToConvNdPasses();
   registerToConvNdPasses();
   registerTrainingPasses();
   registerTuningPasses();

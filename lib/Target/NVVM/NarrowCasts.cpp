@@ -3,6 +3,7 @@
 // layers.
 
 #include "ConvNd/Dialect/ConvNd/Utils/Expr.h"
+#include "ConvNd/Dialect/ConvNd/Utils/SmallCasts.h"
 #include "ConvNd/Target/NVVM/Passes.h"
 #include "FloatBits.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -66,52 +67,6 @@ static void truncateByInstruction(arith::TruncFOp op) {
   op.erase();
 }
 
-static bool isWholeConstant(Value value) {
-  while (auto broadcast = value.getDefiningOp<vector::BroadcastOp>())
-    value = broadcast.getSource();
-  APFloat constant(0.0F);
-  return matchPattern(value, m_ConstantFloat(&constant)) &&
-         constant.isInteger();
-}
-
-/// A value that rounds to `value`, if that is a rounding and then clamps by
-/// whole numbers.
-static Value skipRounding(OpBuilder &b, Value value) {
-  if (auto round = value.getDefiningOp<math::RoundEvenOp>())
-    return round.getOperand();
-  Operation *clamp = value.getDefiningOp();
-  if (!isa_and_nonnull<arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp,
-                       arith::MinNumFOp>(clamp) ||
-      !isWholeConstant(clamp->getOperand(1)))
-    return {};
-  Value operand = skipRounding(b, clamp->getOperand(0));
-  if (!operand)
-    return {};
-  Operation *copy = b.clone(*clamp);
-  copy->setOperand(0, operand);
-  return copy->getResult(0);
-}
-
-/// Adding 1.5 * 2^23 rounds, and leaves the integer in the low bits. The two
-/// conversions that it replaces each issue at an eighth of an addition's rate.
-static void roundByAdding(Operation *cast) {
-  Value value = cast->getOperand(0);
-  Type type = cast->getResult(0).getType();
-  ImplicitLocOpBuilder b(cast->getLoc(), cast);
-  if (!getElementTypeOrSelf(value).isF32() ||
-      getElementTypeOrSelf(type).getIntOrFloatBitWidth() > 16 ||
-      !(value = skipRounding(b, value)))
-    return;
-  Value anchor = createScalarOrSplatConstant(b, b.getLoc(), value.getType(),
-                                             APFloat(0x1.8p23F));
-  auto vector = dyn_cast<VectorType>(type);
-  Value bits = arith::BitcastOp::create(
-      b, vector ? Type(vector.clone(b.getI32Type())) : b.getI32Type(),
-      arith::AddFOp::create(b, value, anchor));
-  cast->replaceAllUsesWith(arith::TruncIOp::create(b, type, bits));
-  cast->erase();
-}
-
 /// Widens 16-bit floats from the words that hold their pairs. LLVM would round
 /// each to 16 bits alone, at an eighth of the rate, and move the upper bf16
 /// down before it shifts it up.
@@ -147,9 +102,12 @@ struct NarrowCasts : convnd::impl::NarrowCastsBase<NarrowCasts> {
   using Base::Base;
 
   void runOnOperation() final {
+    // A conversion issues at an eighth of an addition's rate.
     getOperation()->walk([&](Operation *op) {
       if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
         roundByAdding(op);
+      else if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))
+        widenByAdding(op);
       else if (auto extend = dyn_cast<arith::ExtFOp>(op))
         widenFromPairs(extend);
       else if (auto truncate = dyn_cast<arith::TruncFOp>(op);

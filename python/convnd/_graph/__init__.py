@@ -17,6 +17,7 @@ from .gradients import max_pool_indices, pool_gradient, resize_gradient
 from .graph import Graph, Module
 from .lookups import gather, gather_elements, index, pad, slice_axis
 from .products import conv, conv_filter_gradient, conv_transpose, matmul
+from .quantized import Uniform, dequantize, quantize
 from .reductions import (
     batch_norm,
     group_norm,
@@ -42,6 +43,7 @@ __all__ = [
     "Module",
     "Scalar",
     "Tensor",
+    "Uniform",
     "apply",
     "batch_norm",
     "before_reshape",
@@ -52,6 +54,7 @@ __all__ = [
     "conv_filter_gradient",
     "conv_transpose",
     "convert",
+    "dequantize",
     "dtype_of",
     "gather",
     "gather_elements",
@@ -74,6 +77,7 @@ __all__ = [
     "pool",
     "pool_gradient",
     "product",
+    "quantize",
     "reduce",
     "reshape",
     "resize",

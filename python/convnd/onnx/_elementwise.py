@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-"""Elementwise ops, casts and quantisation."""
+"""Elementwise ops and casts."""
 
 import math
 import operator
@@ -7,13 +7,12 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-import numpy as np
 import onnx
 
 from .. import _graph as G
 from .._graph import Scalar
 from .._graph import scalar as S
-from ._node import Node, Unsupported, element_type, handles
+from ._node import Node, element_type, handles
 
 _MATH = "Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Expm1 Log Log1p Sin Sinh Sqrt Tan Tanh"
 _LARGEST_F8 = {"f8E4M3FN": 448.0, "f8E5M2": 57344.0}
@@ -142,7 +141,7 @@ def _clip(node: Node) -> G.Tensor:
     return G.apply(S.clamp, node[0], *bounds)
 
 
-def _saturate(x: Scalar, dtype: G.DType, node: Node) -> Scalar:
+def saturate(x: Scalar, dtype: G.DType, node: Node) -> Scalar:
     if dtype in _LARGEST_F8 and node.attribute("saturate", 1):
         return S.clamp(x, -_LARGEST_F8[dtype], _LARGEST_F8[dtype])
     return x
@@ -154,59 +153,4 @@ def _cast(node: Node) -> G.Tensor:
     if isinstance(to, str):
         to = onnx.TensorProto.DataType.Value(to)
     dtype = node[1].dtype if to is None else element_type(to)
-    return x if dtype == x.dtype else G.apply(lambda v: _saturate(v, dtype, node), x, dtype=dtype)
-
-
-def quantize(x: Scalar, zero: Scalar | float, dtype: G.DType) -> Scalar:
-    """Rounds what has already been divided by its scale."""
-    limits = np.iinfo(G.numpy_dtype(dtype))
-    return S.clamp(S.round_even(x) + zero, int(limits.min), int(limits.max))
-
-
-def _parameter(node: Node, index: int, x: G.Tensor) -> G.Tensor | float:
-    """A scale or a zero point: for the tensor, for each slice along an axis, or for each block."""
-    value = node.operand(index) if node.has(index) else 0
-    if not isinstance(value, G.Tensor):
-        return value
-    if G.product(value.shape) == 1:
-        return G.reshape(value, [])
-    axis, block = x.axis(node.attribute("axis", 1)), node.attribute("block_size", 0)
-    if not block:
-        return value.per_channel(x.rank, axis)
-    blocks = G.tabulate(x.graph, [x.shape[axis]], lambda _, at: at[0] / block, "i64")
-    return G.gather(value, blocks, axis)
-
-
-@handles("QuantizeLinear")
-def _quantize(node: Node) -> G.Tensor:
-    x, code = node[0], node.attribute("output_dtype") or onnx.TensorProto.UINT8
-    dtype = node[2].dtype if node.has(2) else element_type(code)
-    precision = element_type(node.attribute("precision")) if node.attribute("precision") else ""
-    if not G.is_float(precision := precision or node[1].dtype):
-        raise Unsupported("an integer scale")
-
-    def element(v: Scalar, scale: Scalar | float, zero: Scalar | float) -> Scalar:
-        v = (v.to("f32") / scale).to(precision).to("f32")
-        return _saturate(v + zero, dtype, node) if G.is_float(dtype) else quantize(v, zero, dtype)
-
-    return G.apply(element, x, _parameter(node, 1, x), _parameter(node, 2, x), dtype=dtype)
-
-
-@handles("DequantizeLinear")
-def _dequantize(node: Node) -> G.Tensor:
-    x, code = node[0], node.attribute("output_dtype")
-    scale, zero = _parameter(node, 1, x), _parameter(node, 2, x)
-    dtype = element_type(code) if code else node[1].dtype
-    return G.apply(lambda v, s, z: (v.to("f32") - z) * s, x, scale, zero, dtype=dtype)
-
-
-@handles("DynamicQuantizeLinear")
-def _quantize_dynamically(node: Node) -> list[G.Tensor]:
-    x = node[0]
-    low, high = (G.reduce(kind, x, range(x.rank)) for kind in ("min", "max"))
-    low = G.apply(S.minimum, low, 0)
-    span = G.apply(S.relu, high) - low
-    scale = G.apply(lambda v: S.where(v > 0, v / 255, 1), span)
-    zero = G.apply(lambda v, s: quantize(-v / s, 0, "ui8"), low, scale, dtype="ui8")
-    y = G.apply(lambda v, s, z: quantize(v / s, z, "ui8"), x, scale, zero, dtype="ui8")
-    return [y, scale, zero]
+    return x if dtype == x.dtype else G.apply(lambda v: saturate(v, dtype, node), x, dtype=dtype)

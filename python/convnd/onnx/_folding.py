@@ -29,7 +29,7 @@ _NEVER = ("Constant", "ConstantOfShape", "Expand", "Identity", "Range", "Shape",
 _GROWING = ("Pad", "Tile")
 # Layers, which compute no shapes. ONNX's reference has faults in them, and ignores older opsets.
 _LAYERS = re.compile(
-    "Conv|Pool|Normalization|LRN|Softmax|Resize|Upsample|Quantize|QLinear|Integer|PRelu|Dropout"
+    "Conv|Pool|Normalization|LRN|Softmax|Resize|Upsample|[Qq]uantize|QLinear|QGemm|Integer|PRelu|Dropout"
     "|SumSquare"
 )
 

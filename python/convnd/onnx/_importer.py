@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from .. import _graph as G
-from . import _einsum, _elementwise, _reductions, _resize, _shapes, _windows  # noqa: F401
+from . import _einsum, _qoperators, _reductions, _resize, _shapes  # noqa: F401
 from ._folding import MAX_ELEMENTS, fold
 from ._node import HANDLERS, Array, Node, NotKnown, Unsupported, Value, element_type, to_tensor
 from ._reading import DAMAGE, plain, read_tensor, shorten
@@ -49,6 +49,14 @@ class Input:
     code: int
     shape: tuple[int | None, ...] | None
 
+    @staticmethod
+    def of(name: str, type_: onnx.TypeProto) -> "Input":
+        """What is no tensor has the code 0."""
+        tensor = type_.tensor_type
+        dims = (d.dim_value if d.HasField("dim_value") else -1 for d in tensor.shape.dim)
+        shape = tuple(None if e < 0 else e for e in dims) if tensor.HasField("shape") else None
+        return Input(name, tensor.elem_type, shape)
+
     def check(self, shape: Sequence[int]) -> None:
         declared = self.shape if self.shape is not None else [None] * len(shape)
         fits = all(a in (None, b) and b >= 0 for a, b in zip(declared, shape, strict=False))
@@ -58,21 +66,18 @@ class Input:
                 shorten(f"input {self.name!r} must have shape [{wanted}], not {list(shape)}")
             )
 
-    def with_shape(self, shape: Sequence[int]) -> "Input":
-        self.check(shape)
-        return Input(self.name, self.code, tuple(map(operator.index, shape)))
+    def with_shape(self, shape: Sequence[int | None]) -> "Input":
+        """An extent of None stays as it is declared."""
+        declared = self.shape if self.shape and len(self.shape) == len(shape) else shape
+        extents = [a if b is None else operator.index(b) for a, b in zip(declared, shape, strict=True)]
+        self.check([extent or 0 for extent in extents])
+        return Input(self.name, self.code, tuple(extents))
 
 
 def inputs_of(model: onnx.ModelProto) -> list[Input]:
     """Inputs with an initializer count as weights."""
-    weights, found = {tensor.name for tensor in model.graph.initializer}, []
-    for value in model.graph.input:
-        type_ = value.type.tensor_type
-        dims = (d.dim_value if d.HasField("dim_value") else -1 for d in type_.shape.dim)
-        shape = tuple(None if e < 0 else e for e in dims) if type_.HasField("shape") else None
-        if value.name not in weights:
-            found.append(Input(value.name, type_.elem_type, shape))
-    return found
+    weights = {tensor.name for tensor in model.graph.initializer}
+    return [Input.of(v.name, v.type) for v in model.graph.input if v.name not in weights]
 
 
 def _all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
@@ -82,11 +87,11 @@ def _all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
             yield from _all_nodes(attribute.g)
 
 
-def _is_known(node: onnx.NodeProto) -> bool:
-    return node.domain in _DOMAINS and (node.op_type in HANDLERS or node.op_type == "If")
+def op_name(node: onnx.NodeProto) -> str:
+    return node.op_type if node.domain in _DOMAINS else f"{node.domain}.{node.op_type}"
 
 
-class _Importer:
+class Importer:
     def __init__(self, model: onnx.ModelProto) -> None:
         self.graph = G.Graph()
         self.opset = next((o.version for o in model.opset_import if o.domain in _DOMAINS), 1)
@@ -100,10 +105,12 @@ class _Importer:
         self.dynamic = False
         self.needs: NeedsInputs | None = None
         self.unsupported = Counter(
-            plain(node.op_type if node.domain in _DOMAINS else f"{node.domain}.{node.op_type}")
-            for node in _all_nodes(model.graph)
-            if not _is_known(node)
+            plain(op_name(node)) for node in _all_nodes(model.graph) if not self.is_known(node)
         )
+
+    @staticmethod
+    def is_known(node: onnx.NodeProto) -> bool:
+        return op_name(node) in HANDLERS or op_name(node) == "If"
 
     def add_input(self, given: Input) -> None:
         shape = given.shape
@@ -146,7 +153,7 @@ class _Importer:
 
     def visit(self, proto: onnx.NodeProto) -> Sequence[Value | None]:
         inputs = [self.look_up(name) if name else None for name in proto.input]
-        if not _is_known(proto) or sum(x is not None for x in inputs) < sum(map(bool, proto.input)):
+        if not self.is_known(proto) or sum(x is not None for x in inputs) < sum(map(bool, proto.input)):
             return []
         self.graph.location = shorten(str(proto.name or next(iter(proto.output), "")))
         title = f"{proto.op_type} {self.graph.location!r}"
@@ -158,7 +165,7 @@ class _Importer:
             # The checker refuses deprecated ops, which models still hold.
             if not proto.domain and proto.op_type not in ("GroupNormalization", "Upsample"):
                 onnx.checker.check_node(proto, self.context)
-            results = fold(node) or HANDLERS[proto.op_type](node)
+            results = fold(node) or HANDLERS[op_name(proto)](node)
             return results if isinstance(results, Sequence) else [results]
         except Unsupported as error:
             self.unsupported[f"{proto.op_type} with {error}"] += 1
@@ -176,12 +183,12 @@ class _Importer:
 
 def translate(
     model: onnx.ModelProto,
-    shapes: Mapping[str, Sequence[int]],
+    shapes: Mapping[str, Sequence[int | None]],
     pinned: Mapping[str, Array],
     embed_weights: bool = False,
 ) -> G.Module:
     """`@main` takes the model's inputs, except those whose elements are `pinned`."""
-    importer, inputs = _Importer(model), inputs_of(model)
+    importer, inputs = Importer(model), inputs_of(model)
     for name in shapes.keys() - {given.name for given in inputs}:
         known = plain(str([given.name for given in inputs]))
         raise ValueError(f"no input is named {name!r}; there are {known}")

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from .. import _graph as G
 from .._graph import Scalar
 from .._graph import scalar as S
-from ._elementwise import quantize
 from ._node import Node, handles, static
+from ._quantization import round_to
 
 
 class _Window:
@@ -71,7 +71,7 @@ def _requantize(
     dtype = node[7].dtype
     factor = G.apply(lambda x, w, y: x * w / y, x_scale, w_scale, node.operand(6), dtype="f32")
     return G.apply(
-        lambda v, f, z: quantize(v * f, z, dtype), sums, factor, node.operand(7), dtype=dtype
+        lambda v, f, z: round_to(v * f, z, dtype), sums, factor, node.operand(7), dtype=dtype
     )
 
 
@@ -85,8 +85,8 @@ def _conv_integer(node: Node) -> G.Tensor:
     return _convolve(node, node[0], node[1], None, (_zero_point(node, 2), _zero_point(node, 3)))
 
 
-@handles("QLinearConv")
-def _qlinear_conv(node: Node) -> G.Tensor:
+def convolve_quantized(node: Node) -> G.Tensor:
+    """A QLinearConv whose scales and zero points may be known only at run time."""
     zero_points = _zero_point(node, 2), _zero_point(node, 5)
     sums = _convolve(node, node[0], node[3], node.optional(8), zero_points)
     return _requantize(node, sums, node.operand(1), node[4].per_channel(sums.rank))
@@ -160,8 +160,8 @@ def _matmul_integer(node: Node) -> G.Tensor:
     return _multiply_integers(node[0], node[1], _zero_point(node, 2), _zero_point(node, 3))
 
 
-@handles("QLinearMatMul")
-def _qlinear_matmul(node: Node) -> G.Tensor:
+def multiply_quantized(node: Node) -> G.Tensor:
+    """A QLinearMatMul of any shapes and parameters."""
     sums = _multiply_integers(node[0], node[3], _zero_point(node, 2), _zero_point(node, 5))
     a_scale = node[1]
     return _requantize(node, sums, a_scale.unsqueeze([1] * (a_scale.rank == 1)), node[4])

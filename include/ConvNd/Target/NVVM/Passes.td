@@ -64,9 +64,9 @@ def DropCompileTimes : Pass<"convnd-drop-compile-times", "::mlir::ModuleOp"> {
 def NarrowCasts : Pass<"convnd-nvvm-narrow-casts", "::mlir::gpu::GPUModuleOp"> {
   let summary = "Makes casts to 8 and 16 bits cheap on NVIDIA chips";
   let description = [{
-    Rounds an f32 to a small integer by one addition, and converts pairs of f32
-    to f8 by the chip's instruction. Floats of 16 bits stay in pairs until they
-    are widened. Every result stays the same.
+    Converts between an f32 and a small integer by one addition, and pairs of
+    f32 to f8 by the chip's instruction. Floats of 16 bits stay in pairs until
+    they are widened. Every result stays the same.
   }];
   let options = [
     Option<"hasFloat8", "has-f8", "bool", "false",

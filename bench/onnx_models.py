@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Times quantised ONNX models and a text-to-speech one, beside ONNX Runtime and OpenVINO.
+
+The sides take turns, and each one's best round counts.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import convnd.onnx
+import numpy as np
+import onnxruntime
+import torch
+from onnxruntime import quantization
+
+from .models import routes
+from .models.networks import Network
+
+_CLASSIFIERS = ("resnet50", "mobilenetv2_100")
+_PIPER = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+# Piper's inputs, from a few words to a long sentence.
+_LENGTHS = (41, 87, 133, 211)
+
+
+class _Images(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, images: torch.Tensor) -> None:
+        self._feeds = iter([{"x": images.numpy()}])
+
+    def get_next(self) -> Any:
+        return next(self._feeds, None)
+
+
+def export(name: str, images: torch.Tensor, folder: Path) -> tuple[Path, Path]:
+    """Writes a model of timm in f32, and as ONNX Runtime quantises it."""
+    import timm
+
+    floats, integers = folder / f"{name}.onnx", folder / f"{name}.int8.onnx"
+    if not integers.exists():
+        model = Network(partial(timm.create_model, name), (), ()).build()
+        torch.onnx.export(model, (images,), floats, input_names=["x"], dynamo=False)
+        quantization.quantize_static(
+            floats,
+            integers,
+            _Images(images),
+            per_channel=True,
+            activation_type=quantization.QuantType.QUInt8,
+        )
+    return floats, integers
+
+
+def _time_in_turn(calls: Mapping[str, Callable[[], object]], seconds: float) -> dict[str, float]:
+    """In ms. A turn has several calls, since the first finds another side's data in the caches."""
+    best, end = dict.fromkeys(calls, np.inf), time.perf_counter() + seconds
+    while time.perf_counter() < end or np.inf in best.values():
+        for name, call in calls.items():
+            # The threads of the side before go on spinning for a while.
+            time.sleep(0.25 * (torch.get_num_threads() > 1))
+            for _ in range(3):
+                start = time.perf_counter()
+                call()
+                best[name] = min(best[name], (time.perf_counter() - start) * 1e3)
+    return best
+
+
+def _report(title: str, times: Mapping[str, float]) -> None:
+    ours, *others = times
+    ratios = (f"{name} {times[name]:.2f} ms ({times[name] / times[ours]:.2f}x)" for name in others)
+    print(f"{title}: {times[ours]:.2f} ms; {', '.join(ratios)}", flush=True)
+
+
+def _time_classifier(name: str, options: argparse.Namespace, folder: Path) -> None:
+    images = torch.randn(1, 3, 224, 224, generator=torch.Generator().manual_seed(0))
+    floats, integers = export(name, images, folder)
+    for chip in options.chips:
+        runs: dict[str, routes.Run] = {"convnd": convnd.onnx.load(integers, chip=chip)}
+        if chip == "native":
+            for peer in options.peers:
+                runs[peer] = routes.prepare(peer, torch.nn.Module(), images, integers)
+        else:
+            runs["convnd in f32"] = convnd.onnx.load(floats, chip=chip)
+        ours, *others = (run(images) for run in runs.values())
+        error = max((ours - other).norm() / other.norm() for other in others)
+        calls = {side: partial(run, images) for side, run in runs.items()}
+        _report(f"{name}, int8, {chip}, error {error:.3f}", _time_in_turn(calls, options.seconds))
+
+
+def _time_piper(options: argparse.Namespace) -> None:
+    from huggingface_hub import hf_hub_download
+
+    path, settings = hf_hub_download(*_PIPER), onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = torch.get_num_threads()
+    sides = {"convnd": convnd.onnx.load(path), "onnxruntime": onnxruntime.InferenceSession(path, settings)}
+    totals, random = dict.fromkeys(sides, 0.0), np.random.default_rng(0)
+    for length in _LENGTHS:
+        # Letters, with the pad that Piper puts between them, and no noise.
+        ids = random.integers(14, 39, (1, length)) * (np.arange(length) % 2 == 0)
+        feeds = {"input": ids, "input_lengths": np.array([length]), "scales": np.array([0, 1, 0], "f")}
+        calls = {name: partial(side.run, None, feeds) for name, side in sides.items()}
+        np.testing.assert_allclose(*(call()[0] for call in calls.values()), atol=2e-3)
+        for name, best in _time_in_turn(calls, options.seconds / 2).items():
+            totals[name] += best
+    _report(f"piper, f32, {len(_LENGTHS)} sentences", totals)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python3 -m bench.onnx_models", description=__doc__)
+    add, models, peers = parser.add_argument, [*_CLASSIFIERS, "piper"], ["onnxruntime", "openvino"]
+    add("--models", nargs="+", choices=models, default=models)
+    add("--peers", nargs="+", choices=peers, default=peers, help="for the quantised models")
+    add(
+        "--chips",
+        nargs="+",
+        default=["native", "x86-64-v3"],
+        help="code for another chip than native is compared with ConvNd's own in f32",
+    )
+    add("--seconds", type=float, default=4, help="timing budget of each row")
+    add("--folder", type=Path, help="keep the exported models here")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    onnxruntime.set_default_logger_severity(3)
+    torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS", len(os.sched_getaffinity(0)))))
+    print(f"{torch.get_num_threads()} threads; each ratio is the other side's time over ours")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in options.models:
+            if name == "piper":
+                _time_piper(options)
+            else:
+                _time_classifier(name, options, options.folder or Path(folder))
+
+
+if __name__ == "__main__":
+    main()
