@@ -3,6 +3,7 @@
 
 #include "Intrinsic.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -91,6 +92,31 @@ static float flush(float x) {
   return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
 }
 
+/// As every conversion of PTX to an integer, it saturates and takes NaN to 0.
+static void roundToWord(Lane *lane) {
+  double whole = std::nearbyint(lane->call->get<float>(0));
+  lane->call->set(int32_t(
+      std::isnan(whole) ? 0 : std::clamp<double>(whole, INT32_MIN, INT32_MAX)));
+}
+
+template <typename Byte>
+static void packBytes(Lane *lane) {
+  auto word = lane->call->get<uint32_t>(2);
+  for (unsigned operand : {0, 1})
+    word = word << 8 |
+           uint8_t(std::clamp<int32_t>(lane->call->get<int32_t>(operand),
+                                       std::numeric_limits<Byte>::min(),
+                                       std::numeric_limits<Byte>::max()));
+  lane->call->set(word);
+}
+
+static void permuteBytes(Lane *lane) {
+  Call &call = *lane->call;
+  uint64_t bytes = uint64_t(call.get<uint32_t>(1)) << 32 | call.get<uint32_t>(0);
+  for (unsigned byte = 0; byte < 4; ++byte)
+    call.set(uint8_t(bytes >> (call.get<uint32_t>(2) >> 4 * byte & 7) * 8), byte);
+}
+
 static std::vector<Intrinsic> listIntrinsics() {
   constexpr auto lane = Intrinsic::Scope::Lane, warp = Intrinsic::Scope::Warp,
                  barrier = Intrinsic::Scope::Barrier;
@@ -109,6 +135,10 @@ static std::vector<Intrinsic> listIntrinsics() {
       {"llvm.nvvm.barrier.cta.sync.aligned", barrier, nullptr},
       {"mov.b", lane,
        [](Lane *self) { self->call->set(self->call->get<int64_t>(0)); }},
+      {"cvt.rni.s32.f32", lane, roundToWord},
+      {"cvt.pack.sat.s8", lane, packBytes<int8_t>},
+      {"cvt.pack.sat.u8", lane, packBytes<uint8_t>},
+      {"prmt.b32", lane, permuteBytes},
       {"llvm.nvvm.ex2.approx.ftz", lane,
        [](Lane *self) {
          self->call->set(flush(std::exp2(self->call->get<float>(0))));

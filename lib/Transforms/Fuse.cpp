@@ -91,6 +91,16 @@ static bool paysToFuse(OpOperand *operand) {
   return addedOperations < kOperationsPerByte * savedBytes;
 }
 
+/// Whether `op` makes bytes of a GEMM's sums. Were it merged into an op that
+/// joins another GEMM, as a residual sum does, the sums would be stored.
+static bool requantizes(linalg::GenericOp op) {
+  return getElementTypeOrSelf(op->getResult(0)).isInteger(8) &&
+         llvm::any_of(op.getInputs(), [](Value input) {
+           return isPrivateGemmResult(input) &&
+                  getElementTypeOrSelf(input).isInteger(32);
+         });
+}
+
 /// Leaves the ops that could still join an epilogue in one piece: neither
 /// repeated in several readers nor merged into a reduction or a gather.
 static bool keepsEpilogues(OpOperand *operand) {
@@ -101,7 +111,8 @@ static bool keepsEpilogues(OpOperand *operand) {
   bool isFree = llvm::hasSingleElement(*producer.getBody()) &&
                 llvm::none_of(producer.getInputs(), isPrivateGemmResult);
   return (isFree || (llvm::all_equal(producer->getUsers()) &&
-                     canBeEpilogue(producer) && canBeEpilogue(consumer))) &&
+                     canBeEpilogue(producer) && canBeEpilogue(consumer) &&
+ !requantizes(producer))) &&
          paysToFuse(operand);
 }
 

@@ -12,6 +12,7 @@ convnd_library(ConvNdGemmToAffine SOURCES
   Conv/MicroKernel.cpp
   Conv/Prefetch.cpp
   Conv/ResultTile.cpp
+  Conv/Rounding.cpp
   Conv/Tasks.cpp
   Conv/Winograd.cpp
   GemmToAffine.cpp

@@ -10,7 +10,6 @@
 #include "ConvNd/Codegen/CPU/Schedule.h"
 #include "ConvNd/Codegen/Common/ScheduleParameters.h"
 #include "ConvNd/Codegen/Common/Unfuse.h"
-#include "ConvNd/Dialect/ConvNd/Utils/SmallCasts.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -155,9 +154,9 @@ struct GemmToAffine : convnd::impl::GemmToAffineBase<GemmToAffine> {
       op.erase();
     });
     lowerReduceOps(getOperation(), *target);
-    getOperation()->walk([](Operation *op) {
+    getOperation()->walk([&](Operation *op) {
       if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
-        roundByAdding(op);
+        shortenRounding(op, *target);
     });
   }
 };

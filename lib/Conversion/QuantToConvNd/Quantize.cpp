@@ -93,96 +93,122 @@ static std::optional<Uniform> findIntegers(Term term) {
   return source;
 }
 
-/// Reads the sum of `terms`, in f32 and in units of `scale`.
+/// Reads `sum of terms / scale + offset`, in f32.
 static Elementwise::Reader readSum(ImplicitLocOpBuilder &b, Elementwise &result,
-                                   ArrayRef<Term> terms, double scale) {
+                                   ArrayRef<Term> terms, double scale,
+                                   double offset) {
   Type f32 = b.getF32Type();
   SmallVector<std::pair<Elementwise::Reader, Elementwise::Reader>> products;
-  SmallVector<Elementwise::Reader> addends;
-  double offset = 0;
   for (Term term : terms) {
-    if (std::optional<Uniform> source = findIntegers(term)) {
-      for (double &factor : source->scales)
-        factor /= scale;
-      // With a scale for each slice, the offset would be a further operand.
-      double zero = source->zeroPoints.front();
-      if (!source->axis)
-        offset -= std::exchange(zero, 0) * source->scales.front();
-      auto element = result.read(buildIntegers(b, source->tensor), term.map);
-      products.emplace_back(
-          [=] { return convert(element(), f32) - zero; },
-          result.read(source->scales, f32, source->axis, term.map));
+    std::optional<Uniform> source = findIntegers(term);
+    if (!source)
       continue;
-    }
-    // This is an op of its own so that a bias is divided only once.
+    for (double &factor : source->scales)
+      factor /= scale;
+    // With a scale for each slice, the offset would be a further operand.
+    double zero = source->zeroPoints.front();
+    if (!source->axis)
+      offset -= std::exchange(zero, 0) * source->scales.front();
+    auto element = result.read(buildIntegers(b, source->tensor), term.map);
+    products.emplace_back(
+        [=] { return convert(element(), f32) - zero; },
+        result.read(source->scales, f32, source->axis, term.map));
+  }
+  // Each is an op of its own, so that a bias is divided only once.
+  SmallVector<Elementwise::Reader> addends;
+  for (Term term : terms) {
+    if (findIntegers(term))
+      continue;
     Value divided = buildConverted(
         b, term.tensor, f32, [&](ImplicitLocOpBuilder &body, ValueRange args) {
-          return Expr(body, args[0]) / scale;
+          return Expr(body, args[0]) / scale + std::exchange(offset, 0);
         });
     addends.push_back(result.read(divided, term.map));
   }
-  if (offset != 0)
+  if (addends.empty())
     addends.push_back(result.read(offset, f32, std::nullopt, AffineMap()));
   return [=] {
-    std::optional<Expr> sum;
-    for (const Elementwise::Reader &addend : addends)
-      sum = sum ? *sum + addend() : addend();
+    Expr sum = addends.front()();
+    for (const Elementwise::Reader &addend : llvm::drop_begin(addends))
+      sum = sum + addend();
     for (const auto &[element, factor] : products) {
       Expr x = element();
-      sum = sum ? x.apply<math::FmaOp>(factor(), *sum) : x * factor();
+      sum = x.apply<math::FmaOp>(factor(), sum);
     }
-    return *sum;
+    return sum;
   };
 }
 
-/// Converts a whole number that may be out of range, or NaN.
-static Expr saturate(const Expr &whole, Bounds bounds, Type integer) {
+static Expr saturate(const Expr &whole, Bounds bounds) {
   return whole.apply<arith::MaxNumFOp>(Expr(bounds.low))
-      .apply<arith::MinNumFOp>(Expr(bounds.high))
-      .to(integer);
+      .apply<arith::MinNumFOp>(Expr(bounds.high));
+}
+
+/// The zero point is added before the rounding, which costs nothing. An odd one
+/// would turn ties the other way, so it is then the complement that is
+/// computed, whose zero point is even.
+static Value buildRequantized(ImplicitLocOpBuilder &b, Elementwise &result,
+                              ArrayRef<Term> terms, const Uniform &target,
+                              Bounds bounds) {
+  IntegerType storage = getStorageType(target.type);
+  double scale = target.scales.front(), zero = target.zeroPoints.front();
+  bool complements = int64_t(zero) % 2 != 0;
+  if (complements) {
+    zero = (storage.isUnsigned() ? UINT8_MAX : -1) - zero;
+    scale = -scale;
+    bounds = {-bounds.high, -bounds.low};
+  }
+  Elementwise::Reader sum = readSum(b, result, terms, scale, zero);
+  return result.build(storage, [&](ImplicitLocOpBuilder &) {
+    Expr whole = saturate(sum().apply<math::RoundEvenOp>(),
+                          {bounds.low + zero, bounds.high + zero});
+    Type signless = target.type.getStorageType();
+    Expr bits = storage.isUnsigned() ? whole.cast<arith::FPToUIOp>(signless)
+                                     : whole.to(signless);
+    return convert(bits.apply<arith::XOrIOp>(Expr(complements ? -1 : 0)),
+                   storage);
+  });
+}
+
+/// The definition of the cast. `bounds` count from a tensor's one zero point,
+/// or else from 0.
+static Value buildDivided(ImplicitLocOpBuilder &b, Elementwise &result,
+                          Term floats, const Uniform &target, Bounds bounds) {
+  IntegerType storage = getStorageType(target.type);
+  // One type holds every integer exactly, and the other every difference.
+  Type compute =
+      storage.getWidth() > 16 ? b.getF64Type() : target.getComputeType();
+  Type wide = b.getIntegerType(2 * storage.getWidth());
+  AffineMap identity = result.getIdentity();
+  auto element = result.read(floats.tensor, floats.map);
+  auto scale = result.read(target.scales, compute, target.axis, identity);
+  auto zero = result.read(target.zeroPoints, target.axis ? compute : wide,
+                          target.axis, identity);
+  return result.build(storage, [&](ImplicitLocOpBuilder &) {
+    Expr x = element().to(compute);
+    x = (x / scale()).apply<math::RoundEvenOp>();
+    x = saturate(target.axis ? x + zero() : x, bounds).to(wide);
+    return convert(target.axis ? x : x + zero(), storage);
+  });
 }
 
 void quantized::lowerQuantize(quant::QuantizeCastOp op,
                               RewriterBase &rewriter) {
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
   Uniform target(op);
-  unsigned bits = target.type.getStorageTypeIntegralWidth();
-  // This type holds every integer exactly, and the next every difference.
-  Type compute = bits > 16 ? b.getF64Type() : target.getComputeType();
-  Type wide = b.getIntegerType(2 * bits);
   double zero = target.axis ? 0 : target.zeroPoints.front();
   Bounds bounds{double(target.type.getStorageTypeMin()) - zero,
                 double(target.type.getStorageTypeMax()) - zero};
-
   Elementwise result(b, op.getInput());
   Term whole{op.getInput(), result.getIdentity()};
   SmallVector<Term> terms;
-  if (!target.axis && compute.isF32() &&
-      target.type.getExpressedType() == compute) {
+  if (!target.axis && target.isBytes() &&
+      target.type.getExpressedType().isF32()) {
     whole = skipClamps(whole, target.scales.front(), bounds);
     collectTerms(whole, terms);
   }
-  Elementwise::Reader steps;
-  if (llvm::any_of(terms, findIntegers)) {
-    steps = readSum(b, result, terms, target.scales.front());
-  } else {
-    auto element = result.read(whole.tensor, whole.map);
-    auto scale =
-        result.read(target.scales, compute, target.axis, result.getIdentity());
-    steps = [=] {
-      Expr x = element().to(compute);
-      return x / scale();
-    };
-  }
-  auto zeroPoint = result.read(target.zeroPoints, target.axis ? compute : wide,
-                               target.axis, result.getIdentity());
-  Type storage = getStorageType(target.type);
-  Value integers = result.build(storage, [&](ImplicitLocOpBuilder &) {
-    Expr rounded = steps().apply<math::RoundEvenOp>();
-    if (target.axis)
-      return convert(saturate(rounded + zeroPoint(), bounds, wide), storage);
-    Expr centred = saturate(rounded, bounds, wide);
-    return convert(centred + zeroPoint(), storage);
-  });
+  Value integers = llvm::any_of(terms, findIntegers)
+                       ? buildRequantized(b, result, terms, target, bounds)
+                       : buildDivided(b, result, whole, target, bounds);
   rewriter.replaceOp(op, buildQuantized(b, integers, target.type));
 }

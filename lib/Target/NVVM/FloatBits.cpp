@@ -26,17 +26,21 @@ static bool isNarrowed(Operation *cast, unsigned bits) {
                       [&](Operation *op) { return getWidth(op) < bits; });
 }
 
+Value convnd::emitPTX(ImplicitLocOpBuilder &b, StringRef instruction,
+                      StringRef constraints, Type type, ValueRange operands) {
+  return LLVM::InlineAsmOp::create(
+             b, type, operands, instruction, constraints,
+             /*has_side_effects=*/false, /*is_align_stack=*/false,
+             LLVM::tailcallkind::TailCallKind::None, nullptr, nullptr)
+      .getRes();
+}
+
 Value convnd::emitMove(ImplicitLocOpBuilder &b, Value number) {
   unsigned bits = number.getType().getIntOrFloatBitWidth();
   char kind = bits == 16 ? 'h' : bits == 32 ? 'r' : 'l';
   Value word = LLVM::BitcastOp::create(b, b.getIntegerType(bits), number);
-  return LLVM::InlineAsmOp::create(
-             b, word.getType(), word,
-             llvm::formatv("mov.b{0} $0, $1;", bits).str(),
-             llvm::formatv("={0},{0}", kind).str(),
-             /*has_side_effects=*/false, /*is_align_stack=*/false,
-             LLVM::tailcallkind::TailCallKind::None, nullptr, nullptr)
-      .getRes();
+  return emitPTX(b, llvm::formatv("mov.b{0} $0, $1;", bits).str(),
+                 llvm::formatv("={0},{0}", kind).str(), word.getType(), word);
 }
 
 void convnd::guardFloatBits(LLVM::BitcastOp cast) {

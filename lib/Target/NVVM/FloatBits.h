@@ -8,6 +8,10 @@
 
 namespace mlir::convnd {
 
+/// One instruction with no side effect, as inline assembly.
+Value emitPTX(ImplicitLocOpBuilder &b, StringRef instruction,
+              StringRef constraints, Type type, ValueRange operands);
+
 /// LLVM stores the low bits of a register with a narrow `st`. If a float
 /// instruction wrote that register, ptxas (as of CUDA 13) stores its value as
 /// an integer instead. So such bits go through a `mov` that LLVM cannot remove.

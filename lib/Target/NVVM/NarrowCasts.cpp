@@ -2,6 +2,7 @@
 // Makes casts to 8 and 16 bits cheap, since they bound the speed of 8-bit
 // layers.
 
+#include "ByteCasts.h"
 #include "ConvNd/Dialect/ConvNd/Utils/Expr.h"
 #include "ConvNd/Dialect/ConvNd/Utils/SmallCasts.h"
 #include "ConvNd/Target/NVVM/Passes.h"
@@ -104,15 +105,22 @@ struct NarrowCasts : convnd::impl::NarrowCastsBase<NarrowCasts> {
   void runOnOperation() final {
     // A conversion issues at an eighth of an addition's rate.
     getOperation()->walk([&](Operation *op) {
-      if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
-        roundByAdding(op);
-      else if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))
-        widenByAdding(op);
-      else if (auto extend = dyn_cast<arith::ExtFOp>(op))
+      if (isa<arith::FPToSIOp, arith::FPToUIOp>(op)) {
+        // The chips that convert pairs to f8 do so to integers too.
+        if (!hasFloat8 || failed(roundToBytesInPairs(op)))
+          roundByAdding(op);
+      } else if (isa<arith::SIToFPOp, arith::UIToFPOp>(op)) {
+        widenBytesByAdding(op);
+      } else if (auto spread = dyn_cast<arith::ExtUIOp>(op)) {
+        spreadPair(spread);
+      } else if (auto gather = dyn_cast<arith::TruncIOp>(op)) {
+        gatherLowBytes(gather);
+      } else if (auto extend = dyn_cast<arith::ExtFOp>(op)) {
         widenFromPairs(extend);
-      else if (auto truncate = dyn_cast<arith::TruncFOp>(op);
-               truncate && hasFloat8)
+      } else if (auto truncate = dyn_cast<arith::TruncFOp>(op);
+                 truncate && hasFloat8) {
         truncateByInstruction(truncate);
+      }
     });
   }
 };

@@ -65,8 +65,8 @@ def NarrowCasts : Pass<"convnd-nvvm-narrow-casts", "::mlir::gpu::GPUModuleOp"> {
   let summary = "Makes casts to 8 and 16 bits cheap on NVIDIA chips";
   let description = [{
     Converts between an f32 and a small integer by one addition, and pairs of
-    f32 to f8 by the chip's instruction. Floats of 16 bits stay in pairs until
-    they are widened. Every result stays the same.
+    f32 to f8 or to bytes by the chip's instruction. Floats of 16 bits stay in
+    pairs until they are widened. Every result stays the same.
   }];
   let options = [
     Option<"hasFloat8", "has-f8", "bool", "false",
@@ -74,7 +74,8 @@ def NarrowCasts : Pass<"convnd-nvvm-narrow-casts", "::mlir::gpu::GPUModuleOp"> {
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
-    "::mlir::NVVM::NVVMDialect", "::mlir::vector::VectorDialect"
+    "::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect",
+    "::mlir::vector::VectorDialect"
   ];
 }
 

@@ -129,6 +129,11 @@ private:
 /// The results that `finishChannels` will write.
 BoxPrefetch getResultPrefetch(const Plan &plan, const Part &channels);
 
+// Rounding.cpp
+
+/// Replaces a cast of a rounded f32 to a small integer by fewer instructions.
+void shortenRounding(Operation *cast, const CPUTarget &target);
+
 // Tasks.cpp
 
 /// The passes that a tile takes along each axis's taps.

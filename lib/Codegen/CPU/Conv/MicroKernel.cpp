@@ -190,6 +190,8 @@ Value MicroKernel::loadInput(const Access &input, PerDim coordinates) {
     lanes = {span, (laneExtent - coordinates[plan.lanes]) * stride};
   Value all =
       loadLanes(emitter, input.buffer, input.getOffset(coordinates), 1, lanes);
+  if (const Problem &problem = block.nest->problem; !plan.stage)
+    all = widenOperand(emitter, problem, all, problem.inputZeroPoint);
   if (span == width && plan.laneCounts[kChannelDim] == 1 && stride == 1)
     return all;
   return shuffle(emitter, all, all, width, [&](int64_t lane) {

@@ -52,6 +52,8 @@ double Estimate::getStep(int64_t rows) const {
                     : 2 * inputs /
                           countOf(double(extents[plan.lanes]),
                                   double(plan.laneCounts[plan.lanes]));
+  if (!plan.stage && plan.lanes == kGroupDim && geometry.isInteger)
+    shuffles += inputs;
   loads += repeats * double(plan.getFilterOperands());
   // At 512 bits, a broadcast that feeds few products is not hidden.
   double exposed =

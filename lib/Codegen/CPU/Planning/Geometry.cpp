@@ -4,6 +4,7 @@
 #include "Nest.h"
 
 #include "ConvNd/Dialect/ConvNd/IR/Ops.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -11,6 +12,9 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::cpu;
 
 static constexpr size_t kLongestShortEpilogue = 8;
+/// Two requantisations and a residual. They take as long as a short reduction,
+/// so they are worth running beside the next block's products.
+static constexpr size_t kLongestIntegerEpilogue = 24;
 
 /// An empty extent counts as dynamic, so that nothing is unrolled over it.
 static int64_t getStatic(Idx extent) {
@@ -82,19 +86,20 @@ bool cpu::isSafeOnIdleLanes(Block &block) {
   return true;
 }
 
-static bool isShort(Block &epilogue) {
+static bool isShort(Block &epilogue, size_t longest) {
   size_t size = 0;
   for (Operation &op : epilogue.without_terminator()) {
     // Transcendentals and f8 casts grow into dozens of ops.
     bool grows = op.getName().getDialectNamespace() != "arith" &&
-                 !isa<memref::LoadOp>(op);
+                 !isa<math::FmaOp, math::RoundEvenOp, memref::LoadOp,
+ UnrealizedConversionCastOp>(op);
     for (Type type : llvm::concat<Type>(SmallVector<Type>(op.getOperandTypes()),
                                         SmallVector<Type>(op.getResultTypes())))
       grows |= isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 16;
-    size += grows ? kLongestShortEpilogue + 1
+    size += grows ? longest + 1
                   : !op.hasTrait<OpTrait::ConstantLike>();
   }
-  return size <= kLongestShortEpilogue && isSafeOnIdleLanes(epilogue);
+  return size <= longest && isSafeOnIdleLanes(epilogue);
 }
 
 Geometry cpu::describeGeometry(const Nest &nest, ImplicitGemmOp op) {
@@ -124,7 +129,7 @@ Geometry cpu::describeGeometry(const Nest &nest, ImplicitGemmOp op) {
     describeIntegers(geometry, problem);
   geometry.paddingIsZero = !problem.paddingValue;
   geometry.filterIsConstant = problem.isFilterConstant;
-  geometry.epilogueIsShort = isShort(*problem.epilogue);
+  geometry.epilogueIsShort = isShort(*problem.epilogue, geometry.isInteger ? kLongestIntegerEpilogue : kLongestShortEpilogue);
 
   auto isLinear = [&](const Access &access) {
     Idx stride = access.strides[kChannelDim];

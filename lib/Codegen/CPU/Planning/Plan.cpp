@@ -240,7 +240,9 @@ static bool canReadInputInPlace(const Plan &plan) {
   if (isOutputDim(plan.lanes) &&
       geometry.axes[getAxisOf(plan.lanes)].getOutputStep() != 1)
     return false;
-  return geometry.inputIsReady &&
+  // Each vector of a depthwise layer's bytes is widened as it is loaded.
+  return (geometry.inputIsReady ||
+          (geometry.isInteger && plan.lanes == kGroupDim)) &&
          (plan.lanes == kChannelDim || plan.interleaved ||
           geometry.inputStrides[plan.lanes] == 1);
 }
