@@ -39,6 +39,9 @@ struct Options {
       target.fastMath = true;
     else if (option == "no-cache")
       cacheFolder.clear();
+    else if (int64_t bytes = 0;
+             name == "memory-limit" && !value.getAsInteger(10, bytes))
+      memoryLimit = bytes;
     else if (name != "constant" ||
              value.getAsInteger(10, constants.emplace_back()))
       return error("unknown option '", option, "'");
@@ -48,6 +51,7 @@ struct Options {
   std::string entry, tuningDatabase, cacheFolder = JetCache::getDefaultFolder();
   TargetOptions target;
   std::vector<unsigned> constants;
+  std::optional<int64_t> memoryLimit;
 };
 } // namespace
 
@@ -139,6 +143,7 @@ static SessionResult compile(const ConvNdRequest &request) {
   CompileOptions compileOptions;
   compileOptions.cacheFolder = options.cacheFolder;
   compileOptions.tuning = &*database;
+  compileOptions.memoryLimit = options.memoryLimit;
   FailureOr<runtime::Program> program;
   Interruption interruption;
   CONVND_TRY(interruption.run([&] {

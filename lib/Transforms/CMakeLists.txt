@@ -35,3 +35,4 @@ convnd_library(ConvNdTransforms SOURCES
   LINKS ConvNdAnalysis ConvNdDialect ConvNdDialectUtils)
 
 add_subdirectory(InPlace)
+add_subdirectory(Ranges)

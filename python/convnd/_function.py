@@ -2,6 +2,7 @@
 """Compiles MLIR to a function on arrays."""
 
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -186,6 +187,14 @@ class Function:
             _check_apart(views, {i: result_views[i] for i in own})
         return results, result_views
 
+    @property
+    def workspace_bytes(self) -> int:
+        """The memory that a call takes besides its arguments, its results and packed weights."""
+        shapes: list[Any] = [port.shape for port in self.inputs]
+        if self._sizes or any(None in shape for shape in shapes):
+            raise ValueError("the workspace depends on sizes that are known only at run time")
+        return self._session.measure(shapes, [0] * len(shapes))[1]
+
     def stages(self) -> list[tuple[str, str]]:
         """Compiles again, and gives each pass that changes the IR, with the IR after it."""
         return list(Session(self._source, self._device, self._options, trace=True).stages)
@@ -224,6 +233,7 @@ def compile(
     chip: str | None = None,
     constants: Mapping[int, Any] | None = None,
     fast_math: bool = False,
+    memory_limit: int | None = None,
 ) -> Function:
     """Compiles one function of a module, which is MLIR as text or bytecode.
 
@@ -234,6 +244,8 @@ def compile(
     if not isinstance(constants, Mapping) or not all(type(i) is int and i >= 0 for i in constants):
         raise TypeError("constants must map the indices of arguments to arrays")
     options = [f"{name}={value}" for name, value in (("entry", entry), ("chip", chip)) if value]
+    if memory_limit is not None:
+        options.append(f"memory-limit={operator.index(memory_limit)}")
     return Function(_encode(source), target, options + ["fast-math"] * bool(fast_math), constants)
 
 

@@ -105,6 +105,10 @@ int main(int argc, char **argv) {
             "The processor to compile for, such as znver4 or sm_90a");
   flags.add("fast-math", options.target.fastMath,
             "Allow TF32 and Winograd's algorithm");
+  cl::opt<int64_t> memoryLimit(
+      "memory-limit", cl::value_desc("bytes"), cl::cat(flags.category),
+      cl::desc(
+          "Run layers tile by tile, so that the workspace is within this"));
   flags.add("threads", options.device.threads, "count",
             "Threads for CPU kernels (default: one a core)");
   flags.add("guard-pages", options.device.guardPages,
@@ -176,6 +180,8 @@ int main(int argc, char **argv) {
     if (!cl::getRegisteredOptions()["target"]->getNumOccurrences())
       options.target.target = getUsualTarget(emit);
   }
+  if (memoryLimit.getNumOccurrences())
+    options.compile.memoryLimit = memoryLimit;
   options.verify |= !options.reference.empty();
   options.compile.fallBack = !noFallback;
   options.compile.cacheFolder = noCache ? "" : JetCache::getDefaultFolder();

@@ -18,6 +18,7 @@ convnd_library(ConvNdCompiler
   Jets.cpp
   LaunchDescription.cpp
   Listing.cpp
+  MemoryLimit.cpp
   Plan/HostToPlan.cpp
   Plan/HostValues.cpp
   Plan/PlanBuilder.cpp

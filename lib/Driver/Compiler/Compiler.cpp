@@ -41,7 +41,6 @@ static LogicalResult checkStraightLine(func::FuncOp function) {
 Compilation::Compilation(func::FuncOp entry, const Backend &backend,
                          CompileOptions given)
     : entry(entry), backend(backend), options(std::move(given)),
-      module(entry->getParentOfType<ModuleOp>().clone()),
       jets(std::make_unique<JetCompiler>(entry.getContext(), backend,
                                          options)) {}
 
@@ -52,15 +51,17 @@ Compilation::create(func::FuncOp entry, const Backend &backend,
                     CompileOptions options) {
   std::unique_ptr<Compilation> self(
       new Compilation(entry, backend, std::move(options)));
-  if (failed(self->runFrontPipeline()))
+  std::optional<int64_t> limit = self->options.memoryLimit;
+  if (failed(limit ? self->meetMemoryLimit(*limit)
+                   : self->runFrontPipeline(std::nullopt)))
     return failure();
-  for (Operation &op : self->host.front())
-    if (isJet(&op))
-      self->addLayer(&op);
   return self;
 }
 
-LogicalResult Compilation::runFrontPipeline() {
+LogicalResult
+Compilation::runFrontPipeline(std::optional<int64_t> workspaceBytes) {
+  layers.clear();
+  module = entry->getParentOfType<ModuleOp>().clone();
   // No call can reach into a nested module.
   for (auto nested : llvm::make_early_inc_range(module->getOps<ModuleOp>()))
     nested.erase();
@@ -86,14 +87,19 @@ LogicalResult Compilation::runFrontPipeline() {
   if (!llvm::hasSingleElement(module->getOps<func::FuncOp>()) &&
       failed(run(buildInlinerPipeline)))
     return failure();
+  FrontPipelineOptions front;
+  front.workspaceBytes = workspaceBytes;
   if (failed(checkStraightLine(
           module->lookupSymbol<func::FuncOp>(entry.getName()))) ||
       failed(run([&](OpPassManager &pm) {
-        buildFrontPipeline(pm);
+        buildFrontPipeline(pm, front);
         backend.buildHostPipeline(pm);
       })))
     return failure();
   host = module->lookupSymbol<func::FuncOp>(entry.getName());
+  for (Operation &op : host.front())
+    if (isJet(&op))
+      addLayer(&op);
   return success();
 }
 
@@ -203,7 +209,7 @@ FailureOr<runtime::Program> Compilation::buildFromJets() {
   return translateToPlan(host, calls);
 }
 
-FailureOr<runtime::Program> Compilation::build() {
+FailureOr<runtime::Program> Compilation::buildProgram() {
   statistics = {};
   FailureOr<runtime::Program> program = failure();
   if (options.singleBinary) {

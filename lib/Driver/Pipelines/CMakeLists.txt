@@ -19,6 +19,7 @@ convnd_library(ConvNdPipelines SOURCES
   ConvNdInPlace
   ConvNdInterpreter
   ConvNdQuantToConvNd
+  ConvNdRanges
   ConvNdToLinalg
   ConvNdTraining
   ConvNdTransforms

@@ -9,6 +9,7 @@
 #include "ConvNd/Interpreter/Passes.h"
 #include "ConvNd/Transforms/InPlace/Passes.h"
 #include "ConvNd/Transforms/Passes.h"
+#include "ConvNd/Transforms/Ranges/Passes.h"
 
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
@@ -45,6 +46,9 @@ void convnd::buildFrontPipeline(OpPassManager &pm,
   pm.addPass(createLinalgToConvNd({/*forKernels=*/true}));
   if (options.fuse)
     pm.addPass(createFoldIntoConv());
+  if (options.workspaceBytes)
+    pm.addNestedPass<func::FuncOp>(
+        createLimitMemory({*options.workspaceBytes}));
 
   // From here on, every computation is an implicit GEMM or a generic.
   pm.addPass(createConvToGemm());

@@ -32,6 +32,7 @@
 #include "ConvNd/Target/SPIRV/Passes.h"
 #include "ConvNd/Transforms/InPlace/Passes.h"
 #include "ConvNd/Transforms/Passes.h"
+#include "ConvNd/Transforms/Ranges/Passes.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -79,6 +80,7 @@ void convnd::registerPassesAndPipelines() {
   registerInterpreterPasses();
   registerLowerConvsPasses();
   registerQuantToConvNdPasses();
+  registerRangesPasses();
   registerToConvNdPasses();
   registerTrainingPasses();
   registerTuningPasses();

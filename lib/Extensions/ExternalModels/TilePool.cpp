@@ -6,26 +6,12 @@
 
 #include "ConvNd/Dialect/ConvNd/IR/Shapes.h"
 #include "ConvNd/Dialect/ConvNd/Utils/Generic.h"
+#include "ConvNd/Dialect/ConvNd/Utils/Window.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
-
-static Value buildLeast(ImplicitLocOpBuilder &b, Type type) {
-  if (auto real = dyn_cast<FloatType>(type)) {
-    const llvm::fltSemantics &semantics = real.getFloatSemantics();
-    return arith::ConstantFloatOp::create(
-        b, real,
-        APFloat::semanticsHasInf(semantics)
-            ? APFloat::getInf(semantics, /*Negative=*/true)
-            : APFloat::getLargest(semantics, /*Negative=*/true));
-  }
-  bool isUnsigned = type.isUnsignedInteger() || type.isInteger(1);
-  return buildConstant(
-      b, type,
-      isUnsigned ? 0 : -std::ldexp(1, int(type.getIntOrFloatBitWidth()) - 1));
-}
 
 /// The averages of a tile whose windows do not all count every tap. How many
 /// one does depends on where the tile is, which no clause of a pool can say.

@@ -156,12 +156,12 @@ def conv_filter_gradient(
     return _emit(op, x, dy, None, [dy.shape[1], x.shape[1] // groups, *taps], x.dtype)
 
 
-def matmul(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+def matmul(a: Tensor, b: Tensor, bias: Tensor | None = None, dtype: DType = "") -> Tensor:
     """As `numpy.matmul`, plus a bias that is broadcast to the result."""
     if a.rank == 0 or b.rank == 0:
         raise GraphError(f"cannot multiply {a.type} by {b.type}")
     if a.rank == 1 or b.rank == 1:
-        y = matmul(a.unsqueeze([0] * (a.rank == 1)), b.unsqueeze([1] * (b.rank == 1)))
+        y = matmul(a.unsqueeze([0] * (a.rank == 1)), b.unsqueeze([1] * (b.rank == 1)), None, dtype)
         y = y.squeeze([-2] * (a.rank == 1) + [-1] * (b.rank == 1))
         return y + bias if bias else y
     graph, columns = a.graph, b.shape[-1]
@@ -169,7 +169,7 @@ def matmul(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
     batch = broadcast_shapes(graph, [a.shape[:-2], b.shape[:-2]])
     shape, groups = [*batch, a.shape[-2], columns], product(batch)
     fast = is_float(a.dtype) or a.dtype in ("i8", "ui8")
-    dtype = _result_type(a, "") if fast else a.dtype
+    dtype = _result_type(a, dtype) if fast else dtype or a.dtype
 
     if fast and b.rank == 2 and 0 not in shape:
         # A linear layer is a convolution with one tap, so its input needs no reshape.

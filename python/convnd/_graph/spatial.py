@@ -2,9 +2,10 @@
 """Pools and resizes, of tensors whose dimensions are the batch, the channels and the axes."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from .._syntax import clause, spell_layout
-from .dims import Extent, min_extent
+from .dims import Dim, Extent, exact_quotient, min_extent
 from .dtypes import GraphError
 from .tensor import Tensor, tensor_type
 
@@ -107,6 +108,11 @@ def resize(
     """`kind` is nearest or linear. Give `extents` or `scales`; the rest is as in the op."""
     if len(scales or extents or ()) != _count_axes(x):
         raise GraphError(f"a resize of {x.type} needs an extent or a scale for each axis")
+    # Only `scales` can tell the compiler that a dynamic axis grows by a whole factor.
+    if extents and any(isinstance(e, Dim) for e in extents) and 0 not in x.shape:
+        factors = [exact_quotient(*pair) for pair in zip(extents, x.shape[2:], strict=True)]
+        if all(isinstance(factor, int) and 0 < factor <= 1 << 14 for factor in factors):
+            scales = cast(list[float], factors)
     if scales:
         known = [scaled_extent(e, float(s)) for e, s in zip(x.shape[2:], scales, strict=True)]
         extents = [x.graph.unknown() if e is None else e for e in known]

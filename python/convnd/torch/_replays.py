@@ -53,8 +53,14 @@ def follow(instance: "Instance") -> None:
 def note_call(instance: "Instance", weights: list[Tensor], given: list[Tensor], lock: Any) -> None:
     """The graph holds the instance from now on. Without a stamp, it packs the weights itself."""
     kept = [w.detach() for w in weights] if instance.stamp else []
-    forms = [(t.shape, t.dtype, t.device) for t in given]
-    make = lambda: [torch.zeros(s, dtype=t, device=d) for s, t, d in forms]  # noqa: E731
+    forms = [(t.shape, t.dtype, t.device) if isinstance(t, Tensor) else t for t in given]
+
+    def make() -> list[Any]:
+        """A size among the arguments stays as it is."""
+        return [
+            torch.zeros(f[0], dtype=f[1], device=f[2]) if isinstance(f, tuple) else f for f in forms
+        ]
+
     _calls.setdefault(instance, _Call(kept, make, lock))
 
 

@@ -10,6 +10,7 @@ import torch
 
 from .. import _graph as G
 from .._layout import Order
+from ._strides import get_example
 
 # By the names of SymPy's classes, and of those that PyTorch adds.
 _OPERATIONS: dict[str, Callable[[Any, Any], G.Extent]] = {
@@ -50,17 +51,17 @@ class Sizes:
         self._graph = graph
         self._known: dict[Any, G.Extent] = {}
 
-    def declare(self, traced: torch.Tensor, actual: torch.Tensor, order: Order) -> G.Tensor:
+    def declare(self, traced: torch.Tensor, actual: torch.Tensor, order: Order, is_constant: bool = False) -> G.Tensor:
         """Adds an argument that is stored in `order`."""
         formulas = [_get_formula(traced.shape[dim]) for dim in order]
-        shape: list[G.Extent | str] = [actual.shape[dim] for dim in order]
+        shape: list[G.Extent | str] = [get_example(actual.shape[dim]) for dim in order]
         for i, formula in enumerate(formulas):
             if formula is not None:
                 try:
                     shape[i] = self._translate(formula)
                 except G.GraphError:
                     shape[i] = str(formula)
-        x = self._graph.input(shape, G.dtype_of(actual.dtype))
+        x = self._graph.input(shape, G.dtype_of(actual.dtype), constant=is_constant)
         self._known |= dict(zip(formulas, x.shape, strict=True))
         return x.unpermute(order)
 

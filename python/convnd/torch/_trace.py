@@ -19,6 +19,7 @@ from ._lower import can_lower, get_tensors, lower_graph
 from ._partition import extract, find_constants, reach
 from ._prepare import detach_templates
 from ._resize import keep_whole
+from ._sizes import is_dynamic
 from ._stateless import State, Stateless
 
 _DETACHING = (torch.Tensor.detach, torch.detach, torch.Tensor.data.__get__)  # type: ignore[attr-defined]
@@ -63,7 +64,7 @@ def _trace(
     return traced, [signature.user_inputs.index(name) for name in changed]
 
 
-def _split_off_draws(module: GraphModule) -> GraphModule | None:
+def split_off_draws(module: GraphModule) -> GraphModule | None:
     """Turns random numbers, and other ops on no input that have no rule, into the last inputs.
 
     Gives the function that makes them.
@@ -71,7 +72,9 @@ def _split_off_draws(module: GraphModule) -> GraphModule | None:
     graph = module.graph
     ops = {node for node in graph.nodes if node.op in ("call_function", "get_attr")}
     constants = find_constants(graph, ops)
-    draws = [node for node in graph.nodes if node in constants and not can_lower(node)]
+    made = (node for node in graph.nodes if node in constants and get_tensors([node]))
+    # What has a dynamic size cannot be made ahead of the call.
+    draws = [node for node in made if not can_lower(node) and not is_dynamic(node.meta["val"])]
     if not draws:
         return None
     needed = reach(draws, constants, lambda node: node.all_input_nodes)
@@ -158,7 +161,7 @@ class TracedModel:
         traced, updated = _trace(run, tensors)
         Expander(TRAINING_RULES).expand(traced)
         detach_templates(traced.graph)
-        self._draws[self.get_key(inputs)] = _split_off_draws(traced)
+        self._draws[self.get_key(inputs)] = split_off_draws(traced)
         calls = {str(node.target) for node in traced.graph.nodes if node.op == "call_function"}
         if missing := sorted(name for name in calls - set(TRAINING_RULES) if "getitem" not in name):
             raise CompileError(f"a training step cannot hold {', '.join(missing)}")

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """convnd.torch.compile, which traces a model whole and without Dynamo."""
 
+import contextlib
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +15,9 @@ from .._cache import remember
 from .._fork import Lock
 from ._backend import compile_graph
 from ._expand import Expander
+from ._limited import Limited, Limits
 from ._resize import keep_whole
+from ._standalone import attention_as_products
 from ._stateless import State, Stateless
 
 Axes = bool | int | Sequence[int]
@@ -31,6 +35,22 @@ class _Trace(NamedTuple):
     accepts: Callable[[list[Tensor]], bool]
     # Takes the weights and the inputs.
     run: Callable[[list[Tensor]], Any]
+    # What the compiler made of its graph.
+    program: Any
+    # How the graph's results make up the model's.
+    structure: Any
+
+
+def _imitate(leaf: Any) -> Any:
+    return make_fake(leaf, leaf.shape, leaf.stride()) if isinstance(leaf, Tensor) else leaf
+
+
+def make_fake(like: Tensor, shape: Sequence[int], strides: Sequence[int]) -> Tensor:
+    """A tensor that can be traced, and takes no memory."""
+    from torch._subclasses import FakeTensorMode
+
+    with FakeTensorMode():
+        return torch.empty_strided(shape, strides, dtype=like.dtype, device=like.device)
 
 
 def _get_axes(axes: Axes, tensor: Tensor) -> set[int]:
@@ -46,13 +66,20 @@ class CompiledModel:
     """Called like its model, under `torch.no_grad`. Inputs of another kind trace it again."""
 
     def __init__(
-        self, model: Any, dynamic: Axes | Mapping[int, Axes], freeze: bool, fast_math: bool
+        self,
+        model: Any,
+        dynamic: Axes | Mapping[int, Axes],
+        freeze: bool,
+        fast_math: bool,
+        limits: Limits | None = None,
     ) -> None:
         self._model, self._dynamic, self._freeze = model, dynamic, freeze
-        self._fast_math = fast_math
+        self._fast_math, self._limits = fast_math, limits
+        # The trace of the last call, and that call's arguments without their elements.
+        self._last: tuple[_Trace, list[Any], Any] | None = None
         self._state = State(model if isinstance(model, torch.nn.Module) else torch.nn.Module())
         self._traces: list[_Trace] = []
-        self._chosen: dict[object, _Trace] = {}
+        self._chosen: dict[object, tuple[_Trace, list[Any], Any]] = {}
         self._lock = Lock()
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
@@ -73,21 +100,42 @@ class CompiledModel:
         )
         key = kind, *((x.shape, x.stride(), x.storage_offset()) for x in inputs)
         with torch.no_grad():
-            if not (trace := self._chosen.get(key)):
+            if not (chosen := self._chosen.get(key)):
                 with self._lock:
                     found = (t for t in self._traces if t.kind == kind and t.accepts(inputs))
                     if not (trace := next(found, None)):
                         self._traces.append(trace := self._trace(kind, leaves, structure))
-                    remember(self._chosen, key, trace, limit=256)
-            return trace.run(weights + inputs)
+                    chosen = trace, [*map(_imitate, leaves)], structure
+                    remember(self._chosen, key, chosen, limit=256)
+            self._last = chosen
+            return chosen[0].run(weights + inputs)
 
-    def _trace(self, kind: object, leaves: list[Any], structure: Any) -> _Trace:
+    @property
+    def workspace_bytes(self) -> int:
+        """What the last call took besides its inputs, its results and the weights.
+
+        Without a limit, this compiles the model as one function and gives that one's.
+        """
+        if not self._last:
+            raise RuntimeError("the workspace is known only after a call")
+        trace, leaves, structure = self._last
+        if not self._limits:
+            limits = Limits(memory_limit=sys.maxsize)
+            whole = CompiledModel(self._model, False, self._freeze, self._fast_math, limits)
+            trace = whole._trace(None, leaves, structure)
+        return int(trace.program.workspace_bytes)
+
+    @torch.no_grad()
+    def _trace(
+        self, kind: object, leaves: list[Any], structure: Any, build: Any = None
+    ) -> _Trace:
+        """`build` takes the graph, in place of the compiler."""
         # These take a second to import.
         from torch._functorch.aot_autograd import aot_module_simplified
         from torch._subclasses import FakeTensorMode
         from torch.fx.experimental import symbolic_shapes as shapes
 
-        weights, results = self._state.get_tensors(), []
+        weights, results, programs = self._state.get_tensors(), [], []
         places = [i for i, leaf in enumerate(leaves) if isinstance(leaf, Tensor)]
         sizes = shapes.ShapeEnv(duck_shape=False)
         mode = FakeTensorMode(shape_env=sizes, allow_non_fake_inputs=True)
@@ -110,8 +158,8 @@ class CompiledModel:
             return flat
 
         def compiler(gm: torch.fx.GraphModule, example_inputs: Any) -> Any:
-            frozen = range(len(weights) * self._freeze)
-            return compile_graph(gm, Expander(), frozen, self._fast_math)
+            programs.append(build(gm) if build else self._compile(gm, weights, examples))
+            return programs[-1]
 
         dynamic = self._dynamic
         if not isinstance(dynamic, Mapping):
@@ -122,15 +170,24 @@ class CompiledModel:
         inputs = [imitate(x, _get_axes(dynamic.get(i, ()), x)) for i, x in enumerate(examples)]
         fakes = [*(imitate(weight, set()) for weight in weights), *inputs]
         module: Any = Stateless(run)
-        function = aot_module_simplified(
-            module, fakes, fw_compiler=compiler, keep_inference_input_mutations=True
-        )
+        with attention_as_products() if build or self._limits else contextlib.nullcontext():
+            function = aot_module_simplified(
+                module, fakes, fw_compiler=compiler, keep_inference_input_mutations=True
+            )
         guards = sizes.produce_guards_expression(inputs, ignore_static=False)
         return _Trace(
             kind,
             lambda inputs: not guards or sizes.evaluate_guards_expression(guards, inputs),
             lambda tensors: tree_unflatten(function(*tensors), results[-1]),
+            programs[-1],
+            results[-1],
         )
+
+    def _compile(self, module: Any, weights: list[Tensor], inputs: list[Tensor]) -> Any:
+        if self._limits:
+            return Limited(module, weights, inputs, self._limits, self._freeze, self._fast_math)
+        frozen = range(len(weights) * self._freeze)
+        return compile_graph(module, Expander(), frozen, self._fast_math)
 
 
 def compile(
@@ -139,17 +196,30 @@ def compile(
     dynamic: Axes | Mapping[int, Axes] = False,
     freeze: bool = False,
     fast_math: bool = False,
+    memory_limit: int | None = None,
+    group: Any = None,
+    axis: int | None = None,
 ) -> CompiledModel:
     """Compiles a module, a function or an ExportedProgram for inference, and runs it once.
 
     `dynamic` names the axes whose extents will change: all, one or several, of every tensor among
     the inputs. A dictionary names them for each of these tensors, by its number.
+
+    `memory_limit` bounds `workspace_bytes`. The processes of `group` share the work, along `axis`
+    of the first input if that is given. Each passes the whole inputs, and gets the whole results.
     """
     if isinstance(model, torch.export.ExportedProgram):
         model = model.module()
     if not callable(model):
         raise TypeError(f"model must be a module or a function, not {type(model).__name__}")
-    compiled = CompiledModel(model, dynamic, freeze, fast_math)
+    if axis is not None and group is None:
+        raise ValueError("axis says where to shard, and so needs a group")
+    limits = None
+    if memory_limit is not None or group is not None:
+        # Tiles and shares are planned for each size.
+        limit = None if memory_limit is None else int(memory_limit)
+        limits, dynamic = Limits(limit, group, axis), False
+    compiled = CompiledModel(model, dynamic, freeze, fast_math, limits)
     if example_inputs:
         compiled(*example_inputs)
     return compiled

@@ -28,6 +28,8 @@ struct CompileOptions {
   const TuningDatabase *tuning = nullptr;
   /// Replaces the schedule of every convolution, imported ones included.
   ScheduleAttr schedule;
+  /// The most bytes of workspace. Layers run tile by tile to stay within it.
+  std::optional<int64_t> memoryLimit;
   /// Is called on each pass manager before it runs.
   std::function<void(PassManager &)> configurePasses;
 };
@@ -74,7 +76,11 @@ public:
 private:
   Compilation(func::FuncOp entry, const Backend &backend,
               CompileOptions options);
-  LogicalResult runFrontPipeline();
+  /// Starts again from the entry.
+  LogicalResult runFrontPipeline(std::optional<int64_t> workspaceBytes);
+  LogicalResult meetMemoryLimit(int64_t limit);
+  FailureOr<runtime::Program> buildProgram();
+  FailureOr<int64_t> measureWorkspace(const runtime::Program &program);
   void addLayer(Operation *op);
   const Jet *compileAlone(const Layer &layer);
   FailureOr<runtime::Program> buildFromJets();

@@ -4,6 +4,9 @@
 #ifndef CONVND_DRIVER_PIPELINES_FRONTPIPELINE_H
 #define CONVND_DRIVER_PIPELINES_FRONTPIPELINE_H
 
+#include <cstdint>
+#include <optional>
+
 namespace mlir {
 class OpPassManager;
 } // namespace mlir
@@ -15,6 +18,8 @@ struct FrontPipelineOptions {
   bool fuse = true;
   /// Store the tensors between layers channels-last.
   bool chooseLayouts = true;
+  /// The workspace that `--convnd-limit-memory` aims for, if it is to run.
+  std::optional<int64_t> workspaceBytes = std::nullopt;
 };
 
 /// Adds the passes that turn a module on tensors into host functions on

@@ -30,6 +30,21 @@ Expr convnd::getSourceIndex(const WindowAxis &axis, const Expr &position,
   return index / axis.inputRepeat;
 }
 
+Value convnd::buildLeast(ImplicitLocOpBuilder &b, Type type) {
+  if (auto real = dyn_cast<FloatType>(type)) {
+    const llvm::fltSemantics &semantics = real.getFloatSemantics();
+    return arith::ConstantFloatOp::create(
+        b, real,
+        APFloat::semanticsHasInf(semantics)
+            ? APFloat::getInf(semantics, /*Negative=*/true)
+            : APFloat::getLargest(semantics, /*Negative=*/true));
+  }
+  bool isUnsigned = type.isUnsignedInteger() || type.isInteger(1);
+  return buildConstant(
+      b, type,
+      isUnsigned ? 0 : -std::ldexp(1, int(type.getIntOrFloatBitWidth()) - 1));
+}
+
 Value convnd::buildSpreadOut(ImplicitLocOpBuilder &b, Value input,
                              ArrayRef<int64_t> steps,
                              ArrayRef<OpFoldResult> lows) {

@@ -14,6 +14,9 @@ namespace mlir::convnd {
 Expr getSourceIndex(const WindowAxis &axis, const Expr &position,
                     const Expr &inputExtent);
 
+/// The least value of `type`, which as padding a maximum ignores.
+Value buildLeast(ImplicitLocOpBuilder &b, Type type);
+
 /// Returns `input` with `steps[i] - 1` zeros between the elements of dimension
 /// `i`, and `lows[i]` zeros before them.
 Value buildSpreadOut(ImplicitLocOpBuilder &b, Value input,

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+// Runs chains of layers tile by tile, so that their workspace is small.
+
+#include "Parts.h"
+#include "TilePlan.h"
+
+#include "ConvNd/Dialect/ConvNd/IR/Ops.h"
+#include "ConvNd/Transforms/Ranges/Passes.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+#include <set>
+
+namespace mlir::convnd {
+#define GEN_PASS_DEF_LIMITMEMORY
+#include "ConvNd/Transforms/Ranges/Passes.h.inc"
+} // namespace mlir::convnd
+
+using namespace mlir;
+using namespace mlir::convnd;
+
+/// A launch plan has no loops, so every tile adds to the time of compiling.
+static constexpr int64_t kTileCounts[] = {2,  3,  4,  5,  6,  8, 10,
+                                          12, 16, 24, 32, 48, 64};
+static constexpr int64_t kMostOps = 200'000;
+/// More tiles are only tried while they leave at most this share of the bytes.
+static constexpr double kLeastGain = 0.95;
+/// Tensors of up to `1 / 2^kLevels` of the largest always have a plan that
+/// tiles them, and each power of two above that has one that does not.
+static constexpr int kLevels = 10;
+
+namespace {
+struct Choice {
+  TilePlan plan;
+  TileCost cost;
+};
+
+/// Appends the passes to the function, in place of its ops.
+class Tiler {
+public:
+  Tiler(func::FuncOp function, const TilePlan &plan)
+      : plan(plan), b(function.getLoc(), function.front().getTerminator()) {}
+
+  void run();
+
+private:
+  void addTile(unsigned pass, int64_t tile, const TilePlan::Ranges &ranges);
+  Part getOperand(const OpAxis &axis, const AxisRead &read, Interval range,
+                  unsigned pass);
+  void store(const OpAxis &axis, Interval share);
+  void finish(const OpAxis &axis);
+
+  const TilePlan &plan;
+  ImplicitLocOpBuilder b;
+  /// What the tile at hand has made.
+  DenseMap<Value, Part> parts;
+  /// Each stored tensor, or stack of partial results, as far as it is made.
+  DenseMap<Value, Value> assembled;
+  /// The ops that an earlier pass has computed.
+  DenseSet<Operation *> computed;
+};
+} // namespace
+
+static SmallVector<int64_t> getShareSizes(const TilePlan &plan, Operation *op) {
+  SmallVector<int64_t> sizes;
+  for (int64_t tile : llvm::seq(plan.getTileCount()))
+    if (Interval share = plan.getShare(op, tile); !share.empty())
+      sizes.push_back(share.size());
+  return sizes;
+}
+
+Part Tiler::getOperand(const OpAxis &axis, const AxisRead &read, Interval range,
+                       unsigned pass) {
+  Interval needed = read.getNeeded(range);
+  if (plan.readsPart(axis.op, read.operand, pass))
+    return parts.at(read.getTensor()).crop(b, needed);
+  Part part = takePart(b, read.getTensor(), read.dim, needed);
+  // Otherwise CSE would keep all tiles of the earlier pass alive.
+  if (computed.contains(axis.op))
+    part.tensor = bufferization::AllocTensorOp::create(
+        b, cast<RankedTensorType>(part.tensor.getType()), ValueRange(),
+        part.tensor);
+  return part;
+}
+
+void Tiler::store(const OpAxis &axis, Interval share) {
+  for (Value result : axis.op->getResults()) {
+    Part part = parts.at(result);
+    auto type = cast<RankedTensorType>(result.getType());
+    if (axis.reduces()) {
+      // The shares before this one that are not empty.
+      SmallVector<int64_t> sizes = getShareSizes(plan, axis.op);
+      int64_t slot = 0;
+      for (int64_t end = 0; end < share.begin; ++slot)
+        end += sizes[slot];
+      part = {buildStackable(b, part.tensor), 0, {slot, slot + 1}};
+      type = RankedTensorType::Builder(type).insertDim(sizes.size(), 0);
+    } else {
+      part = part.crop(b, share);
+    }
+    Value &whole = assembled[result];
+    if (!whole)
+      whole = tensor::EmptyOp::create(b, type, ValueRange());
+    SmallVector<OpFoldResult> offsets(type.getRank(), b.getIndexAttr(0)),
+        ones(type.getRank(), b.getIndexAttr(1));
+    offsets[part.dim] = b.getIndexAttr(part.range.begin);
+    whole = tensor::InsertSliceOp::create(
+        b, part.tensor, whole, offsets,
+        tensor::getMixedSizes(b, b.getLoc(), part.tensor), ones);
+  }
+}
+
+void Tiler::addTile(unsigned pass, int64_t tile,
+                    const TilePlan::Ranges &ranges) {
+  parts.clear();
+  for (Operation *op : plan.getPasses()[pass].tiled) {
+    const OpAxis &axis = *plan.getMap().lookup(op);
+    Interval range = ranges.lookup(op);
+    if (range.empty())
+      continue;
+    b.setLoc(op->getLoc());
+    auto operands = llvm::map_to_vector(axis.reads, [&](const AxisRead &read) {
+      return getOperand(axis, read, range, pass);
+    });
+    for (auto [i, made] : llvm::enumerate(
+             buildPart(b, axis, operands, range, b.getIndexAttr(range.size()))))
+      parts[op->getResult(i)] = {made, axis.reduces() ? 0 : axis.resultDims[i],
+                                 range};
+    if (Interval share = plan.getShare(op, tile);
+        plan.stores(op, pass) && !share.empty())
+      store(axis, share);
+  }
+}
+
+void Tiler::finish(const OpAxis &axis) {
+  b.setLoc(axis.op->getLoc());
+  auto wholes = llvm::map_to_vector(axis.op->getResults(), [&](Value result) {
+    return assembled.at(result);
+  });
+  if (axis.reduces())
+    wholes = mergePartials(b, axis, wholes, getShareSizes(plan, axis.op));
+  axis.op->replaceAllUsesWith(wholes);
+}
+
+void Tiler::run() {
+  auto ranges =
+      llvm::map_to_vector<0>(llvm::seq(plan.getTileCount()), [&](int64_t tile) {
+        return plan.getRanges(tile);
+      });
+  for (auto [pass, ops] : llvm::enumerate(plan.getPasses())) {
+    for (Operation *op : ops.whole)
+      op->moveBefore(b.getBlock(), b.getInsertionPoint());
+    for (int64_t tile : llvm::seq(plan.getTileCount()))
+      addTile(pass, tile, ranges[tile]);
+    for (Operation *op : ops.tiled)
+      if (plan.stores(op, pass))
+        finish(*plan.getMap().lookup(op));
+    computed.insert_range(ops.tiled);
+  }
+  for (Operation *op : llvm::reverse(plan.getFunction().getOps()))
+    if (plan.getMap().lookup(op))
+      op->erase();
+}
+
+/// The sizes up to which tensors stay whole, in the plans that are tried.
+static std::set<int64_t> listThresholds(const FunctionAxes &function,
+                                        const AxisMap &map) {
+  std::set<int64_t> sizes;
+  for (Operation *op : function.getOps())
+    if (const OpAxis *axis = map.lookup(op))
+      sizes.insert(llvm::PowerOf2Ceil(getLargestBytes(*axis)));
+  int64_t largest = *sizes.rbegin();
+  sizes.erase(largest);
+  sizes.erase(sizes.begin(), sizes.lower_bound(largest >> kLevels));
+  sizes.insert(0);
+  return sizes;
+}
+
+static Choice choosePlan(const FunctionAxes &function, int64_t limit) {
+  std::optional<Choice> best;
+  auto offer = [&](const TilePlan &plan, const TileCost &cost) {
+    auto getKey = [&](const TileCost &of) {
+      return std::pair(std::max(of.workspaceBytes, limit), of.work);
+    };
+    if (!best || getKey(cost) < getKey(best->cost))
+      best.emplace(Choice{plan, cost});
+  };
+  TilePlan untiled(function, AxisMap());
+  offer(untiled, estimateCost(untiled));
+  if (best->cost.workspaceBytes <= limit)
+    return *best;
+
+  for (const AxisMap &map : function.listChoices()) {
+    for (int64_t threshold : listThresholds(function, map)) {
+      TilePlan plan(function, map.filter([&](const OpAxis &axis) {
+        return getLargestBytes(axis) > threshold;
+      }));
+      double least = INFINITY;
+      for (int64_t count : kTileCounts) {
+        plan.setTileCount(count);
+        TileCost cost = estimateCost(plan);
+        if (cost.opCount > kMostOps)
+          break;
+        if (double(cost.workspaceBytes) > kLeastGain * least)
+          continue;
+        least = double(cost.workspaceBytes);
+        offer(plan, cost);
+        if (cost.workspaceBytes <= limit)
+          break;
+      }
+    }
+  }
+  return *best;
+}
+
+namespace {
+struct LimitMemoryPass : convnd::impl::LimitMemoryBase<LimitMemoryPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (function.isExternal())
+      return;
+    if (failed(requireStatic(function, "a memory limit")))
+      return signalPassFailure();
+    FunctionAxes axes(function);
+    Choice choice = choosePlan(axes, bytes);
+    Tiler(function, choice.plan).run();
+    IRRewriter rewriter(&getContext());
+    (void)runRegionDCE(rewriter, function->getRegions());
+    function->setAttr(kEstimateAttrName,
+                      rewriter.getI64IntegerAttr(choice.cost.workspaceBytes));
+  }
+};
+} // namespace
