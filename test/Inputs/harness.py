@@ -42,6 +42,17 @@ def make_case_parser(description):
     return parser
 
 
+def make_network_parser(description):
+    parser = make_case_parser(description)
+    add = parser.add_argument
+    add("--draws", type=int, default=30)
+    add("--chip")
+    add("--large", action="store_true", help="f16 and bf16, with channels that suit tensor cores")
+    add("--max-work", type=float, default=4e8, help="multiply-adds in a convolution, at stride 1")
+    add("--verbose", action="store_true", help="print how near each draw comes to its tolerance")
+    return parser
+
+
 def make_parser(description):
     built = Path(__file__).parents[2] / "build" / "bin" / "convnd-runner"
     parser = make_case_parser(description)

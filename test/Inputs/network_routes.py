@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-"""Runs one random network through torch.compile or ONNX, and judges its results."""
+"""Runs one random network through one of the routes, and judges its results."""
 
 import os
 import random
+import re
 import warnings
 from types import SimpleNamespace
 from unittest import mock
@@ -13,9 +14,9 @@ import ml_dtypes
 import numpy as np
 import torch
 import torch.fx.experimental._config
-from convnd.torch import _backend, _compiled, _partition, _region
+from convnd.torch import _backend, _compiled, _partition, _region, _standalone
 from harness import Failure
-from random_networks import Network
+from random_networks import LocalNetwork, LongNetwork, Network
 
 # By MLIR's name: PyTorch's type, NumPy's, ONNX's, and the relative error that a layer may add.
 # That of f32 allows for long sums.
@@ -208,6 +209,58 @@ def run_onnx(options, network, case):
     return worst
 
 
+def run_streamed(model, x, r, options):
+    """Chunks of the example's length take turns with any others, and with empty ones."""
+    usual, parts, start = r.randint(1, 6), [], 0
+    # The example tells which lengths the model takes.
+    stream = convnd.torch.stream(model, x if r.random() < 0.3 else x[..., : x.shape[-1] % 24 or 24])
+    while start < x.shape[-1]:
+        size = r.choice([usual * stream.period, r.randint(0, 7)])
+        parts.append(stream(x[..., start : start + size]))
+        start += size
+    return [torch.cat(pieces, -1) for pieces in zip(*parts, stream.flush(), strict=True)]
+
+
+def run_tiled(model, x, r, options):
+    """Asks for a share of the whole run's workspace, or else takes the least that there is."""
+    limit = int(convnd.torch.compile(model, x, memory_limit=1 << 40).workspace_bytes * r.random())
+    try:
+        compiled = convnd.torch.compile(model, x, memory_limit=limit)
+    except convnd.CompileError as error:
+        if not (least := re.search(r"the least that can is (\d+) bytes", str(error))):
+            raise
+        limit = int(least[1])
+        compiled = convnd.torch.compile(model, x, memory_limit=limit)
+    if compiled.workspace_bytes > limit:
+        raise Failure(f"the workspace has {compiled.workspace_bytes} bytes, over {limit}")
+    return compiled(x)
+
+
+def run_sharded(model, x, r, options):
+    axis, freeze = r.choice([None, -1, -1, 2, 0]), r.random() < 0.5
+    return convnd.torch.compile(model, group=options.group, axis=axis, freeze=freeze)(x)
+
+
+IN_PARTS = {"stream": run_streamed, "tiles": run_tiled, "shards": run_sharded}
+
+
+def run_in_parts(options, network, case):
+    dtype, device = TYPES[case.type][0], "cuda" if options.target == "cuda" else "cpu"
+    model = Model(network.get_function(), network.weights).to(device, dtype)
+    x = network.inputs[0].to(device, dtype)
+
+    def compile_(text, _, **rest):
+        return convnd.compile(text, options.target, chip=options.chip, **rest)
+
+    def run(x):
+        return IN_PARTS[case.route](model, x, network.r, options)
+
+    with mock.patch.object(_standalone, "compile", compile_):
+        ours = evaluate(model, x, case, run)
+    exact, *rounded = estimate_rounding(network, case)[0]
+    return judge(ours, exact, exact, [*rounded, evaluate(model, x, case)], case)
+
+
 def draw(options, number):
     """Routes, shapes and types take turns, so that a few draws cover them all."""
     r = random.Random(f"{options.seed}/{number}")
@@ -216,13 +269,18 @@ def draw(options, number):
     types = options.types or (["f16", "bf16"] if options.large else ["f32", "bf16", "f32", "f16"])
     case.type = types[(turn // 2 + index) % len(types)]
     case.is_training = case.route == "training"
-    if case.route != "onnx":
+    kind = Network
+    if case.route in IN_PARTS:
+        # A second length shows which extents are equal only by chance.
+        case.is_dynamic = case.route == "stream"
+        kind = LocalNetwork if case.is_dynamic else LongNetwork
+    elif case.route != "onnx":
         case.has_autocast = case.type != "f32" and r.random() < 0.6
         case.is_channels_last = r.random() < 0.5
         case.is_frozen = not case.is_training and r.random() < 0.5
         # It does if no function takes any size. That happens on the tensors' own device.
         case.may_run_op_by_op = options.target in ("cpu", "cuda") and r.random() < 0.7
-    network = Network(r, options.large, options.max_work, case.is_dynamic, case.is_training)
+    network = kind(r, options.large, options.max_work, case.is_dynamic, case.is_training)
     # Every side starts from the same numbers.
     for tensor in (*network.inputs, *network.weights.values()):
         tensor.copy_(tensor.to(TYPES[case.type][0]))
@@ -241,7 +299,8 @@ def check(options, number):
         print(settings, [list(x.shape) for x in network.inputs], shapes, sep="\n")
         print(network.get_source(), flush=True)
     try:
-        worst = (run_onnx if case.route == "onnx" else run_torch)(options, network, case)
+        runs = {"onnx": run_onnx, **dict.fromkeys(IN_PARTS, run_in_parts)}
+        worst = runs.get(case.route, run_torch)(options, network, case)
     except Exception as error:
         if options.only is not None:
             raise

@@ -153,6 +153,9 @@ class Network(Builder):
     Weights whose names start with `s` are running statistics.
     """
 
+    # How many times longer the last axis is than the others.
+    stretch = 1
+
     def __init__(self, r, is_large, max_work, is_dynamic, is_training):
         self.r, self.is_large, self.is_training = r, is_large, is_training
         self.max_work = max_work
@@ -160,6 +163,7 @@ class Network(Builder):
         side = round((r.choice([300, 600, 1500]) if is_large else 60) ** (1 / rank))
         shape = [r.randint(1 + is_dynamic, 3), self.draw_channels()]
         shape += [r.randint(max(3, side // 2), side + 2) for _ in range(rank)]
+        shape[-1] *= self.stretch
         other = [size + r.randint(1, 3) * (dim != 1) for dim, size in enumerate(shape)]
         generator = torch.Generator().manual_seed(r.getrandbits(32))
         super().__init__(generator, [shape, other][: 1 + is_dynamic], 2e6 if is_large else 4e4)
@@ -403,3 +407,55 @@ class Network(Builder):
         require(self.r.random() < 0.5)
         bounds = ", ".join(self.constant([n]) for n in (-1, -(1 << 62), 2, -1))
         return self.emit(f"flip_in_pytorch({x})", f"Slice ({x}, {bounds})")
+
+
+class LongNetwork(Network):
+    """For tiles and shards. It has more kinds of edges, and is not written in ONNX."""
+
+    stretch = 3
+
+    def add_foreign_op(self, x):
+        raise Misfit
+
+    def add_padded_conv(self, x):
+        r, taps = self.r, self.per_axis(x, [2, 3, 4])
+        mode = r.choice(["constant", "reflect", "replicate", "circular"])
+        amounts = [n for k in reversed(taps) for n in r.choice([(k - 1, 0), (k // 2, k // 2)])]
+        if r.random() < 0.3:
+            x = self.emit(f"F.interpolate({x}, scale_factor=2)", "")
+        value = ", 0.5" * (mode == "constant" and r.random() < 0.3)
+        y = self.emit(f"F.pad({x}, {amounts}, '{mode}'{value})", "")
+        w = self.weight([self.draw_channels(), self.shape(x)[1], *taps], 0.2)
+        return self.emit(f"F.conv{len(taps)}d({y}, {w}, None, {self.per_axis(x, [1, 1, 3])})", "")
+
+    def add_ceil_pool(self, x):
+        r, taps = self.r, self.r.choice([2, 3, 4])
+        window = f"{taps}, {r.randint(1, 3)}, {r.randint(0, taps // 2)}, ceil_mode=True"
+        kind, counts = r.choice([("max", ""), ("avg", ""), ("avg", ", count_include_pad=False")])
+        return self.emit(f"F.{kind}_pool{len(self.axes(x))}d({x}, {window}{counts})", "")
+
+
+class LocalNetwork(LongNetwork):
+    """For streams: no layer needs the whole of the last axis."""
+
+    WHOLE = r"(group|instance)_norm|softmax\(-1|align_corners=True|size=|circular"
+
+    def emit(self, python, onnx):
+        require(not re.search(self.WHOLE, python))
+        name = super().emit(python, onnx)
+        require(self.shape(name)[-1] > 1)
+        return name
+
+    def reduce(self, kind, x, dims):
+        require(len(self.shape(x)) - 1 not in dims)
+        return super().reduce(kind, x, dims)
+
+    def add_concat(self, x):
+        y = super().add_concat(x)
+        require(self.shape(y)[-1] == self.shape(x)[-1])
+        return y
+
+    def add_repeat(self, x):
+        return self.emit(f"{x}.repeat_interleave(2, {self.r.choice([1, -1])})", "")
+
+    add_transpose = add_change_of_rank = LongNetwork.add_foreign_op

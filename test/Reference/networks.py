@@ -1,9 +1,14 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-"""Draws random networks, and compares torch.compile with eager PyTorch and ONNX with ONNX Runtime."""
+"""Draws random networks, and compares torch.compile with eager PyTorch and ONNX with ONNX Runtime.
+
+The routes `stream` and `tiles` compare a run in parts with eager PyTorch's whole run.
+"""
 
 # REQUIRES: onnx, torch
 # RUN: %python %s --draws=12
 # RUN: %python %s --draws=1 --target=simulator --chip=sm_90a --large --max-work=1e7
+# RUN: %python %s --draws=6 --routes=stream,stream,tiles
+# RUN: %if cuda %{ %python %s --draws=12 --target=cuda --large --jobs=4 --routes=stream,tiles %}
 # RUN: %if cuda %{ %python %s --draws=24 --target=cuda --large --jobs=4 %}
 
 import faulthandler
@@ -19,6 +24,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "Inputs"))
 import harness
 
 ROUTES = ["inference", "training", "onnx"]
+MORE_ROUTES = ["stream", "tiles"]
 workers = threading.local()
 
 
@@ -46,16 +52,10 @@ def check(options, number):
 
 
 if __name__ == "__main__":
-    parser = harness.make_case_parser(__doc__)
-    add = parser.add_argument
-    add("--draws", type=int, default=30)
-    add("--routes", type=lambda text: text.split(","), default=ROUTES, help=",".join(ROUTES))
-    add("--chip")
-    add("--large", action="store_true", help="f16 and bf16, with channels that suit tensor cores")
-    add("--max-work", type=float, default=4e8, help="multiply-adds in a convolution, at stride 1")
-    add("--verbose", action="store_true", help="print how near each draw comes to its tolerance")
+    parser = harness.make_network_parser(__doc__)
+    parser.add_argument("--routes", type=lambda text: text.split(","), default=ROUTES, help=",".join(ROUTES + MORE_ROUTES))
     options = parser.parse_args()
-    if not set(options.routes) <= set(ROUTES):
-        parser.error(f"--routes takes {', '.join(ROUTES)}")
+    if not set(options.routes) <= {*ROUTES, *MORE_ROUTES}:
+        parser.error(f"--routes takes {', '.join(ROUTES + MORE_ROUTES)}")
     numbers = range(options.draws) if options.only is None else [options.only]
     harness.run_cases(options, {number: partial(check, options, number) for number in numbers})

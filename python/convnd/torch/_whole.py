@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
@@ -25,6 +26,9 @@ Axes = bool | int | Sequence[int]
 
 class _WholeResizes(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is functional.max_pool1d:
+            # Without its indices, PyTorch's tracing of this op fixes every extent.
+            return functional.max_pool1d_with_indices(*args, **(kwargs or {}))[0]
         return keep_whole(func)(*args, **(kwargs or {}))
 
 
