@@ -5,7 +5,7 @@ SOURCES = $(shell git ls-files '*.h' '*.cpp' '*.c')
 # What clang-tidy reads, as in `make tidy TIDY=lib/Runtime`.
 TIDY := lib tools python/native
 
-.PHONY: build run test sanitize fuzz lint tidy format clean
+.PHONY: build run wheel test sanitize fuzz lint tidy format clean
 
 build:
 	@utils/setup build
@@ -14,6 +14,11 @@ build:
 
 run: build
 	build/bin/convnd-runner examples/layer.mlir --print-ir --verify --bench
+
+wheel: build
+	@utils/setup wheel
+	cmake --build build --target convnd-wheel-files
+	@utils/wheel .venv/bin/python build dist
 
 test: build
 	@utils/setup test

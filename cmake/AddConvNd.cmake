@@ -31,7 +31,9 @@ target_include_directories(ConvNdMLIR SYSTEM INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include;${LLVM_INCLUDE_DIRS};${MLIR_INCLUDE_DIRS}>")
 target_compile_features(ConvNdMLIR INTERFACE cxx_std_17)
 convnd_list_mlir_libraries(upstream)
-target_link_libraries(ConvNdMLIR INTERFACE "$<BUILD_INTERFACE:${upstream}>")
+# The wheel's library links MLIR's archives itself, and says so by a property.
+set(is_wanted $<NOT:$<BOOL:$<TARGET_PROPERTY:CONVND_BRINGS_MLIR>>>)
+target_link_libraries(ConvNdMLIR INTERFACE "$<BUILD_INTERFACE:$<${is_wanted}:${upstream}>>")
 # In a host's tree, MLIR's own headers are yet to be generated.
 add_dependencies(ConvNdMLIR mlir-headers)
 

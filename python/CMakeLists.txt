@@ -6,13 +6,25 @@ if(NOT Python3_FOUND)
 endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/convnd)
-add_library(convnd-python MODULE native/Arrays.cpp native/Module.cpp native/Process.cpp
-  native/Sessions.cpp)
-target_compile_definitions(convnd-python PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
-target_link_libraries(convnd-python PRIVATE convnd Python3::Module)
+add_library(ConvNdPython OBJECT
+  native/Arrays.cpp native/Module.cpp native/Process.cpp native/Sessions.cpp native/Xla.cpp)
+target_compile_definitions(ConvNdPython PRIVATE
+  Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN CONVND_VERSION="${PROJECT_VERSION}")
+target_include_directories(ConvNdPython PRIVATE ${CONVND_HEADERS})
+target_link_libraries(ConvNdPython PRIVATE Python3::Module)
+set_property(TARGET ConvNdPython PROPERTY CXX_VISIBILITY_PRESET hidden)
+
+# convnd._native, on a library that has the C API.
+function(convnd_python_module name library)
+  add_library(${name} MODULE)
+  target_link_libraries(${name} PRIVATE ConvNdPython ${library})
+  target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
+  set_target_properties(${name} PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so)
+endfunction()
+
+convnd_python_module(convnd-python convnd)
 set_target_properties(convnd-python PROPERTIES
-  PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so CXX_VISIBILITY_PRESET hidden
-  LIBRARY_OUTPUT_DIRECTORY ${package} BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN)
+  LIBRARY_OUTPUT_DIRECTORY ${package} BUILD_RPATH_USE_ORIGIN ON)
 
 # Links to the sources make the build folder importable, wherever the checkout moves.
 file(GLOB stale ${package}/*.py)
@@ -33,6 +45,5 @@ file(CONFIGURE OUTPUT convnd.dist-info/METADATA
 file(CONFIGURE OUTPUT convnd.dist-info/entry_points.txt
   CONTENT "[torch_dynamo_backends]\nconvnd = convnd.torch:backend\n")
 
-# What a wheel holds beside the sources.
-install(TARGETS convnd-python convnd
-  LIBRARY DESTINATION convnd COMPONENT python EXCLUDE_FROM_ALL NAMELINK_SKIP)
+# The install rules of a folder outside `all` run only when they are asked for.
+add_subdirectory(wheel EXCLUDE_FROM_ALL)

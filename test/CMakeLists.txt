@@ -37,6 +37,9 @@ if(TARGET ConvNdPlugin)
 endif()
 if(CONVND_BUILD_PYTHON)
   add_dependencies(check-convnd convnd-python)
+  if(NOT CONVND_SANITIZE)
+    add_dependencies(check-convnd convnd-wheel-files)
+  endif()
 endif()
 
 # The target all_verify_interface_header_sets, which `make lint` builds, compiles

@@ -102,9 +102,9 @@ if (cuda_include / "cuda.h").exists():
     config.available_features.add("cuda-header")
     config.substitutions.append(("%cuda_include", str(cuda_include)))
 for module in (
+    "auditwheel",
     "monai",
     "onnx",
-    "scikit_build_core",
     "scipy",
     "timm",
     "torch",
@@ -121,6 +121,8 @@ if shutil.which("spirv-val"):
 vulkan = Path("/usr/share/vulkan")
 if any(vulkan.glob("icd.d/lvp_*")) and any(vulkan.glob("explicit_layer.d/*_validation.json")):
     config.available_features.add("vulkan")
+if subprocess.run("unshare --map-root-user --mount true", shell=True).returncode == 0:
+    config.available_features.add("namespaces")
 if shutil.which("qemu-aarch64"):
     config.available_features.add("qemu-aarch64")
 if platform.machine() == "x86_64":

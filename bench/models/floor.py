@@ -5,12 +5,11 @@ import copy
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from convnd.torch._floor import count_product
+from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..machine import FMA_RATE, TENSOR_CORE_RATE, get_bandwidth
-
-aten = torch.ops.aten
 
 
 class _Sum(TorchDispatchMode):
@@ -20,17 +19,10 @@ class _Sum(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         y = func(*args, **(kwargs or {}))
-        if func is aten.convolution.default:
-            x, w, is_transposed, groups = args[0], args[1], args[6], args[8]
-            is_depthwise = groups > 1 and w.shape[1] == 1
-            self._add((x if is_transposed else y).numel() * w[0].numel(), [x, w, y], is_depthwise)
-        elif func in (aten.mm.default, aten.addmm.default, aten.bmm.default):
-            self._add(y.numel() * args[-1].shape[-2], [*args[-2:], y])
+        if product := count_product(func, args, y):
+            rate = FMA_RATE if product.is_depthwise else TENSOR_CORE_RATE["f16"]
+            self.us += max(product.operations / rate, 2 * product.elements / self.bandwidth)
         return y
-
-    def _add(self, products: int, tensors: list[Tensor], is_depthwise: bool = False) -> None:
-        rate = FMA_RATE if is_depthwise else TENSOR_CORE_RATE["f16"]
-        self.us += max(2 * products / rate, 2 * sum(map(Tensor.numel, tensors)) / self.bandwidth)
 
 
 def find_floor_ms(model: nn.Module, shape: tuple[int, ...], is_training: bool, gpu: str) -> float:

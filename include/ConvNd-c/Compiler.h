@@ -42,6 +42,27 @@ CONVND_EXTERN ConvNdError *convndCompileRequest(const ConvNdRequest *request,
 CONVND_EXTERN ConvNdError *convndListCode(const ConvNdSession *session,
                                           ConvNdReceiver receiver);
 
+/// Has the runner work on `request`, and gives its report, named "json". The
+/// options may also be these of convnd-runner: explain, bench, bench-ms=MS,
+/// shape=INDEX=EXTENTS, tune, tune-new, tune-seconds=N, tune-candidates=N, emit=object,
+/// o=PATH. It runs on random data, and on a device of its own.
+CONVND_EXTERN ConvNdError *convndReport(const ConvNdRequest *request,
+                                        ConvNdReceiver receiver);
+
+typedef struct {
+  void (*write)(const char *bytes, size_t count, void *userData);
+  void *userData;
+} ConvNdWriter;
+
+/// Writes a compiled session's program, in pieces. It has no checksum.
+CONVND_EXTERN ConvNdError *convndSave(ConvNdSession *session,
+                                      ConvNdWriter writer);
+
+/// As convndCompileRequest, but the source is what convndSave wrote. Fails
+/// unless the options and the device give the chip that it was compiled for.
+CONVND_EXTERN ConvNdError *convndRestore(const ConvNdRequest *request,
+                                         ConvNdSession **session);
+
 /// Runs passes, spelled as in "convnd-vjp,cse", and gives the module as text.
 CONVND_EXTERN ConvNdError *convndTransform(const char *source,
                                            size_t sourceBytes,
@@ -58,5 +79,14 @@ typedef struct {
 /// their next pass. Receivers are then called on other threads. A check of
 /// zeros, which each thread starts with, turns this off.
 CONVND_EXTERN void convndSetInterruptCheck(ConvNdInterruptCheck check);
+
+typedef struct {
+  /// "compiling", which counts kernels, or "tuning", which counts problems.
+  const char *task;
+  size_t done, total;
+} ConvNdProgress;
+
+/// For an interrupt check: how far the call has come. A total of 0 is unknown.
+CONVND_EXTERN ConvNdProgress convndGetProgress(void);
 
 #endif // CONVND_C_COMPILER_H

@@ -14,9 +14,15 @@ add_library(ConvNdCAPIIR STATIC $<TARGET_OBJECTS:ConvNdCAPIIRObjects>)
 target_link_libraries(ConvNdCAPIIR PUBLIC ConvNdRegistration)
 
 # libconvnd holds the compiler too.
-add_library(convnd SHARED Compiler.cpp Device.cpp InterpreterSession.cpp Interruption.cpp)
-target_link_libraries(convnd PRIVATE ConvNdCAPIIRObjects ConvNdCAPIRuntime ConvNdRegistration)
-target_precompile_headers(convnd REUSE_FROM ConvNdPrecompiled)
+add_library(ConvNdCAPICompiler OBJECT
+  Compiler.cpp Device.cpp InterpreterSession.cpp Interruption.cpp Options.cpp Report.cpp
+  Saving.cpp)
+target_link_libraries(ConvNdCAPICompiler PRIVATE ConvNdRegistration ConvNdRunner)
+target_precompile_headers(ConvNdCAPICompiler REUSE_FROM ConvNdPrecompiled)
+set(CONVND_CAPI_PARTS ConvNdCAPICompiler ConvNdCAPIIRObjects ConvNdCAPIRuntime
+  ConvNdRegistration ConvNdRunner CACHE INTERNAL "What libconvnd and the wheel's library link")
+add_library(convnd SHARED)
+target_link_libraries(convnd PRIVATE ${CONVND_CAPI_PARTS})
 
 foreach(library convnd convnd-runtime)
   target_include_directories(${library} INTERFACE ${CONVND_HEADERS})

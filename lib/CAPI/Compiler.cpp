@@ -6,16 +6,17 @@
 #include "ConvNd-c/Registration.h"
 #include "ConvNd/Driver/Compiler/Compiler.h"
 #include "ConvNd/Driver/Compiler/Fallback.h"
-#include "ConvNd/Driver/Compiler/JetCache.h"
 #include "ConvNd/Driver/Compiler/Listing.h"
 #include "ConvNd/Schedule/TuningDatabase.h"
 #include "ConvNd/Support/Diagnostics.h"
 #include "Interruption.h"
+#include "Options.h"
 #include "Source.h"
 #include "mlir/CAPI/IR.h"
 #include "mlir/InitAllPasses.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -23,46 +24,14 @@ using namespace mlir::convnd;
 using runtime::error;
 using runtime::Status;
 
-namespace {
-struct Options {
-  Status add(StringRef option) {
-    auto [name, value] = option.split('=');
-    if (name == "entry")
-      entry = value;
-    else if (name == "target")
-      target.target = value;
-    else if (name == "chip")
-      target.chip = value;
-    else if (name == "tuning-db")
-      tuningDatabase = value;
-    else if (option == "fast-math")
-      target.fastMath = true;
-    else if (option == "no-cache")
-      cacheFolder.clear();
-    else if (int64_t bytes = 0;
-             name == "memory-limit" && !value.getAsInteger(10, bytes))
-      memoryLimit = bytes;
-    else if (name != "constant" ||
-             value.getAsInteger(10, constants.emplace_back()))
-      return error("unknown option '", option, "'");
-    return {};
-  }
-
-  std::string entry, tuningDatabase, cacheFolder = JetCache::getDefaultFolder();
-  TargetOptions target;
-  std::vector<unsigned> constants;
-  std::optional<int64_t> memoryLimit;
-};
-} // namespace
-
 static DialectRegistry getRegistry() {
   DialectRegistry registry;
   convndRegisterDialects(::wrap(&registry));
   return registry;
 }
 
-static void send(const ConvNdReceiver &receiver, const Twine &name,
-                 const Twine &text) {
+void convnd::send(const ConvNdReceiver &receiver, const Twine &name,
+                  const Twine &text) {
   if (receiver.receive)
     receiver.receive(name.str().c_str(), text.str().c_str(), receiver.userData);
 }
@@ -94,9 +63,40 @@ Status Source::takeErrors(StringRef prefix) {
   return error(prefix.str(), std::exchange(errors, ""));
 }
 
+FailureOr<func::FuncOp> Source::load(const ConvNdRequest &request,
+                                     const RunnerOptions &options) {
+  if (failed(parse({request.source, request.sourceBytes})))
+    return failure();
+  FailureOr<func::FuncOp> entry = findEntry(*module, options.entry);
+  if (failed(entry) || failed(markConstants(*entry, options.constants)))
+    return failure();
+  return entry;
+}
+
+SessionResult convnd::createSession(std::shared_ptr<SharedDevice> device,
+                                    runtime::Program program,
+                                    const Backend &backend,
+                                    std::shared_ptr<Source> source) {
+  // The context and its threads are kept only for the interpreter.
+  runtime::Loader loadMLIR;
+  if (llvm::any_of(program.binaries, [](const runtime::Binary &binary) {
+        return binary.format == runtime::Binary::Format::MLIR;
+      }))
+    loadMLIR = [source =
+                    source ? std::move(source) : std::make_shared<Source>()](
+                   const runtime::Binary &binary, runtime::Device &on) {
+      return getInterpreterLoader(&source->context)(binary, on);
+    };
+  SessionResult session =
+      createProgramSession(std::move(device), std::move(program), loadMLIR);
+  CONVND_TRY(session);
+  (*session)->features = llvm::join(backend.getFeatures(), " ");
+  return session;
+}
+
 static FailureOr<runtime::Program>
 build(func::FuncOp entry, const Backend &backend, CompileOptions options,
-      const ConvNdReceiver &stages, const Interruption &interruption) {
+      const ConvNdReceiver &stages, Interruption &interruption) {
   if (stages.receive) {
     entry.getContext()->disableMultithreading();
     options.cacheFolder.clear();
@@ -107,6 +107,7 @@ build(func::FuncOp entry, const Backend &backend, CompileOptions options,
       listStages(pm,
                  [&](StringRef pass, StringRef ir) { send(stages, pass, ir); });
   };
+  options.onJet = interruption.followJets();
   FailureOr<std::unique_ptr<Compilation>> compilation =
       Compilation::create(entry, backend, std::move(options));
   if (failed(compilation))
@@ -116,21 +117,14 @@ build(func::FuncOp entry, const Backend &backend, CompileOptions options,
 
 static SessionResult compile(const ConvNdRequest &request) {
   constexpr StringLiteral kFailure = "cannot compile: ";
-  Options options;
-  for (const char *const *list = request.options; list && *list; ++list)
-    CONVND_TRY(options.add(*list));
-  runtime::Result<std::shared_ptr<SharedDevice>> device =
-      request.device ? request.device->shared
-                     : openSharedDevice(options.target.target);
+  RunnerOptions options;
+  auto device = openRequest(request, options);
   CONVND_TRY(device);
-  options.target.target = (*device)->target;
 
   auto source = std::make_shared<Source>();
   llvm::SaveAndRestore listen(source->remarks, request.remarks);
-  if (failed(source->parse({request.source, request.sourceBytes})))
-    return source->takeErrors(kFailure);
-  FailureOr<func::FuncOp> entry = findEntry(*source->module, options.entry);
-  if (failed(entry) || failed(markConstants(*entry, options.constants)))
+  FailureOr<func::FuncOp> entry = source->load(request, options);
+  if (failed(entry))
     return source->takeErrors(kFailure);
   if (options.target.target == kInterpreter)
     return createInterpreterSession(*device, source, *entry);
@@ -140,28 +134,16 @@ static SessionResult compile(const ConvNdRequest &request) {
   auto backend = Backend::create(options.target, &(*device)->device->getInfo());
   if (backend.failed())
     return error(kFailure.str(), backend.status().message());
-  CompileOptions compileOptions;
-  compileOptions.cacheFolder = options.cacheFolder;
-  compileOptions.tuning = &*database;
-  compileOptions.memoryLimit = options.memoryLimit;
+  options.compile.tuning = &*database;
   FailureOr<runtime::Program> program;
   Interruption interruption;
   CONVND_TRY(interruption.run([&] {
     program =
-        build(*entry, **backend, compileOptions, request.stages, interruption);
+        build(*entry, **backend, options.compile, request.stages, interruption);
   }));
   if (failed(program))
     return source->takeErrors(kFailure);
-
-  // The context and its threads are kept only for the interpreter.
-  runtime::Loader loadMLIR;
-  if (llvm::any_of(program->binaries, [](const runtime::Binary &binary) {
-        return binary.format == runtime::Binary::Format::MLIR;
-      }))
-    loadMLIR = [source](const runtime::Binary &binary, runtime::Device &on) {
-      return getInterpreterLoader(&source->context)(binary, on);
-    };
-  return createProgramSession(*device, std::move(*program), loadMLIR);
+  return createSession(*device, std::move(*program), **backend, source);
 }
 
 ConvNdError *convndCompileRequest(const ConvNdRequest *request,

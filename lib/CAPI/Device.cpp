@@ -21,6 +21,7 @@ Result<std::shared_ptr<SharedDevice>> convnd::openSharedDevice(StringRef name) {
   CONVND_TRY(device);
   auto shared = std::make_shared<SharedDevice>();
   shared->target = target;
+  shared->number = options.number;
   shared->device = std::move(*device);
   return shared;
 }

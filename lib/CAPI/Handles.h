@@ -15,6 +15,8 @@ namespace mlir::convnd {
 /// A device, and the lock under which its sessions take turns.
 struct SharedDevice {
   std::string target;
+  /// Of a GPU that was opened by its number.
+  std::optional<int> number;
   std::unique_ptr<runtime::Device> device;
   std::map<void *, runtime::Memory> allocations;
   std::mutex mutex;
@@ -48,9 +50,16 @@ struct ConvNdSession {
   virtual const mlir::convnd::runtime::Program *getProgram() const {
     return nullptr;
   }
+  /// The program with its constants, which `getProgram` leaves out.
+  virtual mlir::convnd::runtime::Result<mlir::convnd::runtime::Program>
+  copyProgram() {
+    return mlir::convnd::runtime::error("the interpreter has no program");
+  }
 
   std::shared_ptr<mlir::convnd::SharedDevice> device;
   std::vector<ConvNdPort> inputs, results;
+  /// The back end's features, for convndSave.
+  std::string features;
 };
 
 namespace mlir::convnd {

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// Lets the caller stop a long compilation.
+// Lets the caller follow and stop a long compilation.
 
 #include "Interruption.h"
 
-#include "ConvNd-c/Compiler.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/thread.h"
@@ -14,6 +13,9 @@ using namespace mlir;
 using namespace mlir::convnd;
 
 static thread_local ConvNdInterruptCheck threadsCheck = {};
+static thread_local ConvNdProgress threadsProgress = {"", 0, 0};
+
+ConvNdProgress convndGetProgress() { return threadsProgress; }
 
 void convndSetInterruptCheck(ConvNdInterruptCheck check) {
   threadsCheck = check;
@@ -30,9 +32,31 @@ runtime::Status Interruption::run(function_ref<void()> work) {
   std::packaged_task<void()> task(work);
   std::future<void> done = task.get_future();
   llvm::thread worker(std::optional(kStackBytes), [&] { task(); });
-  while (!isInterrupted && done.wait_for(kPeriod) != std::future_status::ready)
+  while (!isInterrupted &&
+         done.wait_for(kPeriod) != std::future_status::ready) {
+    {
+      std::scoped_lock lock(mutex);
+      threadsProgress = progress;
+    }
     isInterrupted = check.shouldStop(check.userData);
+  }
   worker.join();
+  return getStatus();
+}
+
+runtime::Status Interruption::advance(const ConvNdProgress &reached) {
+  std::scoped_lock lock(mutex);
+  progress = reached;
+  return getStatus();
+}
+
+std::function<void(size_t, size_t)> Interruption::followJets() {
+  return [this](size_t done, size_t total) {
+    std::ignore = advance({"compiling", done, total});
+  };
+}
+
+runtime::Status Interruption::getStatus() const {
   return isInterrupted ? runtime::error("interrupted") : runtime::Status();
 }
 

@@ -3,6 +3,8 @@
 
 #include "Handles.h"
 
+#include <utility>
+
 using namespace mlir::convnd;
 using namespace mlir::convnd::runtime;
 
@@ -49,7 +51,7 @@ public:
     }
     // The device has its own copy of the weights now.
     for (Buffer &buffer : program.buffers)
-      std::string().swap(buffer.data);
+      constantBytes.push_back(std::exchange(buffer.data, {}).size());
     return {};
   }
 
@@ -78,6 +80,20 @@ public:
   }
 
   const Program *getProgram() const override { return &program; }
+
+  Result<Program> copyProgram() override {
+    Program copy = program;
+    device->device->useStream(nullptr);
+    for (size_t i = 0; i < copy.buffers.size(); ++i) {
+      std::string &data = copy.buffers[i].data;
+      data.resize(constantBytes[i]);
+      if (!data.empty())
+        CONVND_TRY(device->device->download(data.data(),
+                                            session->getConstant(i),
+                                            static_cast<int64_t>(data.size())));
+    }
+    return copy;
+  }
 
 private:
   ConvNdPort describe(const Port &port) {
@@ -150,6 +166,7 @@ private:
   Loader loadMLIR;
   Program program;
   std::unique_ptr<Session> session;
+  std::vector<size_t> constantBytes;
   /// Of the last run, unless something else has used the session since.
   std::vector<int64_t> boundWords;
   /// What the ports point to.

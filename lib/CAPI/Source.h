@@ -5,6 +5,7 @@
 #define CONVND_LIB_CAPI_SOURCE_H
 
 #include "ConvNd-c/Compiler.h"
+#include "ConvNd/Runner/Runner.h"
 #include "Handles.h"
 #include "ThreadPool.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -19,6 +20,10 @@ class Source {
 public:
   Source();
   LogicalResult parse(StringRef text);
+  /// Parses the request's source, and gives the entry with its constants
+  /// marked.
+  FailureOr<func::FuncOp> load(const ConvNdRequest &request,
+                               const RunnerOptions &options);
   /// Gives the errors since the last call, after `prefix`.
   runtime::Status takeErrors(StringRef prefix);
 
@@ -31,7 +36,14 @@ private:
   std::string errors;
 };
 
+void send(const ConvNdReceiver &receiver, const Twine &name, const Twine &text);
+
 runtime::Result<std::shared_ptr<SharedDevice>> openSharedDevice(StringRef name);
+
+/// `source` runs the ops that were left for the interpreter, and may be null.
+SessionResult createSession(std::shared_ptr<SharedDevice> device,
+                            runtime::Program program, const Backend &backend,
+                            std::shared_ptr<Source> source);
 
 std::unique_ptr<ConvNdSession>
 createInterpreterSession(std::shared_ptr<SharedDevice> device,

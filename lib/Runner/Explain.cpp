@@ -15,17 +15,18 @@ using namespace mlir::convnd;
 using llvm::formatv;
 namespace json = llvm::json;
 
-std::optional<double> convnd::getFloorUs(const Cost &cost, Type type,
-                                         const Backend &backend,
-                                         const runtime::DeviceInfo &device) {
+std::optional<Floor> Floor::get(const Cost &cost, Type type,
+                                const Backend &backend,
+                                const runtime::DeviceInfo &device) {
   double operationsPerSecond = backend.getOperationsPerCycle(type) *
                                device.cyclesPerSecond * device.multiprocessors;
   if (operationsPerSecond <= 0)
     return std::nullopt;
   double memorySeconds =
       device.bytesPerSecond > 0 ? cost.bytes / device.bytesPerSecond : 0;
-  return 1e6 * std::max({cost.operations / operationsPerSecond, memorySeconds,
-                         device.launchSeconds});
+  double seconds = std::max({cost.operations / operationsPerSecond,
+                             memorySeconds, device.launchSeconds});
+  return Floor{cost, operationsPerSecond, device.bytesPerSecond, 1e6 * seconds};
 }
 
 namespace {
@@ -63,6 +64,20 @@ static std::string spell(Location loc) {
   return name ? name.getName().str() : "unknown location";
 }
 
+static std::vector<std::string> collectNames(Operation *layer) {
+  llvm::SetVector<StringRef> names;
+  layer->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    // Equal constants of different layers have been merged.
+    if (!op->hasTrait<OpTrait::ConstantLike>())
+      op->getLoc()->walk([&](Location loc) {
+        if (auto named = dyn_cast<NameLoc>(loc))
+          names.insert(named.getName());
+        return WalkResult::advance();
+      });
+  });
+  return {names.begin(), names.end()};
+}
+
 Explanation Explanation::get(const Compilation &compilation, int32_t origin,
                              const runtime::Program &program,
                              const runtime::Session *session,
@@ -74,6 +89,7 @@ Explanation Explanation::get(const Compilation &compilation, int32_t origin,
   result.location = spell(layer.op->getLoc());
   result.op = layer.op->getName().getStringRef();
   result.key = layer.key;
+  result.names = collectNames(layer.op);
   if (ScheduleAttr schedule = compilation.getSchedule(origin)) {
     result.schedule = schedule.str();
     result.scheduleSource = kSources[static_cast<int>(layer.source)];
@@ -127,9 +143,9 @@ void Explanation::print(raw_ostream &os) const {
   if (!medianUs)
     return;
   os << formatv("  time      {0:F2} us", *medianUs);
-  if (floorUs > 0)
-    os << formatv(", {0:F1}x the floor of {1:F2} us", *medianUs / *floorUs,
-                  *floorUs);
+  if (floor && floor->us > 0)
+    os << formatv(", {0:F1}x the floor of {1:F2} us", *medianUs / floor->us,
+                  floor->us);
   os << "\n";
 }
 
@@ -147,14 +163,24 @@ json::Value Explanation::toJSON() const {
     }
     launches.push_back(std::move(object));
   }
-  return json::Object{{"location", toValidUTF8(location)},
-                      {"op", op},
-                      {"key", key},
-                      {"schedule", schedule},
-                      {"schedule_source", scheduleSource},
-                      {"fused", fused},
-                      {"apart", apart},
-                      {"kernels", std::move(launches)},
-                      {"median_us", medianUs},
-                      {"floor_us", floorUs}};
+  json::Object object{
+      {"location", toValidUTF8(location)},
+      {"op", op},
+      {"key", key},
+      {"schedule", schedule},
+      {"schedule_source", scheduleSource},
+      {"fused", fused},
+      {"apart", apart},
+      {"kernels", std::move(launches)},
+      {"median_us", medianUs},
+      {"names", json::Array(llvm::map_range(names, toValidUTF8))},
+      {"floor_us", nullptr}};
+  if (floor) {
+    object["floor_us"] = floor->us;
+    object["operations"] = floor->cost.operations;
+    object["bytes"] = floor->cost.bytes;
+    object["peak_operations_per_second"] = floor->operationsPerSecond;
+    object["peak_bytes_per_second"] = floor->bytesPerSecond;
+  }
+  return object;
 }

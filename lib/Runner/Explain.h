@@ -11,11 +11,16 @@
 
 namespace mlir::convnd {
 
-/// The least time that `cost` allows, with products of `type`; nothing if the
-/// device does not tell its speed.
-std::optional<double> getFloorUs(const Cost &cost, Type type,
-                                 const Backend &backend,
-                                 const runtime::DeviceInfo &device);
+/// The least time that some work allows, and the peak rates behind that.
+struct Floor {
+  /// For products of `type`; nothing if the device does not tell its speed.
+  static std::optional<Floor> get(const Cost &cost, Type type,
+                                  const Backend &backend,
+                                  const runtime::DeviceInfo &device);
+
+  Cost cost;
+  double operationsPerSecond = 0, bytesPerSecond = 0, us = 0;
+};
 
 /// For the op at each location, the roles that it could not take in a
 /// convolution, each with its reason.
@@ -43,8 +48,11 @@ struct Explanation {
 
   std::string location, op, key, schedule, scheduleSource;
   std::vector<std::string> fused, apart;
+  /// The named locations of the op and of those that were fused into it.
+  std::vector<std::string> names;
   std::vector<Kernel> kernels;
-  std::optional<double> medianUs, floorUs;
+  std::optional<double> medianUs;
+  std::optional<Floor> floor;
 };
 
 } // namespace mlir::convnd

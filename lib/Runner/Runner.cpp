@@ -9,6 +9,7 @@
 #include "ConvNd/Support/Files.h"
 #include "Emit.h"
 #include "Inputs.h"
+#include "LoneLayer.h"
 #include "Report.h"
 #include "Source.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -197,12 +198,15 @@ private:
     ScopedDiagnosticHandler silence(entry.getContext(), [](Diagnostic &) {});
     auto getFloor = [&](const std::optional<Cost> &cost, TypeRange operands) {
       return cost && !operands.empty()
-                 ? getFloorUs(*cost, getElementTypeOrSelf(operands[0]),
+                 ? Floor::get(*cost, getElementTypeOrSelf(operands[0]),
                               *backend, device->getInfo())
                  : std::nullopt;
     };
     report.cost = getCost(entry, getViews(execution.getInputs()));
-    report.floorUs = getFloor(report.cost, entry.getArgumentTypes());
+    std::optional<Floor> floor =
+        getFloor(report.cost, entry.getArgumentTypes());
+    if (floor)
+      report.floorUs = floor->us;
 
     for (auto [origin, explanation] : llvm::enumerate(report.layers)) {
       if (report.layers.size() > 1)
@@ -211,12 +215,9 @@ private:
       explanation.medianUs = time->medianUs;
       Operation *op = compilation->getLayers()[origin].op;
       if (report.layers.size() == 1)
-        explanation.floorUs = report.floorUs;
-      else if (llvm::all_of(op->getOperandTypes(), [](Type type) {
-                 return !isa<ShapedType>(type) ||
-                        cast<ShapedType>(type).hasStaticShape();
-               }))
-        explanation.floorUs = getFloor(getCost(op), op->getOperandTypes());
+        explanation.floor = floor;
+      else if (hasStaticShapes(op))
+        explanation.floor = getFloor(getCost(op), op->getOperandTypes());
     }
     return {};
   }
@@ -330,4 +331,20 @@ ExitStatus convnd::runRunner(const RunnerOptions &options,
   if (status.status().message() != kDiagnosed)
     llvm::WithColor::error() << abbreviate(status.status().message()) << "\n";
   return ExitStatus::BadInput;
+}
+
+FailureOr<std::string> convnd::getReport(const RunnerOptions &options,
+                                         func::FuncOp entry) {
+  Runner runner(options, entry);
+  Status status = checkFlags(options);
+  if (!status.failed())
+    status = options.target.format ? runner.emit() : runner.run(entry);
+  if (status.failed() && status.message() != kDiagnosed)
+    emitError(UnknownLoc::get(entry.getContext()), status.message());
+  if (status.failed())
+    return failure();
+  std::string json;
+  llvm::raw_string_ostream os(json);
+  runner.report.printJSON(os);
+  return json;
 }

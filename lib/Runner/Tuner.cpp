@@ -4,6 +4,7 @@
 #include "Tuner.h"
 
 #include "ConvNd/Schedule/TuningDatabase.h"
+#include "LoneLayer.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/xxhash.h"
@@ -36,38 +37,37 @@ static void thin(SmallVector<ScheduleAttr> &candidates, size_t count,
 }
 
 namespace {
+/// Tries schedules on one layer of a compilation.
 class Tuner {
 public:
-  Tuner(Compilation &compilation, Execution &execution,
-        TuningDatabase &database, const RunnerOptions &options,
-        std::vector<Trial> &trials)
-      : compilation(compilation), execution(execution), database(database),
-        options(options), trials(trials),
-        context(compilation.getEntry().getContext()) {}
+  Tuner(Compilation &compilation, int32_t origin, Execution &execution,
+        const RunnerOptions &options)
+      : compilation(compilation), origin(origin), execution(execution),
+        options(options), context(compilation.getEntry().getContext()) {}
 
-  /// `origins` are the ops that share the problem; the first stands for all.
-  Status tuneProblem(const std::string &key, ArrayRef<int32_t> origins,
-                     Clock::time_point deadline) {
-    SmallVector<ScheduleAttr> candidates =
-        compilation.listSchedules(origins[0]);
-    if (options.tuneCandidates && candidates.size() > options.tuneCandidates)
-      thin(candidates, options.tuneCandidates, options.tuneSpread);
-    llvm::errs() << "tuning " << key << "\n";
+  /// Gives the fastest candidate. `proceed` is asked before each.
+  Result<ScheduleAttr>
+  run(const std::string &key, ArrayRef<ScheduleAttr> candidates,
+      Clock::time_point deadline, function_ref<Status()> proceed,
+      TuningDatabase &database, std::vector<Trial> &trials) {
+    raw_ostream &log = options.onTrial ? llvm::nulls() : llvm::errs();
+    log << "tuning " << key << "\n";
     ScheduleAttr best;
     double bestUs = 0;
     size_t batch = context->getNumThreads();
     for (auto [i, schedule] : llvm::enumerate(candidates)) {
+      CONVND_TRY(proceed());
       if (best && Clock::now() > deadline)
         break;
       if (i % batch == 0)
-        compilation.precompile(
-            origins[0], ArrayRef(candidates).drop_front(i).take_front(batch));
-      compilation.setSchedule(origins[0], schedule);
-      Result<Time> time = measure(origins[0]);
+        compilation.precompile(origin,
+                               candidates.drop_front(i).take_front(batch));
+      compilation.setSchedule(origin, schedule);
+      Result<Time> time = measure();
       const Trial &trial = trials.emplace_back(
           Trial{key, schedule.str(), time.status().message(),
                 time.failed() ? Time() : *time});
-      llvm::errs() << llvm::formatv(
+      log << llvm::formatv(
           "  {0}/{1} {2}: {3}\n", i + 1, candidates.size(), trial.schedule,
           time.failed() ? trial.error
                         : llvm::formatv("{0:F2} us", time->medianUs).str());
@@ -83,13 +83,11 @@ public:
     }
     if (!best)
       return error("no candidate schedule works for ", key);
-    for (int32_t origin : origins)
-      compilation.setSchedule(origin, best);
-    return {};
+    return best;
   }
 
 private:
-  Result<Time> measure(int32_t origin) {
+  Result<Time> measure() {
     std::string cause;
     ScopedDiagnosticHandler capture(context, [&](Diagnostic &diagnostic) {
       if (cause.empty() &&
@@ -123,10 +121,9 @@ private:
   }
 
   Compilation &compilation;
+  int32_t origin;
   Execution &execution;
-  TuningDatabase &database;
   const RunnerOptions &options;
-  std::vector<Trial> &trials;
   MLIRContext *context;
   SmallVector<llvm::hash_code> verified;
 };
@@ -137,16 +134,36 @@ Status convnd::tune(Compilation &compilation, Execution &execution,
                     std::vector<Trial> &trials) {
   llvm::MapVector<StringRef, SmallVector<int32_t>> problems;
   for (auto [origin, layer] : llvm::enumerate(compilation.getLayers()))
-    if (!layer.key.empty() && layer.source != ScheduleSource::Program)
+    if (!layer.key.empty() && layer.source != ScheduleSource::Program &&
+        !(options.tuneNew && layer.source == ScheduleSource::Tuning))
       problems[layer.key].push_back(static_cast<int32_t>(origin));
 
-  Tuner tuner(compilation, execution, database, options, trials);
   Clock::time_point end =
       Clock::now() + std::chrono::seconds(options.tuneSeconds);
-  auto remaining = static_cast<int64_t>(problems.size());
-  // Each problem gets an equal share of the time that is left.
-  for (const auto &[key, origins] : problems)
-    CONVND_TRY(tuner.tuneProblem(
-        key.str(), origins, Clock::now() + (end - Clock::now()) / remaining--));
+  size_t done = 0;
+  auto proceed = [&] {
+    return options.onTrial ? options.onTrial(done, problems.size()) : Status();
+  };
+  // The first of the ops that share a problem stands for all.
+  for (const auto &[key, origins] : problems) {
+    SmallVector<ScheduleAttr> candidates =
+        compilation.listSchedules(origins[0]);
+    if (options.tuneCandidates && candidates.size() > options.tuneCandidates)
+      thin(candidates, options.tuneCandidates, options.tuneSpread);
+    std::unique_ptr<LoneLayer> lone = LoneLayer::create(
+        compilation, origins[0], execution.getDevice(), options);
+    Tuner tuner = lone ? Tuner(*lone->compilation, lone->origin,
+                               *lone->execution, options)
+                       : Tuner(compilation, origins[0], execution, options);
+    // Each problem gets an equal share of the time that is left.
+    auto share =
+        (end - Clock::now()) / static_cast<int64_t>(problems.size() - done);
+    Result<ScheduleAttr> best = tuner.run(
+        key.str(), candidates, Clock::now() + share, proceed, database, trials);
+    CONVND_TRY(best);
+    for (int32_t origin : origins)
+      compilation.setSchedule(origin, *best);
+    ++done;
+  }
   return {};
 }

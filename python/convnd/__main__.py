@@ -2,12 +2,11 @@
 """The command line: `python -m convnd import model.onnx -o model.mlir`."""
 
 import argparse
-import os
 import re
 import sys
 from pathlib import Path
 
-from . import _stablehlo
+from . import _files, _stablehlo
 
 
 def _parse_shape(text: str) -> tuple[str, list[int]]:
@@ -15,20 +14,6 @@ def _parse_shape(text: str) -> tuple[str, list[int]]:
     if not match:
         raise argparse.ArgumentTypeError(f"{text!r} is not like input=1x3x224x224")
     return match[1], [int(extent) for extent in re.findall("[0-9]+", match[2] or "")]
-
-
-def _write(path: Path, text: str) -> None:
-    """A file that exists stays whole until the new one is."""
-    if path.exists() and not path.is_file():
-        path.write_text(text)
-        return
-    path = path.resolve()
-    partial = path.with_name(f"{path.name}.{os.getpid()}.part")
-    try:
-        partial.write_text(text)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _import(model: Path, shapes: dict[str, list[int]]) -> str:
@@ -75,7 +60,8 @@ def main() -> int:
             with open(sys.stdout.fileno(), "w", closefd=False) as stream:
                 stream.write(text)
         else:
-            _write(output, text)
+            with _files.replace(output) as file:
+                file.write(text.encode())
     except (ImportError, OSError, ValueError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

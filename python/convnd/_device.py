@@ -16,12 +16,14 @@ from ._fork import Lock
 from ._kinds import KINDS, NUMPY, Allocator, Kind, view_on_host
 from ._layout import (
     DEVICES,
+    HOST,
     Device,
     Order,
     Shape,
     View,
     dense_strides,
     find_target,
+    is_host,
     name_device,
     row_major,
 )
@@ -108,6 +110,12 @@ class DeviceArray:
             raise ValueError(f"array must have shape {self.shape}, not {shape}")
         _native.upload(self._device, self._address, address, self._size)
 
+    def _upload(self, data: bytes) -> None:
+        if len(data) != self._size:
+            raise ValueError(f"{self!r} has {self._size} bytes, not {len(data)}")
+        address = np.frombuffer(data, np.uint8).ctypes.data
+        _native.upload(self._device, self._address, address, self._size)
+
     def _download(self, address: int) -> None:
         _native.download(self._device, address, self._address, self._size)
 
@@ -131,6 +139,15 @@ def upload(view: View, target: str) -> DeviceArray:
     array = DeviceArray(shape, BY_CODE[code].mlir, target)
     _native.upload(array._device, array._address, address, array._size)
     return array
+
+
+def read_view(view: View) -> bytes:
+    """The bytes of a dense array, on any device."""
+    address, (device, code, shape, _, _), _ = view
+    copy = np.empty(math.prod(shape) * BY_CODE[code].size, np.uint8)
+    opened = open_device(HOST if is_host(device) else device)
+    _native.download(opened, copy.ctypes.data, address, copy.size)
+    return copy.tobytes()
 
 
 def to_device(array: Any, target: str) -> DeviceArray:

@@ -21,6 +21,10 @@ class Lock:
         self._lock = threading.RLock()
         _locks.add(self)
 
+    def __reduce__(self) -> tuple[type["Lock"], tuple[()]]:
+        """A copy is a new lock."""
+        return Lock, ()
+
     def __enter__(self) -> None:
         self._lock.acquire()
 

@@ -1,19 +1,21 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Compiles MLIR to a function on arrays."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from . import _native
+from . import _archive, _files, _native, _recording
 from ._cache import remember
-from ._device import DEVICE_ARRAYS, DeviceArray, get_device
+from ._device import DEVICE_ARRAYS, DeviceArray, get_device, read_view
+from ._explain import Explanation, explain
 from ._fork import Lock
 from ._kinds import NUMPY, Allocator, Kind, find_kind
 from ._layout import HOST, Device, Shape, View, find_target, is_host, name_device, row_major
 from ._ports import Admission
-from ._session import CompileError, Port, Session, pack_extents
+from ._session import CompileError, Port, Session, pack_extents, report
 
 
 class _Plan(NamedTuple):
@@ -39,14 +41,22 @@ class Function:
     """
 
     def __init__(
-        self, source: bytes, target: str, options: list[str], constants: Mapping[int, Any]
+        self,
+        source: bytes,
+        target: str,
+        options: list[str],
+        constants: Mapping[int, Any],
+        name: str = "main",
+        program: bytes | None = None,
     ) -> None:
         device = get_device(target)
         self.target, self._device = str(find_target(device)), device
         self.device = name_device(device)
-        self._source = source
+        self.name, self._source, self._flags = name, source, options
         self._options = options + [f"constant={index}" for index in constants]
-        self._session = Session(source, device, self._options)
+        self._session = Session(source, device, self._options, name=name, program=program)
+        # A captured graph may still launch the kernels from before a tuning.
+        self._retired: list[Session] = []
         self.inputs: tuple[Port, ...] = self._session.inputs
         self.results: tuple[Port, ...] = self._session.results
         self.remarks = self._session.remarks
@@ -88,11 +98,14 @@ class Function:
             raise TypeError(
                 f"the function takes {len(self._given)} arguments, but got {len(arguments)}"
             )
-        views = self._views.copy()
+        views, session = self._views.copy(), self._session
         for index, argument in zip(self._given, arguments, strict=True):
             views[index] = self._inputs[index].admit(argument)
         kind, stays = self._choose_kind(arguments)
-        plan = self._get_plan(views, kind, stays)
+        plan = self._get_plan(session, views, kind, stays)
+        if _recording.active:
+            sizes = {i: (views[i][2].item(),) for i in self._sizes}
+            _recording.note_call(self, tuple(sizes.get(i, v[1][2]) for i, v in enumerate(views)))
         results, result_views = self._place_results(plan, views, arguments, out)
         addresses = [view[0] for view in views + result_views]
 
@@ -102,10 +115,12 @@ class Function:
         if copies_back and stays and kind is not DEVICE_ARRAYS:
             raise ValueError("a result cannot be stored on the host when an argument is on a GPU")
         queue = kind if stays or self._device == HOST else NUMPY
-        call = (self._device, self._session.handle, plan.extents, addresses, plan.workspace_bytes)
+        call = (self._device, session.handle, plan.extents, addresses, plan.workspace_bytes)
         if not self._is_packed:
             with self._lock:
                 queue.launch(_native.prepare, *call)
+                for old in self._retired:
+                    queue.launch(_native.prepare, self._device, old.handle, *call[2:4], 0)
                 self._is_packed = True
         queue.launch(_native.run, *call)
         for array, view in copies_back:
@@ -122,9 +137,17 @@ class Function:
         """
         if device != self._device or self._sizes or len(self._given) < len(self.inputs):
             return None
-        result_shapes, size = self._session.measure(shapes, [0] * len(shapes))
-        call = _native.run, device, self._session.handle, pack_extents([*shapes, *result_shapes])
-        return lambda addresses: kind.launch(*call, addresses, size)
+
+        @functools.lru_cache(maxsize=1)
+        def prepare(session: Session) -> tuple[tuple[Any, ...], int]:
+            result_shapes, size = session.measure(shapes, [0] * len(shapes))
+            return (device, session.handle, pack_extents([*shapes, *result_shapes])), size
+
+        def launch(addresses: list[int]) -> None:
+            call, size = prepare(self._session)
+            kind.launch(_native.run, *call, addresses, size)
+
+        return launch
 
     def _choose_kind(self, arguments: Sequence[Any]) -> tuple[Kind, bool]:
         """Gives the kind of the results, and whether they stay on the device."""
@@ -139,12 +162,12 @@ class Function:
                 first = first or kind
         return first or NUMPY, False
 
-    def _get_plan(self, views: list[View], kind: Kind, stays: bool) -> _Plan:
+    def _get_plan(self, session: Session, views: list[View], kind: Kind, stays: bool) -> _Plan:
         shapes = [view[1][2] for view in views]
-        key = (kind, stays, *shapes, *(views[index][2].item() for index in self._sizes))
+        key = (session, kind, stays, *shapes, *(views[index][2].item() for index in self._sizes))
         if plan := self._plans.get(key):
             return plan
-        result_shapes, size = self._session.measure(shapes, [view[0] for view in views])
+        result_shapes, size = session.measure(shapes, [view[0] for view in views])
         allocators = [
             kind.get_allocator(
                 self._device if stays else HOST, output.element, shape, row_major(len(shape))
@@ -203,10 +226,64 @@ class Function:
         """The kernels that run: as assembly, PTX, or SPIR-V in MLIR's spelling."""
         return "\n".join(text for _, text in _native.list_code(self._session.handle))
 
+    def explain(self, *arguments: Any) -> Explanation:
+        return explain(self, *arguments)
+
+    def save(self, path: _files.FilePath) -> None:
+        """Writes the kernels and the constants to a file for `convnd.load`."""
+        _archive.save(path, "function", lambda add: self._describe(add, self._save_program(add)))
+
+    def _save_program(self, add: _archive.Add) -> str | None:
+        is_kept = self.target in ("cpu", "cuda", "hip")
+        return add(_native.save(self._session.handle)) if is_kept else None
+
+    def _describe(self, add: _archive.Add, program: str | None) -> dict[str, Any]:
+        constants = [
+            (i, self.inputs[i].element_type, view[1][2], add(read_view(view)))
+            for i, view in enumerate(self._views)
+            if view is not None
+        ]
+        names = {"source": add(self._source), "program": program, "constants": constants}
+        return names | {"target": self.target, "options": self._flags, "name": self.name}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is compiled again, so it also works on another chip."""
+        members: _archive.Members = {}
+
+        def add(data: bytes) -> str:
+            members[name := str(len(members))] = data
+            return name
+
+        return restore, (self._describe(add, None) | {"target": self.device}, members)
+
+    def _report(self, shapes: Sequence[Shape], *flags: str) -> Any:
+        """The runner's report on a call with these shapes, or values of sizes."""
+        sizes = [
+            f"shape={i}={'x'.join(map(str, shape))}" for i, shape in enumerate(shapes) if shape
+        ]
+        return report(self._source, self._device, [*self._options, *sizes, *flags], self.name)
+
+    def _recompile(self) -> None:
+        """Adopts the schedules that are in the database now."""
+        session = Session(self._source, self._device, self._options, name=self.name)
+        with self._lock:
+            self._retired += [self._session] * (self.target in ("cuda", "hip"))
+            self._session = session
+
     def __repr__(self) -> str:
         inputs = ", ".join(str(self.inputs[index]) for index in self._given)
         results = ", ".join(map(str, self.results))
         return f"<convnd.Function ({inputs}) -> ({results}) on {self.target}>"
+
+
+def restore(state: Mapping[str, Any], members: _archive.Members) -> Function:
+    target, constants = state["target"], {}
+    for index, element, shape, data in state["constants"]:
+        constants[index] = DeviceArray(shape, element, target)
+        constants[index]._upload(members[data])
+    program = state["program"] and members[state["program"]]
+    source = members[state["source"]]
+    return Function(source, target, state["options"], constants, state["name"], program)
 
 
 def _is_staged(array: Any, view: View) -> bool:
@@ -246,7 +323,8 @@ def compile(
     options = [f"{name}={value}" for name, value in (("entry", entry), ("chip", chip)) if value]
     if memory_limit is not None:
         options.append(f"memory-limit={operator.index(memory_limit)}")
-    return Function(_encode(source), target, options + ["fast-math"] * bool(fast_math), constants)
+    options += ["fast-math"] * bool(fast_math)
+    return Function(_encode(source), target, options, constants, entry or "main")
 
 
 def transform(source: str | bytes, pipeline: str) -> str:

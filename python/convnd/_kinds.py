@@ -140,6 +140,10 @@ def find_kind(array: Any, argument: str) -> Kind:
         from .torch._kind import TORCH
 
         kind = TORCH
+    elif "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array):
+        from ._jax import JAX
+
+        kind = JAX
     elif hasattr(array, "__dlpack__"):
         from ._foreign import get_foreign_kind
 

@@ -3,13 +3,18 @@
 
 import array
 import itertools
+import json
+import time
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from . import _native
+from ._database import find_database
 from ._device import open_device
 from ._layout import Device, Shape, name_device
+from ._progress import follow, log
 
 # Part of the remark about an op that the target cannot compile.
 INTERPRETED = "runs on the interpreter"
@@ -38,35 +43,61 @@ def pack_extents(shapes: Iterable[Shape]) -> bytes:
     return array.array("q", itertools.chain.from_iterable(shapes)).tobytes()
 
 
+def _make_request(source: bytes, device: Device, options: Iterable[str]) -> tuple[Any, ...]:
+    # Only Vulkan's addresses belong to one opening of the device. Elsewhere a session
+    # opens its own, and so does not take turns with the others.
+    target, database = name_device(device), find_database()
+    flags = f"target={target}", *options, *[f"tuning-db={database}"] * bool(database)
+    return source, flags, open_device(device) if target == "vulkan" else None
+
+
+def report(source: bytes, device: Device, flags: Iterable[str], name: str) -> Any:
+    """Does what convnd-runner does with these flags, and gives its JSON."""
+    with follow(name):
+        return json.loads(_native.report(*_make_request(source, device, flags), False)[0][1])
+
+
+def check_program(program: bytes, device: Device) -> None:
+    """Raises unless `device` can run what `_native.save` gave."""
+    _native.restore(*_make_request(program, device, ()), False)
+
+
 class Session:
     def __init__(
-        self, source: bytes, device: Device, options: Iterable[str] = (), trace: bool = False
+        self,
+        source: bytes,
+        device: Device,
+        options: Iterable[str] = (),
+        trace: bool = False,
+        name: str = "a convolution",
+        program: bytes | None = None,
     ) -> None:
-        # Only Vulkan's addresses belong to one opening of the device. Elsewhere a session
-        # opens its own, and so does not take turns with the others.
-        target = name_device(device)
-        opened = open_device(device) if target == "vulkan" else None
+        """With `program`, which `_native.save` gave, nothing is compiled."""
+        create = _native.restore if program else _native.compile
+        request, start = _make_request(program or source, device, options), time.monotonic()
         try:
-            self.handle, remarks, self.stages = _native.compile(
-                source, (f"target={target}", *options), opened, trace
-            )
+            with follow(name):
+                self.handle, remarks, self.stages = create(*request, trace)
         except RuntimeError as error:
             if str(error).startswith("cannot compile"):
                 raise CompileError(str(error)) from None
             raise
+        verb, seconds = "loaded" if program else "compiled", time.monotonic() - start
+        log.info("%s %s for %s in %.2f s", verb, name, name_device(device), seconds)
         self.remarks = tuple(f"{place}: {remark}" for place, remark in remarks)
         for remark in self.remarks:
+            log.debug("%s", remark)
             if INTERPRETED in remark:
                 warnings.warn(f"ConvNd falls back, slowly: {remark}", RuntimeWarning, stacklevel=4)
         self.inputs, self.results = (
             tuple(
                 Port(
-                    name,
+                    element,
                     tuple(None if extent < 0 else extent for extent in shape),
                     None if overwrites < 0 else overwrites,
                     is_on_host,
                 )
-                for name, shape, overwrites, is_on_host in ports
+                for element, shape, overwrites, is_on_host in ports
             )
             for ports in _native.get_signature(self.handle)
         )

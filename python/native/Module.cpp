@@ -17,7 +17,9 @@ PyMODINIT_FUNC PyInit__native() { // NOLINT(*-identifier*)
                                    nullptr};
   PyObject *module = PyModule_Create(&definition);
   if (module && (PyModule_AddFunctions(module, sessionFunctions) ||
-                 PyModule_AddFunctions(module, processFunctions)))
+                 PyModule_AddFunctions(module, processFunctions) ||
+                 PyModule_AddFunctions(module, xlaFunctions) ||
+                 PyModule_AddStringConstant(module, "version", CONVND_VERSION)))
     Py_CLEAR(module);
   return module;
 }

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <unistd.h>
+#include <utility>
 
 using namespace convnd::python;
 
@@ -35,10 +36,27 @@ NativeCall::~NativeCall() {
   PyEval_RestoreThread(state);
 }
 
+static PyObject *progressHook = nullptr;
+
+static PyObject *setProgressHook(PyObject *, PyObject *hook) {
+  Py_XDECREF(std::exchange(progressHook, Py_NewRef(hook)));
+  Py_RETURN_NONE;
+}
+
+static bool showProgress() {
+  if (!progressHook)
+    return true;
+  auto [task, done, total] = convndGetProgress();
+  PyObject *result =
+      PyObject_CallFunction(progressHook, "snn", task, done, total);
+  Py_XDECREF(result);
+  return result;
+}
+
 /// Leaves the exception that a handler raises, such as KeyboardInterrupt, set.
 static bool runSignalHandlers(void *) {
   PyGILState_STATE state = PyGILState_Ensure();
-  bool raised = PyErr_CheckSignals();
+  bool raised = PyErr_CheckSignals() || !showProgress();
   PyGILState_Release(state);
   return raised;
 }
@@ -68,6 +86,7 @@ static PyObject *afterForkInChild(PyObject *, PyObject *) {
 }
 
 PyMethodDef convnd::python::processFunctions[] = {
+    {"set_progress_hook", setProgressHook, METH_O, nullptr},
     {"before_fork", beforeFork, METH_NOARGS, nullptr},
     {"after_fork_in_parent", afterForkInParent, METH_NOARGS, nullptr},
     {"after_fork_in_child", afterForkInChild, METH_NOARGS, nullptr},

@@ -42,6 +42,37 @@ private:
   std::vector<std::pair<std::string, std::string>> texts;
 };
 
+class Request : public ConvNdRequest {
+public:
+  Request() : ConvNdRequest() {}
+
+  /// Reads the source, the options, the device, and whether to list the stages.
+  bool read(PyObject *arguments) {
+    PyObject *bytes = nullptr, *list = nullptr;
+    int wantsStages = 0;
+    if (!PyArg_ParseTuple(arguments, "SO!O&p", &bytes, &PyTuple_Type, &list,
+                          toDevice, &device, &wantsStages))
+      return false;
+    flags.resize(PyTuple_Size(list) + 1);
+    for (Py_ssize_t i = 0; i < PyTuple_Size(list); ++i)
+      if (!PyArg_Parse(PyTuple_GetItem(list, i), "s", &flags[i]))
+        return false;
+    source = PyBytes_AsString(bytes);
+    sourceBytes = PyBytes_Size(bytes);
+    options = flags.data();
+    remarks = remarkTexts.getReceiver();
+    if (wantsStages)
+      stages = stageTexts.getReceiver();
+    allowInterrupts();
+    return true;
+  }
+
+  Texts remarkTexts, stageTexts;
+
+private:
+  std::vector<const char *> flags;
+};
+
 class Call : public ConvNdCall {
 public:
   Call() : ConvNdCall() {}
@@ -82,34 +113,41 @@ private:
 };
 } // namespace
 
-static PyObject *compile(PyObject *, PyObject *arguments) {
-  ConvNdRequest request = {};
-  PyObject *source = nullptr, *list = nullptr;
-  int wantsStages = 0;
-  if (!PyArg_ParseTuple(arguments, "SO!O&p", &source, &PyTuple_Type, &list,
-                        toDevice, &request.device, &wantsStages))
-    return nullptr;
-  std::vector<const char *> options(PyTuple_Size(list) + 1);
-  for (Py_ssize_t i = 0; i < PyTuple_Size(list); ++i)
-    if (!PyArg_Parse(PyTuple_GetItem(list, i), "s", &options[i]))
-      return nullptr;
-
-  Texts remarks, stages;
-  request.source = PyBytes_AsString(source);
-  request.sourceBytes = PyBytes_Size(source);
-  request.options = options.data();
-  request.remarks = remarks.getReceiver();
-  if (wantsStages)
-    request.stages = stages.getReceiver();
+template <auto Create>
+static PyObject *createSession(PyObject *, PyObject *arguments) {
+  Request request;
   ConvNdSession *session = nullptr;
-  allowInterrupts();
-  if (!succeeds([&] { return convndCompileRequest(&request, &session); }))
+  if (!request.read(arguments) ||
+      !succeeds([&] { return Create(&request, &session); }))
     return nullptr;
   PyObject *capsule = PyCapsule_New(session, kSession, [](PyObject *capsule) {
     convndDestroy(
         static_cast<ConvNdSession *>(PyCapsule_GetPointer(capsule, kSession)));
   });
-  return Py_BuildValue("NNN", capsule, remarks.toPython(), stages.toPython());
+  return Py_BuildValue("NNN", capsule, request.remarkTexts.toPython(),
+                       request.stageTexts.toPython());
+}
+
+static PyObject *report(PyObject *, PyObject *arguments) {
+  Request request;
+  Texts json;
+  if (!request.read(arguments) ||
+      !succeeds([&] { return convndReport(&request, json.getReceiver()); }))
+    return nullptr;
+  return json.toPython();
+}
+
+static PyObject *save(PyObject *, PyObject *capsule) {
+  ConvNdSession *session = nullptr;
+  std::string saved;
+  auto append = [](const char *bytes, size_t count, void *to) {
+    static_cast<std::string *>(to)->append(bytes, count);
+  };
+  if (!toSession(capsule, &session) ||
+      !succeeds([&] { return convndSave(session, {append, &saved}); }))
+    return nullptr;
+  return PyBytes_FromStringAndSize(saved.data(),
+                                   static_cast<Py_ssize_t>(saved.size()));
 }
 
 static PyObject *transform(PyObject *, PyObject *arguments) {
@@ -194,7 +232,10 @@ static PyObject *execute(PyObject *, PyObject *arguments) {
 }
 
 PyMethodDef convnd::python::sessionFunctions[] = {
-    {"compile", compile, METH_VARARGS, nullptr},
+    {"compile", createSession<convndCompileRequest>, METH_VARARGS, nullptr},
+    {"restore", createSession<convndRestore>, METH_VARARGS, nullptr},
+    {"save", save, METH_O, nullptr},
+    {"report", report, METH_VARARGS, nullptr},
     {"transform", transform, METH_VARARGS, nullptr},
     {"list_code", listCode, METH_O, nullptr},
     {"get_signature", getSignature, METH_O, nullptr},

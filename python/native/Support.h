@@ -67,7 +67,8 @@ int toDevice(PyObject *object, ConvNdDevice **device);
 
 // Each table ends in an empty entry. convnd/_native.pyi describes the
 // functions.
-extern PyMethodDef arrayFunctions[], processFunctions[], sessionFunctions[];
+extern PyMethodDef arrayFunctions[], processFunctions[], sessionFunctions[],
+    xlaFunctions[];
 
 } // namespace convnd::python
 

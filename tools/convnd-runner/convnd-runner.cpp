@@ -148,6 +148,8 @@ int main(int argc, char **argv) {
             "Try only the first candidates of each convolution");
   flags.add("tune-spread", options.tuneSpread,
             "Spread those candidates over the whole ranking");
+  flags.add("tune-new", options.tuneNew,
+            "Tune only the convolutions that the database lacks");
   flags.add("tuning-db", options.tuningDatabase, "path",
             "Read and add tuned schedules here (default: $CONVND_TUNING_DB)");
   flags.add("json", options.json, "Print the report as one JSON object");

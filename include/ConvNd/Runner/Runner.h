@@ -30,9 +30,12 @@ struct RunnerOptions {
   bool listSchedules = false, printKeys = false;
   double benchMs = 200;
 
-  bool tune = false, tuneSpread = false;
+  bool tune = false, tuneSpread = false, tuneNew = false;
   unsigned tuneSeconds = 300, tuneCandidates = 0;
   std::string tuningDatabase;
+  /// Is told before each candidate how many problems are tuned, in place of the
+  /// log on standard error. A failure ends the tuning.
+  std::function<runtime::Status(size_t done, size_t total)> onTrial;
 
   /// Where `target.format` is written, in place of a run.
   std::string emitPath;
@@ -42,6 +45,11 @@ enum class ExitStatus : int { Success = 0, BadInput = 1, Mismatch = 2 };
 
 /// Reports go to standard output, and errors to standard error.
 ExitStatus runRunner(const RunnerOptions &options, MLIRContext &context);
+
+/// Does the same to a function that is loaded, and gives the report as JSON.
+/// Errors are diagnostics.
+FailureOr<std::string> getReport(const RunnerOptions &options,
+                                 func::FuncOp entry);
 
 } // namespace mlir::convnd
 

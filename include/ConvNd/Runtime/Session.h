@@ -47,6 +47,11 @@ public:
     return modules[step.binary]->getResources(step.kernel);
   }
 
+  /// Where the device holds a buffer of the kind `Constant`.
+  const void *getConstant(size_t buffer) const {
+    return constants[buffer].get();
+  }
+
   /// Sets every bit of the workspace, which reads as NaN in each float type.
   Status poisonWorkspace();
 

@@ -6,6 +6,7 @@ convnd_library(ConvNdCompiler
   Backends/CPULinker.cpp
   Backends/CUDABackend.cpp
   Backends/HIPBackend.cpp
+  Backends/Machines.cpp
   Backends/ObjectCode.cpp
   Backends/OpenMP.cpp
   Backends/Optimize.cpp
@@ -16,6 +17,7 @@ convnd_library(ConvNdCompiler
   Fallback.cpp
   JetCache.cpp
   Jets.cpp
+  KernelNames.cpp
   LaunchDescription.cpp
   Listing.cpp
   MemoryLimit.cpp

@@ -11,6 +11,7 @@
 #include "ConvNd/Schedule/ProblemKey.h"
 #include "ConvNd/Schedule/TuningDatabase.h"
 #include "Jets.h"
+#include "KernelNames.h"
 #include "Plan/HostToPlan.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
@@ -206,7 +207,10 @@ FailureOr<runtime::Program> Compilation::buildFromJets() {
       statistics.fromDisk += jet->isFromDisk;
     }
   }
-  return translateToPlan(host, calls);
+  FailureOr<runtime::Program> program = translateToPlan(host, calls);
+  if (succeeded(program))
+    nameKernels(*program, layers);
+  return program;
 }
 
 FailureOr<runtime::Program> Compilation::buildProgram() {

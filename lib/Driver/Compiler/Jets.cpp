@@ -43,8 +43,9 @@ SmallVector<Value> convnd::getJetArguments(Operation *op) {
 static func::FuncOp outline(Operation *op) {
   SmallVector<Value> arguments = getJetArguments(op);
   OpBuilder builder(op->getContext());
-  auto function = func::FuncOp::create(
-      op->getLoc(), "jet", builder.getFunctionType(ValueRange(arguments), {}));
+  auto function =
+      func::FuncOp::create(op->getLoc(), kJetName,
+                           builder.getFunctionType(ValueRange(arguments), {}));
   builder.setInsertionPointToStart(function.addEntryBlock());
   IRMapping mapping;
   mapping.map(arguments, function.getArguments());
@@ -197,7 +198,10 @@ const Jet &JetCompiler::requestWhole(ModuleOp module) {
 void JetCompiler::compileQueue() {
   if (queued.empty())
     return;
+  std::atomic<size_t> done = 0;
   auto sink = [&](ModuleOp module, runtime::Program program) {
+    if (options.onJet)
+      options.onJet(++done, queued.size());
     llvm::StringMapEntry<Jet> &entry = *queued.at(module);
     if (!entry.first().empty())
       cache.store(entry.first(), program);

@@ -10,6 +10,9 @@
 
 namespace mlir::convnd {
 
+/// The function of each jet, and so the start of its kernels' names.
+constexpr StringLiteral kJetName = "jet";
+
 /// Whether `op` of a host function computes on buffers.
 bool isJet(Operation *op);
 

@@ -3,6 +3,7 @@
 
 #include "ConvNd/Driver/Compiler/Listing.h"
 
+#include "Backends/Machines.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -13,7 +14,6 @@
 #include "llvm-c/Disassembler.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/TargetSelect.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -67,8 +67,7 @@ static void printFunction(LLVMDisasmContextRef disassembler, StringRef bytes,
 }
 
 static Result<Listing> disassemble(StringRef data, StringRef chip) {
-  [[maybe_unused]] static const bool isInitialized =
-      (llvm::InitializeAllDisassemblers(), true);
+  initializeMachines();
   auto object = llvm::object::ObjectFile::createELFObjectFile({data, "code"});
   if (!object)
     return error("cannot read the code: ", toString(object.takeError()));

@@ -25,7 +25,7 @@ class Body:
 
     def emit(self, op: str, dtype: DType) -> Scalar:
         name = self.graph.fresh()
-        self.lines.append(f"{name} = {op}")
+        self.lines.append(f"{name} = {op}{self.graph._loc()}")
         return Scalar(self, name, dtype)
 
     def constant(self, value: Operand, dtype: DType) -> Scalar:

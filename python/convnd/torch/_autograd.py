@@ -22,6 +22,7 @@ from ._ops import (
     run_filter_gradient,
     unflatten,
 )
+from ._portable import convolve_portably
 
 
 def _call(op: Any, *arguments: Any) -> Any:
@@ -151,6 +152,8 @@ def convolve(x: Tensor, w: Tensor, bias: Tensor | None, arguments: tuple[Any, ..
             x, w, bias = autocast(device, x, w, bias)
         return _Eager.apply(x, w, bias, arguments)
     window = resolve(x.shape, w.shape, None if bias is None else bias.shape, *arguments)
+    if torch.onnx.is_in_onnx_export() and 1 <= len(window.axes) <= 3:
+        return convolve_portably(window, len(arguments) == 5, x, w, bias)
     if len(arguments) == 5:
         return _backward(window, x, w, bias)
     return _call(CONV, x, w, bias, *_flatten(window, is_tight=False))

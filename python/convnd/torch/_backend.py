@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch.fx import GraphModule, Node
+from torch.fx import GraphModule
 
+from ._compiled import Settings
 from ._expand import Expander
-from ._partition import partition
 from ._prepare import prepare
-from ._region import Region
+from ._program import Program
 from ._resize import keep_resizes_whole
 from ._saving import split_joint_graph
 
-_OPTIONS = ("fast_math", "freeze")
+_OPTIONS = ("fast_math", "freeze", "tune")
 
 
 def _find_weights() -> list[int]:
@@ -28,21 +28,12 @@ def compile_graph(
     module: GraphModule,
     expander: Expander,
     frozen: Iterable[int],
-    fast_math: bool,
+    settings: Settings,
     is_training: bool = False,
-) -> Any:
+) -> Program:
     """Compiles one of AOTAutograd's graphs. `frozen` holds the positions of inputs."""
-    from torch._functorch.aot_autograd import make_boxed_func
-
     prepare(module, expander)
-    placeholders = module.graph.find_nodes(op="placeholder")
-    weights = {placeholders[i] for i in frozen}
-
-    def wrap(region: GraphModule, inputs: list[Node]) -> Region:
-        positions = {i for i, node in enumerate(inputs) if node in weights}
-        return Region(region, positions, fast_math, is_training)
-
-    return make_boxed_func(partition(module, wrap).forward)
+    return Program(module, expander, frozen, settings, is_training)
 
 
 def backend(
@@ -51,21 +42,22 @@ def backend(
     options: Mapping[str, Any] | None = None,
     mode: str | None = None,
 ) -> Callable[..., Any]:
-    """`options` may set `fast_math` and `freeze`. `mode` is Inductor's, and is ignored."""
+    """`options` may set `fast_math`, `freeze` and `tune`. The mode "max-autotune" sets the last."""
     # This takes a second to import, which users of the ops alone need not wait for.
     from torch._dynamo.backends.common import aot_autograd
 
     options = options or {}
     if unknown := sorted(set(options) - set(_OPTIONS)):
         raise ValueError(f"options has {unknown}, but the convnd backend knows only {_OPTIONS}")
-    fast_math, freezes = bool(options.get("fast_math")), bool(options.get("freeze"))
+    tunes = bool(options.get("tune")) or (mode or "").startswith("max-autotune")
+    settings, freezes = Settings(bool(options.get("fast_math")), tunes), options.get("freeze")
     expander = Expander()
 
     def compile_training(graph: GraphModule, _: Any) -> Any:
-        return compile_graph(graph, expander, [], fast_math, is_training=True)
+        return compile_graph(graph, expander, [], settings, is_training=True)
 
     def compile_inference(graph: GraphModule, _: Any) -> Any:
-        return compile_graph(graph, expander, _find_weights() if freezes else [], fast_math)
+        return compile_graph(graph, expander, _find_weights() if freezes else [], settings)
 
     compiler = aot_autograd(
         fw_compiler=compile_training,

@@ -71,7 +71,11 @@ class Frozen:
         self._build, self._arrange = build, arrange
         self._instances: list[Instance] = []
         self._lock = Lock()
-        self.remarks = self._add(weights, None).function.remarks
+        self._add(weights, None)
+
+    def get_function(self) -> Function:
+        """That of any instance, since all have the same kernels."""
+        return self._instances[0].function
 
     def __call__(self, weights: list[Tensor], given: list[Tensor]) -> Any:
         """Gives None if that needs a compilation, which a capture does not allow."""

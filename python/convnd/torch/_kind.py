@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
+from torch.autograd import forward_ad, profiler
 from torch.compiler import is_compiling
 from torch.utils.dlpack import to_dlpack
 
@@ -49,13 +49,14 @@ def is_capturing() -> bool:
 
 
 def is_observed(x: torch.Tensor) -> bool:
-    """Whether a tracer, a mode or a subclass may want to see an op on `x`."""
+    """Whether a tracer, a mode, a subclass or the profiler may want to see an op on `x`."""
     return bool(
         is_compiling()
         or type(x) not in _PLAIN
         or x.is_meta
         or _count_modes()
         or _is_tracing()
+        or profiler._is_profiler_enabled
         or is_transforming()
     )
 
@@ -65,6 +66,13 @@ def is_recorded(x: Any, w: Any, bias: Any) -> bool:
         (x.requires_grad or getattr(w, "requires_grad", 0) or getattr(bias, "requires_grad", 0))
         and torch.is_grad_enabled()
     )
+
+
+def read_bytes(tensor: torch.Tensor) -> bytes:
+    """Its elements in row-major order."""
+    dense = torch.empty(tensor.numel(), dtype=tensor.dtype)
+    dense.view(tensor.shape).copy_(tensor.detach())
+    return dense.view(torch.uint8).numpy().tobytes() if dense.numel() else b""
 
 
 class TorchKind(Kind):

@@ -13,6 +13,7 @@ from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map
 
 from .. import _graph as G
+from ._names import name_node
 from ._rules import RULES
 from ._rules.registry import GRAPH
 from ._strides import get_example
@@ -75,7 +76,7 @@ def lower_graph(
     *body, output = (node for node in module.graph.nodes if node.op != "placeholder")
     stored: dict[Node, Any] = {}
     for node in body:
-        graph.location, graph.may_skip_rounding = node.name, _may_skip_rounding(node)
+        graph.location, graph.may_skip_rounding = name_node(node), _may_skip_rounding(node)
         values[node] = _lower_node(graph, node, values, rules)
         if values[node] is None and node.users:
             raise G.GraphError(f"result {node.args[1]} of {node.args[0].target} is not supported")

@@ -8,21 +8,48 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.autograd import profiler
 from torch.fx import GraphModule, Interpreter, Node
 
 from .. import _graph as G
+from .. import _recording
 from .._cache import Specialiser, remember
 from .._fork import Lock
 from .._session import INTERPRETED
+from .._tune import tune_function
 from .._window import resolve
 from . import _autograd
-from ._compiled import Compiled
+from ._compiled import Compiled, Settings, lower
 from ._kind import is_capturing, is_transforming
+from ._names import name_region
 from ._partition import ANY_STRIDES, WRITE
 from ._sizes import is_dynamic
 from ._strides import find_tensor_orders, get_order, restride
 
 aten = torch.ops.aten
+
+# What tuning may spend on a region when it is compiled: seconds, and candidates for each layer.
+_TUNING_BUDGET = 300, 16
+_NO_SCOPE = contextlib.nullcontext()
+
+
+def show_in_profiles(name: str) -> Any:
+    """Under `emit_nvtx`, this is a range in Nsight too."""
+    if profiler._is_profiler_enabled:
+        return torch._C._profiler._RecordFunctionFast(f"convnd: {name}")
+    return _NO_SCOPE
+
+
+def describe_arguments(arguments: Sequence[Any]) -> object:
+    return tuple(
+        [(a.shape, a.stride(), a.dtype) if isinstance(a, torch.Tensor) else a for a in arguments]
+    )
+
+
+def describe_orders(arguments: Sequence[Any]) -> object:
+    """All that a region for any size depends on."""
+    tensors = [a for a in arguments if isinstance(a, torch.Tensor)]
+    return tuple((find_tensor_orders(t)[-1], t.dtype) for t in tensors)
 
 
 def _read_aten(
@@ -79,13 +106,14 @@ class Region:
     """Its ops write to inputs only at their end. So whatever fails here, PyTorch can run them."""
 
     def __init__(
-        self, module: GraphModule, frozen: set[int], fast_math: bool, is_training: bool
+        self, module: GraphModule, frozen: set[int], settings: Settings, is_training: bool
     ) -> None:
         """`frozen` holds the positions of the inputs that are packed only when they change."""
         placeholders = module.graph.find_nodes(op="placeholder")
         written = {node.args[0] for node in module.graph.nodes if node.target is WRITE}
         frozen = {i for i in frozen if placeholders[i] not in written}
-        self.module, self.frozen, self.fast_math = module, frozen, fast_math
+        self.module, self.frozen, self.settings = module, frozen, settings
+        self.name = name_region(module)
         inputs = [node.meta["val"] for node in placeholders]
         # A function takes the kind of its results from an argument.
         if all(i in frozen for i, v in enumerate(inputs) if isinstance(v, torch.Tensor)):
@@ -105,29 +133,29 @@ class Region:
         if is_transforming():
             return _InPyTorch(self.module).run(*arguments)
         try:
-            return self._run(arguments)
+            with show_in_profiles(self.name):
+                return self._run(arguments)
         except torch.OutOfMemoryError:
             raise
         except Exception as error:
             reason = f"{type(error).__name__}: {error}"
         # If the arguments are at fault, PyTorch says so.
         results = _InPyTorch(self.module).run(*arguments)
+        _recording.note_left([_recording.LeftOp(self.name, "a region", reason)])
         warnings.warn(f"ConvNd falls back to PyTorch: {reason}", RuntimeWarning, 1)
         return results
 
     def _run(self, arguments: Sequence[Any]) -> Any:
-        key = tuple(
-            [
-                (a.shape, a.stride(), a.dtype) if isinstance(a, torch.Tensor) else a
-                for a in arguments
-            ]
-        )
+        key = describe_arguments(arguments)
         found = self.sizes.get(key)
         if not isinstance(found, Compiled):
             with self.lock:
                 found = self._choose(key, arguments)
-        results = found(arguments) if isinstance(found, Compiled) else None
-        return results or _OpByOp(self.module).run(*arguments)
+        if isinstance(found, Compiled) and (results := found(arguments)):
+            return results
+        reason = "it runs op by op, as it is not compiled for this size"
+        _recording.note_left([_recording.LeftOp(self.name, "a region", reason)])
+        return _OpByOp(self.module).run(*arguments)
 
     def _choose(self, key: object, arguments: Sequence[Any]) -> Compiled | float:
         general = self._get_general(arguments) if self.is_dynamic else None
@@ -137,8 +165,7 @@ class Region:
         return found if isinstance(found, Compiled) else general or found
 
     def _get_general(self, arguments: Sequence[Any]) -> Compiled | None:
-        tensors = [a for a in arguments if isinstance(a, torch.Tensor)]
-        key = tuple((find_tensor_orders(t)[-1], t.dtype) for t in tensors)
+        key = describe_orders(arguments)
         if key not in self.general and not is_capturing():
             self.general[key] = None
             # Some rules need static extents. Each size is then compiled for itself.
@@ -149,8 +176,18 @@ class Region:
         return self.general.get(key)
 
     def _compile(self, arguments: Sequence[Any], takes_any_size: bool = False) -> Compiled | None:
-        compiled = Compiled(self.module, arguments, self.frozen, self.fast_math, takes_any_size)
-        return None if any(INTERPRETED in r for r in compiled.function.remarks) else compiled
+        lowered = lower(self.module, arguments, takes_any_size)
+        compiled = Compiled(lowered, arguments, self.frozen, self.settings, self.name)
+        function = compiled.get_function()
+        if any(INTERPRETED in remark for remark in function.remarks):
+            return None
+        if self.settings.tunes and not takes_any_size:
+            try:
+                if tune_function(function, compiled.shapes, *_TUNING_BUDGET):
+                    function._recompile()
+            except (OSError, RuntimeError) as error:
+                warnings.warn(f"ConvNd cannot tune {self.name}: {error}", RuntimeWarning, 1)
+        return compiled
 
     def _count(self, key: object, arguments: Sequence[Any]) -> Compiled | float:
         calls = self.sizes.get(key, 0)

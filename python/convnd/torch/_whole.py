@@ -12,14 +12,19 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
+from .. import _files
 from .._cache import remember
+from .._explain import Explanation, explain
 from .._fork import Lock
 from ._backend import compile_graph
+from ._compiled import Settings
 from ._expand import Expander
 from ._limited import Limited, Limits
+from ._names import note_modules
 from ._resize import keep_whole
 from ._standalone import attention_as_products
 from ._stateless import State, Stateless
+from ._stored import Form, describe_call, save_model
 
 Axes = bool | int | Sequence[int]
 
@@ -34,11 +39,12 @@ class _WholeResizes(TorchFunctionMode):
 
 class _Trace(NamedTuple):
     # What it was traced for, but for the inputs' sizes and strides.
-    kind: object
+    kind: Any
     # Whether it also holds for these inputs.
     accepts: Callable[[list[Tensor]], bool]
     # Takes the weights and the inputs.
     run: Callable[[list[Tensor]], Any]
+    form: Form
     # What the compiler made of its graph.
     program: Any
     # How the graph's results make up the model's.
@@ -89,19 +95,7 @@ class CompiledModel:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         leaves, structure = tree_flatten((arguments, keywords))
         weights, inputs = self._state.get_tensors(), [x for x in leaves if isinstance(x, Tensor)]
-        kind = (
-            structure,
-            self._state.get_modes(),
-            *(
-                torch.is_autocast_enabled(d) and torch.get_autocast_dtype(d)
-                for d in ("cpu", "cuda")
-            ),
-            *((w.dtype, w.device, w.shape, w.stride()) for w in weights),
-            *(
-                (x.dtype, x.device, x.ndim) if isinstance(x, Tensor) else (type(x), x)
-                for x in leaves
-            ),
-        )
+        kind = self._describe_state(weights), structure, describe_call(leaves)
         key = kind, *((x.shape, x.stride(), x.storage_offset()) for x in inputs)
         with torch.no_grad():
             if not (chosen := self._chosen.get(key)):
@@ -113,6 +107,22 @@ class CompiledModel:
                     remember(self._chosen, key, chosen, limit=256)
             self._last = chosen
             return chosen[0].run(weights + inputs)
+
+    def explain(self, *arguments: Any, **keywords: Any) -> Explanation:
+        return explain(self, *arguments, **keywords)
+
+    def save(self, path: _files.FilePath) -> None:
+        """Writes the weights, and all that has been compiled, to a file for `convnd.load`."""
+        weights = self._state.get_tensors()
+        state = self._describe_state(weights)
+        save_model(path, weights, [trace.form for trace in self._traces if trace.kind[0] == state])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy traces its copy of the model on its first call."""
+        return CompiledModel, (self._model, self._dynamic, self._freeze, self._fast_math)
+
+    def _describe_state(self, weights: list[Tensor]) -> object:
+        return self._state.get_modes(), *((w.dtype, w.device, w.shape, w.stride()) for w in weights)
 
     @property
     def workspace_bytes(self) -> int:
@@ -156,7 +166,7 @@ class CompiledModel:
                 zip(places, tensors[len(weights) :], strict=True)
             )
             arguments, keywords = tree_unflatten(given.values(), structure)
-            with _WholeResizes(), self._state.replace(tensors[: len(weights)]):
+            with _WholeResizes(), note_modules(), self._state.replace(tensors[: len(weights)]):
                 flat, result = tree_flatten(self._model(*arguments, **keywords))
             results.append(result)
             return flat
@@ -183,6 +193,7 @@ class CompiledModel:
             kind,
             lambda inputs: not guards or sizes.evaluate_guards_expression(guards, inputs),
             lambda tensors: tree_unflatten(function(*tensors), results[-1]),
+            Form(programs[-1], describe_call(leaves), guards, structure, results[-1]),
             programs[-1],
             results[-1],
         )
@@ -191,7 +202,7 @@ class CompiledModel:
         if self._limits:
             return Limited(module, weights, inputs, self._limits, self._freeze, self._fast_math)
         frozen = range(len(weights) * self._freeze)
-        return compile_graph(module, Expander(), frozen, self._fast_math)
+        return compile_graph(module, Expander(), frozen, Settings(self._fast_math))
 
 
 def compile(

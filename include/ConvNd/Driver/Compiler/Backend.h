@@ -51,6 +51,8 @@ public:
   const TargetOptions &getOptions() const { return options; }
   /// Spells whatever else changes the code, such as processor features.
   virtual std::string getVariant() const = 0;
+  /// What the code may need of a processor, beyond its being the same chip.
+  virtual SmallVector<StringRef> getFeatures() const { return {}; }
 
   /// The candidates for a bufferized op, the cost model's choice first.
   virtual SmallVector<ScheduleAttr> listSchedules(ImplicitGemmOp op) const = 0;

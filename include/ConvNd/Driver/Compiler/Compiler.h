@@ -32,6 +32,8 @@ struct CompileOptions {
   std::optional<int64_t> memoryLimit;
   /// Is called on each pass manager before it runs.
   std::function<void(PassManager &)> configurePasses;
+  /// Is told, on any thread, how many of a batch of jets have been compiled.
+  std::function<void(size_t done, size_t total)> onJet;
 };
 
 enum class ScheduleSource { CostModel, Program, Tuning };
@@ -53,6 +55,7 @@ public:
   ~Compilation();
 
   func::FuncOp getEntry() const { return entry; }
+  const Backend &getBackend() const { return backend; }
   /// A step's `origin` is a position in this list.
   ArrayRef<Layer> getLayers() const { return layers; }
 

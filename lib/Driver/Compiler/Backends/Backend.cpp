@@ -4,8 +4,8 @@
 #include "Targets.h"
 
 #include "ConvNd/Dialect/ConvNd/IR/Ops.h"
+#include "Machines.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "llvm/Support/TargetSelect.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -35,14 +35,7 @@ static constexpr Target kTargets[] = {
 };
 
 static Result<const Target *> findTarget(StringRef name) {
-  [[maybe_unused]] static const bool isInitialized = [] {
-    llvm::InitializeAllTargetInfos();
-    llvm::InitializeAllTargets();
-    llvm::InitializeAllTargetMCs();
-    llvm::InitializeAllAsmPrinters();
-    llvm::InitializeAllAsmParsers();
-    return true;
-  }();
+  initializeMachines();
   std::string names;
   for (const Target &target : kTargets) {
     if (target.name == name)

@@ -37,6 +37,22 @@ public:
                          cpu.l1Bytes, cpu.l2Bytes, cpu.cores);
   }
 
+  SmallVector<StringRef> getFeatures() const override {
+    std::unique_ptr<llvm::TargetMachine> machine = createMachine(cpu);
+    SmallVector<StringRef> names;
+    for (const llvm::SubtargetFeatureKV &feature :
+         machine->getMCSubtargetInfo()->getEnabledProcessorFeatures()) {
+      // The other features are system instructions, which kernels do not use.
+      StringRef name = feature.Key;
+      if (llvm::any_of(
+              ArrayRef<StringRef>{"amx", "avx", "bmi", "f16c", "fma", "sse",
+                                  "sve", "xop"},
+              [&](StringRef prefix) { return name.starts_with(prefix); }))
+        names.push_back(name);
+    }
+    return names;
+  }
+
   SmallVector<ScheduleAttr> listSchedules(ImplicitGemmOp op) const override {
     return listCPUSchedules(op, cpu, options.fastMath);
   }
@@ -101,21 +117,12 @@ public:
     if (host.getArch() != llvm::Triple(cpu.triple).getArch())
       return runtime::error("code for ", cpu.chip, " cannot run on this ",
                             host.getArchName(), " processor");
-    std::unique_ptr<llvm::TargetMachine> machine = createMachine(cpu);
     llvm::StringMap<bool> hostFeatures = llvm::sys::getHostCPUFeatures();
-    for (const llvm::SubtargetFeatureKV &feature :
-         machine->getMCSubtargetInfo()->getEnabledProcessorFeatures()) {
-      // The other features are system instructions, which kernels do not use.
-      StringRef name = feature.Key;
-      bool isArithmetic = llvm::any_of(
-          ArrayRef<StringRef>{"avx", "bmi", "f16c", "fma", "sse", "sve", "xop"},
-          [&](StringRef prefix) { return name.starts_with(prefix); });
-      if (isArithmetic && hostFeatures.contains(name) &&
-          !hostFeatures.lookup(name))
+    for (StringRef name : getFeatures())
+      if (hostFeatures.contains(name) && !hostFeatures.lookup(name))
         return runtime::error("code for ", cpu.chip,
                               " cannot run on this processor, which lacks ",
                               name);
-    }
     return {};
   }
 
