@@ -32,6 +32,26 @@ SUM_AND_MAX = """
     linalg.yield %sum, %max : f32, f32
   }} -> (!r, !r)
 """
+# The two sums of a norm's gradient, each in an op of its own.
+SUM_AND_DOT = """
+  %zeros = arith.constant dense<0.0> : !r
+  %r0 = linalg.generic {{indexing_maps = [#all, #kept], iterator_types = {loops}}}
+      ins(%y : !y) outs(%zeros : !r) {{
+  ^bb0(%v: {type}, %s: f32):
+    %wide = arith.extf %v : {type} to f32
+    %sum = arith.addf %s, %wide : f32
+    linalg.yield %sum : f32
+  }} -> !r
+  %r1 = linalg.generic {{indexing_maps = [#all, #all, #kept], iterator_types = {loops}}}
+      ins(%y, %residual : !y, !y) outs(%zeros : !r) {{
+  ^bb0(%u: {type}, %v: {type}, %s: f32):
+    %a0 = arith.extf %u : {type} to f32
+    %a1 = arith.extf %v : {type} to f32
+    %product = arith.mulf %a0, %a1 : f32
+    %sum = arith.addf %s, %product : f32
+    linalg.yield %sum : f32
+  }} -> !r
+"""
 TEMPLATE = """
 !x = {x}
 !w = {w}
@@ -153,7 +173,11 @@ def check(options, block, number):
     step = 2**-7 if block.type == "bf16" else 2**-10
     expected = [sums + residual.astype(np.float64)]
     # The terms are the rounded results, so those give a tight reference.
-    reductions = (np.mean, np.var) if block.reduction == MOMENTS else (np.sum, np.max)
+    reductions = {
+        MOMENTS: (np.mean, np.var),
+        SUM_AND_MAX: (np.sum, np.max),
+        SUM_AND_DOT: (np.sum, lambda y, axes: np.sum(y * residual.astype(np.float64), axes)),
+    }[block.reduction]
     expected += [reduce(y, tuple(reduced)) for reduce in reductions]
     for got, want, tolerance in zip([y, *totals], expected, [step, 1e-5, 1e-5], strict=True):
         if not np.allclose(got, want, rtol=tolerance, atol=0):
@@ -168,6 +192,7 @@ CASES = [
         f"{BOTH}, im2col = 1, c = 64", sizes=(19, 21), n=3, by_image=False, reduction=SUM_AND_MAX
     ),
     Block(f"{BOTH}, im2col = 1, blocks = 1", sizes=(1088,), taps=1, k=8, scaled="n, h"),
+    Block(f"{BOTH}, taps = 9, c = 16", c=16, reduction=SUM_AND_DOT),
     # No term is masked.
     Block("prologue = 2, combine = 1, taps = 9, blocks = 2, consumers = 2", (32, 32), c=16, k=128),
     Block(f"{BOTH}, taps = 9, c = 16", sizes=(65, 64), stride=2, c=16, n=1, scaled="c"),

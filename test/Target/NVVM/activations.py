@@ -23,6 +23,8 @@ CASES = [
     ("exp", "divf", lambda x: x / (np.exp(x) + 1)),
     ("erf", "mulf", lambda x: x * np.vectorize(math.erfc)(-x)),
     ("tanh", "mulf", lambda x: x * (np.tanh(x) + 1)),
+    ("sin", "addf", lambda x: x + np.sin(x) + 1),
+    ("cos", "subf", lambda x: x - np.cos(x) - 1),
 ]
 
 options = harness.make_parser(__doc__).parse_args()

@@ -6,7 +6,6 @@
 #include "Kernel.h"
 
 #include "ConvNd/Codegen/Common/Elements.h"
-#include "ConvNd/Dialect/ConvNd/Utils/Expr.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -50,8 +49,6 @@ private:
   Value emitPadding() const;
   Value emitConversion(Value elements) const;
   void fillOutside(Dim dim, Value padding);
-  bool interleavesPlanes() const;
-  void copyPlanes(Box box, Access to, Access from);
   void copy(ArrayRef<Dim> pending, Box box, Access to, Access from);
 
   Emitter &emitter;
@@ -120,40 +117,8 @@ void Stager::fillOutside(Dim dim, Value padding) {
   }
 }
 
-/// Whether one word holds all channels of a pixel, each from a plane of its own,
-/// as in a network's first layer.
-bool Stager::interleavesPlanes() const {
-  const Geometry &geometry = *plan.geometry;
-  Dim c = geometry.getInputChannelDim();
-  return plan.dot > 1 && geometry.isCovered(c, plan.dot) &&
-         plan.inputOrder.back() != c - 1;
-}
-
-/// Joins the planes by shifts, where a copy would scatter each element.
-void Stager::copyPlanes(Box box, Access to, Access from) {
-  Dim channels = plan.geometry->getInputChannelDim() - 1;
-  SmallVector<Access> planes;
-  for (int64_t c = 0; c < plan.geometry->extents.back(); ++c)
-    planes.emplace_back(from).advance(channels, c);
-  box.extents[channels] = 1;
-  Type i32 = emitter.getI32Type();
-  to.buffer = viewAsWords(emitter, to.buffer);
-  to.offset = to.offset / plan.dot;
-  for (Idx &stride : to.strides)
-    stride = stride / plan.dot;
-  emitCopy(emitter, box, to, planes, plan.width, [&](ValueRange elements) {
-    Expr word(emitter, emitter.zero(withElementType(elements[0].getType(), i32)));
-    for (auto [c, plane] : llvm::enumerate(elements))
-      word = word | Expr(emitter, emitConversion(plane)).cast<arith::ExtUIOp>(i32)
-                        << int64_t(c) * 32 / plan.dot;
-    return word;
-  });
-}
-
 /// Places `to` and `from` along each pending axis, then copies the box.
 void Stager::copy(ArrayRef<Dim> pending, Box box, Access to, Access from) {
-  if (pending.empty() && interleavesPlanes())
-    return copyPlanes(box, to, from);
   if (pending.empty())
     return emitCopy(emitter, box, to, {from}, width, [&](ValueRange elements) {
       return emitConversion(elements.front());
@@ -202,7 +167,7 @@ void Stager::emit() {
     if (dim == kGroupDim
             ? !plan.geometry->isMultiple(dim, plan.block[dim])
             : plan.axes[getAxisOf(dim)].border == Border::Fill ||
-                  (!plan.geometry->isMultiple(dim + 1, plan.laneCounts[dim + 1]) && !interleavesPlanes()))
+                  !plan.geometry->isMultiple(dim + 1, plan.laneCounts[dim + 1]))
       fillOutside(dim, padding);
   Box box{to_vector(plan.inputOrder), SmallVector<Idx>(ranges.size())};
   copy(plan.inputOrder, box, staged, pass.nest->input);
