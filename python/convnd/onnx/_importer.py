@@ -57,6 +57,10 @@ class Input:
         shape = tuple(None if e < 0 else e for e in dims) if tensor.HasField("shape") else None
         return Input(name, tensor.elem_type, shape)
 
+    @property
+    def is_numeric(self) -> bool:
+        return self.code not in (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING)
+
     def check(self, shape: Sequence[int]) -> None:
         declared = self.shape if self.shape is not None else [None] * len(shape)
         fits = all(a in (None, b) and b >= 0 for a, b in zip(declared, shape, strict=False))

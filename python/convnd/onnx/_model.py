@@ -12,11 +12,11 @@ import onnx
 from .. import Function, compile
 from .. import _graph as G
 from .._fork import Lock
-from ._importer import Input, NeedsInputs, UnsupportedError, inputs_of, translate
+from ._importer import NeedsInputs, UnsupportedError, inputs_of, translate
 from ._node import element_type
 from ._reading import Source, read
 from ._runtime import NoFallback
-from ._stages import Stage, Stages
+from ._stages import Stage, Stages, from_numpy, to_numpy
 
 Shapes = Mapping[str, Sequence[int]]
 _Shape = tuple[int | None, ...]
@@ -25,16 +25,6 @@ _Shape = tuple[int | None, ...]
 _MAX_VARIANTS = 8
 # What a function raises for arguments that do not fit it.
 _REFUSALS = (RuntimeError, TypeError, ValueError)
-# The codes of inputs that only ONNX Runtime takes, and checks.
-_NOT_NUMBERS = (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING)
-
-
-def _to_numpy(given: Input, value: Any) -> Any:
-    if given.code in _NOT_NUMBERS:
-        return value
-    # A list has no type of its own to check.
-    dtype = None if hasattr(value, "dtype") else onnx.helper.tensor_dtype_to_np_dtype(given.code)
-    return np.asarray(value, dtype)
 
 
 class Port(NamedTuple):
@@ -99,7 +89,9 @@ class Model:
         """As `InferenceSession.run`: gives the named outputs, or all of them."""
         for name in set(output_names or ()) - set(self.output_names):
             raise ValueError(f"no output is named {name!r}; there are {list(self.output_names)}")
-        results = self._run_in_order(*self._order((), input_feed))
+        feeds = zip(self._inputs, self._order((), input_feed), strict=True)
+        arrays = [x if hasattr(x, "__dlpack__") else to_numpy(given, x) for given, x in feeds]
+        results = self._run_in_order(*arrays)
         named = dict(zip(self.output_names, results, strict=True))
         return [named[name] for name in output_names or self.output_names]
 
@@ -127,9 +119,10 @@ class Model:
                 # The nodes after one that needs a call's sizes are first seen now.
                 self._split(error)
         assert self._stages
-        feeds = [_to_numpy(*pair) for pair in zip(self._inputs, arrays, strict=True)]
+        feeds = [to_numpy(*pair) for pair in zip(self._inputs, arrays, strict=True)]
         self._check(feeds)
-        return self._stages(dict(zip(self.input_names, feeds, strict=True)))
+        outputs = self._stages(dict(zip(self.input_names, feeds, strict=True)))
+        return [from_numpy(output, arrays) for output in outputs]
 
     def _split(self, error: UnsupportedError) -> None:
         if not self._fallback:
@@ -160,7 +153,7 @@ class Model:
 
     def _check(self, arrays: Sequence[Any]) -> None:
         for given, array in zip(self._inputs, arrays, strict=True):
-            if given.code in _NOT_NUMBERS:
+            if not given.is_numeric:
                 continue
             given.check(np.shape(array))
             wanted = onnx.helper.tensor_dtype_to_np_dtype(given.code).name

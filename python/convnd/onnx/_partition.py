@@ -1,15 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Cuts a model into regions around its convolutions, and the parts that ONNX Runtime runs."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import onnx
 
 from .._reach import reach
+from .._recording import LeftOp
 from ._importer import op_name
+from ._reading import plain
 from ._survey import CONVOLUTIONS, Survey, list_reads
+
+_APART = "no supported ops connect it to a convolution"
 
 
 @dataclass(frozen=True)
@@ -18,9 +22,8 @@ class Piece:
 
     model: onnx.ModelProto
     is_region: bool
-    #: The ops of its own nodes, and what keeps any of those from ConvNd.
-    ops: Counter[str]
-    obstacles: Counter[str]
+    #: Its own nodes. Outside a region, each says why it is there.
+    nodes: tuple[LeftOp, ...]
 
 
 class _Partitioner:
@@ -83,12 +86,17 @@ class _Partitioner:
         for step in sorted(own, reverse=True):
             made = [name for i in own[step] for name in self.nodes[i].output if name in wanted]
             nodes = reach(own[step], self.cheap, self.list_sources)
-            model = self._extract(nodes, made, is_region=step % 2 == 1)
+            is_region = step % 2 == 1
+            model = self._extract(nodes, made, is_region)
             wanted.update(value.name for value in model.graph.input)
-            ops = Counter(op_name(self.nodes[i]) for i in own[step])
-            obstacles = Counter(filter(None, map(self.survey.obstacles.get, own[step])))
-            pieces.append(Piece(model, step % 2 == 1, ops, obstacles))
+            described = tuple(self._describe(i, is_region) for i in own[step])
+            pieces.append(Piece(model, is_region, described))
         return pieces[::-1]
+
+    def _describe(self, position: int, is_member: bool) -> LeftOp:
+        node = self.nodes[position]
+        reason = "" if is_member else self.survey.obstacles.get(position, _APART)
+        return LeftOp(plain(node.name or node.output[0]), plain(op_name(node)), reason)
 
     def _extract(self, nodes: Collection[int], outputs: list[str], is_region: bool) -> onnx.ModelProto:
         model = onnx.ModelProto(

@@ -20,6 +20,7 @@ CONVOLUTIONS = {
     **dict.fromkeys(("Conv", "ConvInteger", "ConvTranspose"), 1),
     **dict.fromkeys(("QLinearConv", "com.microsoft.QLinearConv"), 3),
 }
+_CONTROL_FLOW = ("If", "Loop", "Scan")
 
 
 def list_reads(node: onnx.NodeProto) -> Iterator[str]:
@@ -83,11 +84,11 @@ class Survey:
             self._learn_rank(node.input[0], node.input[CONVOLUTIONS[op]])
         inputs = [importer.look_up(name) for name in list_reads(node)]
         if op == "If" or not importer.is_known(node):
-            return plain(op)
+            return "it is control flow" if op in _CONTROL_FLOW else "it is not supported"
         if any(value is None for value in inputs):
-            return f"{op} of a value whose rank or type is not supported"
+            return "the rank or the type of an input is not supported"
         if op == "MatMul" and isinstance(G.product(np.shape(inputs[-1])[:-2]), G.Dim):
-            return "MatMul with a dynamic batch"
+            return "it multiplies a dynamic batch of matrices"
         importer.unsupported.clear()
         importer.small_inputs.clear()
         try:
@@ -95,7 +96,8 @@ class Survey:
         except ValueError as error:
             return str(error)
         if len(results) < len([*filter(None, node.output)]):
-            return next(iter(importer.unsupported), f"{op} with a size that depends on data")
+            feature = next(iter(importer.unsupported), "")
+            return f"{feature} is not supported" if feature else "it needs static shapes"
         for name, value in zip(node.output, results, strict=False):
             assert value is not None
             self._add(name, value)

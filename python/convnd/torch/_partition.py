@@ -2,12 +2,13 @@
 """Cuts an ATen graph into regions around its convolutions, and what PyTorch keeps."""
 
 import operator
-from collections.abc import Callable, Collection, Container, Iterable
+from collections.abc import Callable, Collection, Container
 from typing import Any
 
 import torch
 from torch.fx import Graph, GraphModule, Node
 
+from .._reach import reach as reach
 from ._lower import can_lower, get_tensors
 from ._rules import CONVOLUTIONS
 from ._strides import get_order, is_dense, restride
@@ -41,16 +42,6 @@ def _may_write(node: Node) -> bool:
 
 def _get_device(node: Node) -> torch.device:
     return get_tensors([node])[0].device
-
-
-def reach(seeds: Iterable[Node], within: Container[Node], step: Callable[[Node], Any]) -> set[Node]:
-    found, stack = set(seeds), list(seeds)
-    while stack:
-        for other in step(stack.pop()):
-            if other in within and other not in found:
-                found.add(other)
-                stack.append(other)
-    return found
 
 
 def _find_final_writes(graph: Graph) -> list[Node]:
