@@ -96,12 +96,19 @@ def _time_piper(options: argparse.Namespace) -> None:
 
     path, settings = hf_hub_download(*_PIPER), onnxruntime.SessionOptions()
     settings.intra_op_num_threads = torch.get_num_threads()
-    sides = {"convnd": convnd.onnx.load(path), "onnxruntime": onnxruntime.InferenceSession(path, settings)}
+    sides = {
+        "convnd": convnd.onnx.load(path),
+        "onnxruntime": onnxruntime.InferenceSession(path, settings),
+    }
     totals, random = dict.fromkeys(sides, 0.0), np.random.default_rng(0)
     for length in _LENGTHS:
         # Letters, with the pad that Piper puts between them, and no noise.
         ids = random.integers(14, 39, (1, length)) * (np.arange(length) % 2 == 0)
-        feeds = {"input": ids, "input_lengths": np.array([length]), "scales": np.array([0, 1, 0], "f")}
+        feeds = {
+            "input": ids,
+            "input_lengths": np.array([length]),
+            "scales": np.array([0, 1, 0], "f"),
+        }
         calls = {name: partial(side.run, None, feeds) for name, side in sides.items()}
         np.testing.assert_allclose(*(call()[0] for call in calls.values()), atol=2e-3)
         for name, best in _time_in_turn(calls, options.seconds / 2).items():

@@ -20,7 +20,9 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 name = sys.argv[1] if len(sys.argv) > 1 else "timm/resnet18.a1_in1k"
 network = timm.create_model(f"hf-hub:{name}", pretrained=True).eval()
 
-photos = (np.stack(load_sample_images().images) / 255 - IMAGENET_DEFAULT_MEAN) / IMAGENET_DEFAULT_STD
+photos = (
+    np.stack(load_sample_images().images) / 255 - IMAGENET_DEFAULT_MEAN
+) / IMAGENET_DEFAULT_STD
 crops = [photos[:, top : top + 224, left : left + 224] for top in (50, 150) for left in (100, 200)]
 images = np.concatenate(crops).transpose(0, 3, 1, 2).astype(np.float32, order="C")
 

@@ -7,7 +7,9 @@ from typing import TypeVar
 _T = TypeVar("_T")
 
 
-def reach(seeds: Iterable[_T], within: Container[_T], step: Callable[[_T], Iterable[_T]]) -> set[_T]:
+def reach(
+    seeds: Iterable[_T], within: Container[_T], step: Callable[[_T], Iterable[_T]]
+) -> set[_T]:
     """The seeds, and all that steps lead to from them without leaving `within`."""
     found = set(seeds)
     stack = list(found)

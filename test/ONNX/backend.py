@@ -41,7 +41,7 @@ def check(case, target):
         compare(case.model, convnd.onnx.load(case.model, target=target), *case.data_sets[0][0])
         return "agreed with ONNX Runtime instead"
     try:
-        model = convnd.onnx.load(case.model, target=target)
+        model = convnd.onnx.load(case.model, target=target, fallback=False)
         runs = [(model(*map(to_array, inputs)), outputs) for inputs, outputs in case.data_sets]
     except convnd.onnx.UnsupportedError as error:
         assert all(re.search(REFUSALS, feature) for feature in error.features), error

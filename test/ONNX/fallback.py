@@ -102,14 +102,17 @@ class Partition(unittest.TestCase):
 
     def test_outputs_that_compute_nothing_or_are_read_again(self):
         text = """(float[N,4,L] x) => (float[] y, float[] a, float[] x, float[] w, int64[] s) {
-          a = Conv (x, w) s = Shape (a) unused = Det (x) y = CumSum (a, two) }"""
+          a = Conv (x, w) s = Shape (a) unused = Hardmax (x) y = CumSum (a, two) }"""
         self.check(build(text), "Conv Shape [CumSum]")
 
     def test_sequences_and_strings(self):
         text = """(seq(float[1,4,L]) q, string[2] t) => (seq(float[]) r, string[] u) {
           x = SequenceAt (q, zero) y = Conv (x, w) r = SequenceInsert (q, y) u = Identity (t) }"""
         proto, feeds = build(text), {"q": [draw(SIZES[0])], "t": np.array(["a", "b"], object)}
-        (parts, words), expected = convnd.onnx.load(proto).run(None, feeds), run_in_onnx_runtime(proto, feeds)
+        (parts, words), expected = (
+            convnd.onnx.load(proto).run(None, feeds),
+            run_in_onnx_runtime(proto, feeds),
+        )
         np.testing.assert_allclose(parts[1], expected[0][1], atol=1e-5)
         self.assertEqual(words.tolist(), ["a", "b"])
 
@@ -121,7 +124,9 @@ class Partition(unittest.TestCase):
         model = convnd.onnx.load(proto := build(SUMS), shapes={"x": SIZES[0]})
         self.assertEqual(model.stages[2].region.function.inputs[0].shape, (1, 4, 7))
         compare(proto, model, draw(SIZES[0]))
-        self.assertRaisesRegex(ValueError, r"'x' must have shape \[1, 4, 9\]", model, draw(SIZES[1]))
+        self.assertRaisesRegex(
+            ValueError, r"'x' must have shape \[1, 4, 9\]", model, draw(SIZES[1])
+        )
 
 
 class Interface(unittest.TestCase):

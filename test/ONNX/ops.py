@@ -16,7 +16,7 @@ SIZES = [(2, 8, 12, 10), (1, 8, 7, 9)]
 
 def check(proto, *calls, compiled_once=True, tolerance=1e-5):
     """A call is a shape, or a list of arrays."""
-    model = convnd.onnx.load(proto)
+    model = convnd.onnx.load(proto, fallback=False)
     for call in calls:
         arrays = [draw(call)] if isinstance(call, tuple) else call
         compare(proto, model, *arrays, tolerance=tolerance)

@@ -49,7 +49,7 @@ DECODER = """{ a = Conv <strides = [2,2]> (x, stem, b)
   u = Resize (r, "", twice)
   p = Pad (u, pads)
   c = Conv <dilations = [2,1]> (p, dense)
-  y = ConvTranspose <strides = [2,2], pads = [1,0,0,1]> (c, dense, b) }"""
+  y = ConvTranspose <strides = [2,2], pads = [1,0,0,1]> (c, up, b) }"""
 
 
 class Calibration(Q.CalibrationDataReader):
@@ -64,7 +64,7 @@ def quantize(body, batch=SHAPE[0], **settings):
     weights = dict(stem=(16, 3, 3, 3), dense=(16, 16, 3, 3), point=(16, 16, 1, 1), b=(16,))
     weights |= dict(depthwise=(16, 1, 3, 3), grouped=(16, 8, 3, 3), matrix=(16, 16), tall=(32, 5))
     weights |= dict(low=np.float32(0), high=np.float32(40), twice=np.float32([1, 1, 2, 2]))
-    weights |= dict(pads=[0, 0, 1, 0, 0, 0, 2, 1])
+    weights |= dict(up=(16, 16, 4, 3), pads=[0, 0, 1, 0, 0, 0, 2, 1])
     used = {name: value for name, value in weights.items() if re.search(rf"\b{name}[,)]", body)}
     proto = parse(f"(float[{batch},3,20,18] x) => (float[] y) {body}", **used)
     with tempfile.TemporaryDirectory() as folder:
@@ -147,7 +147,9 @@ class Networks(unittest.TestCase):
         proto, x = quantize(body, activation_type=U8), draw(SHAPE)
         model = convnd.onnx.load(proto, target=options.target)
         for stage in model.stages:
-            self.assertTrue(all("QuantizeLinear" in n or n == "x" for n in stage.inputs if n != "h"))
+            self.assertTrue(
+                all("QuantizeLinear" in n or n == "x" for n in stage.inputs if n != "h")
+            )
         (expected,) = run_in_onnx_runtime(proto, {"x": x})
         self.assertLess(np.linalg.norm(model(x) - expected), 0.01 * np.linalg.norm(expected))
 

@@ -82,7 +82,7 @@ for number in range(options.draws):
     text = f"(float[{','.join(declared)}] x) => (float[] y) {{ y = {node} }}"
     proto = parse(text, 22, **weights)
     try:
-        compare(proto, convnd.onnx.load(proto), draw(shape))
+        compare(proto, convnd.onnx.load(proto, fallback=False), draw(shape))
     except Exception as error:
         failures += 1
         print(f"FAIL {number}: {text} {weights} {shape}: {' '.join(str(error).split())[:200]}")

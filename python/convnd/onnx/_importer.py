@@ -73,7 +73,9 @@ class Input:
     def with_shape(self, shape: Sequence[int | None]) -> "Input":
         """An extent of None stays as it is declared."""
         declared = self.shape if self.shape and len(self.shape) == len(shape) else shape
-        extents = [a if b is None else operator.index(b) for a, b in zip(declared, shape, strict=True)]
+        extents = [
+            a if b is None else operator.index(b) for a, b in zip(declared, shape, strict=True)
+        ]
         self.check([extent or 0 for extent in extents])
         return Input(self.name, self.code, tuple(extents))
 
@@ -157,7 +159,9 @@ class Importer:
 
     def visit(self, proto: onnx.NodeProto) -> Sequence[Value | None]:
         inputs = [self.look_up(name) if name else None for name in proto.input]
-        if not self.is_known(proto) or sum(x is not None for x in inputs) < sum(map(bool, proto.input)):
+        if not self.is_known(proto) or sum(x is not None for x in inputs) < sum(
+            map(bool, proto.input)
+        ):
             return []
         self.graph.location = shorten(str(proto.name or next(iter(proto.output), "")))
         title = f"{proto.op_type} {self.graph.location!r}"

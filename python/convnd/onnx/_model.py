@@ -38,7 +38,10 @@ class Port(NamedTuple):
     def of(value: onnx.ValueInfoProto) -> "Port":
         tensor = value.type.tensor_type
         element = onnx.TensorProto.DataType.Name(tensor.elem_type).lower()
-        dims = (d.dim_value if d.HasField("dim_value") else d.dim_param or None for d in tensor.shape.dim)
+        dims = (
+            d.dim_value if d.HasField("dim_value") else d.dim_param or None
+            for d in tensor.shape.dim
+        )
         kind = f"tensor({element})" if tensor.elem_type else str(value.type.WhichOneof("value"))
         return Port(value.name, kind, list(dims))
 
@@ -158,7 +161,9 @@ class Model:
             given.check(np.shape(array))
             wanted = onnx.helper.tensor_dtype_to_np_dtype(given.code).name
             if str(getattr(array, "dtype", wanted)).removeprefix("torch.") != wanted:
-                raise TypeError(f"input {given.name!r} must be {wanted}, not {array.dtype}") from None
+                raise TypeError(
+                    f"input {given.name!r} must be {wanted}, not {array.dtype}"
+                ) from None
 
     def _run_variant(self, arrays: Sequence[Any], shapes: Sequence[_Shape]) -> Any:
         with self._lock:
@@ -187,7 +192,9 @@ class Model:
             del self._variants[next(iter(self._variants))]
         return function
 
-    def _compile(self, shapes: Mapping[str, Sequence[int | None]], pinned: Mapping[str, Any]) -> Function:
+    def _compile(
+        self, shapes: Mapping[str, Sequence[int | None]], pinned: Mapping[str, Any]
+    ) -> Function:
         module = translate(self._proto, shapes, pinned)
         weights = enumerate(module.weights, len(self._inputs) - len(pinned))
         return self._build(module.text, constants=dict(weights))

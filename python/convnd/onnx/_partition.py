@@ -98,7 +98,9 @@ class _Partitioner:
         reason = "" if is_member else self.survey.obstacles.get(position, _APART)
         return LeftOp(plain(node.name or node.output[0]), plain(op_name(node)), reason)
 
-    def _extract(self, nodes: Collection[int], outputs: list[str], is_region: bool) -> onnx.ModelProto:
+    def _extract(
+        self, nodes: Collection[int], outputs: list[str], is_region: bool
+    ) -> onnx.ModelProto:
         model = onnx.ModelProto(
             # Before version 4, each weight had to be an input too.
             ir_version=max(self.model.ir_version, 4),

@@ -66,7 +66,9 @@ def _matmul(node: Node) -> G.Tensor:
 def _gemm(node: Node) -> G.Tensor:
     """Here `alpha` scales the bias too, and with no scale for it the result is of floats."""
     a, b = _floats(node, 0), _floats(node, 3, 0 if node.attribute("transB") else 1)
-    a, b = (x.transpose(0, 1) if node.attribute(f"trans{n}") else x for x, n in ((a, "A"), (b, "B")))
+    a, b = (
+        x.transpose(0, 1) if node.attribute(f"trans{n}") else x for x, n in ((a, "A"), (b, "B"))
+    )
     y = G.matmul(a, b, _bias(node, 6, (1, 4)))
     if (alpha := node.attribute("alpha", 1.0)) != 1:
         y *= alpha
@@ -84,7 +86,10 @@ def _binary(node: Node) -> G.Tensor:
 
 
 @handles(
-    *(_PREFIX + op for op in ("AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid", "Softmax"))
+    *(
+        _PREFIX + op
+        for op in ("AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid", "Softmax")
+    )
 )
 def _unary(node: Node) -> G.Tensor:
     x = _floats(node, 0)

@@ -41,7 +41,11 @@ class Parameters:
             return None
         if storage not in ("i8", "ui8") or scale.dtype not in (np.float32, np.float16):
             return None
-        if zero.size not in (1, scale.size) or not scale.size or scale.size not in (1, *scale.shape):
+        if (
+            zero.size not in (1, scale.size)
+            or not scale.size
+            or scale.size not in (1, *scale.shape)
+        ):
             return None
         if not np.all(np.isfinite(scale) & (scale > 0)):
             return None

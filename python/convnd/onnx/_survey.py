@@ -12,7 +12,7 @@ from .. import _graph as G
 from ._folding import MAX_ELEMENTS
 from ._importer import Importer, Input, inputs_of, op_name
 from ._node import Value
-from ._reading import DAMAGE, plain, read_tensor
+from ._reading import DAMAGE, read_tensor
 from ._runtime import Session
 
 #: Each convolution, and which of its inputs is the filter.
@@ -60,7 +60,8 @@ class Survey:
             fixed = shapes.get(given.name)
             type_ = declared[given.name]
             self._add_unknown(
-                given.name, onnx.helper.make_tensor_type_proto(given.code, fixed) if fixed else type_
+                given.name,
+                onnx.helper.make_tensor_type_proto(given.code, fixed) if fixed else type_,
             )
         for tensor in model.graph.initializer:
             self._add(tensor.name, read_tensor(tensor))
@@ -122,7 +123,9 @@ class Survey:
         }
         domain = "" if op_name(node) == node.op_type else node.domain
         versions = {opset.domain: opset.version for opset in self._model.opset_import}
-        with contextlib.suppress(onnx.defs.SchemaError, onnx.shape_inference.InferenceError, *DAMAGE):
+        with contextlib.suppress(
+            onnx.defs.SchemaError, onnx.shape_inference.InferenceError, *DAMAGE
+        ):
             found = onnx.shape_inference.infer_node_outputs(
                 onnx.defs.get_schema(node.op_type, versions[node.domain], domain),
                 node,
