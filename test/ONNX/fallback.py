@@ -144,9 +144,9 @@ class Interface(unittest.TestCase):
         with self.assertRaises(convnd.onnx.UnsupportedError) as caught:
             convnd.onnx.load(build(SUMS), fallback=False)
         self.assertEqual(caught.exception.features, ("CumSum",))
-        with mock.patch.dict(sys.modules, onnxruntime=None):
-            with self.assertRaises(convnd.onnx.UnsupportedError) as caught:
-                convnd.onnx.load(build(SUMS))
+        missing = mock.patch.dict(sys.modules, onnxruntime=None)
+        with missing, self.assertRaises(convnd.onnx.UnsupportedError) as caught:
+            convnd.onnx.load(build(SUMS))
         self.assertIn("pip install onnxruntime", caught.exception.__notes__[0])
 
     def test_it_is_called_as_a_session_is(self):
