@@ -216,6 +216,9 @@ class Function:
         shapes: list[Any] = [port.shape for port in self.inputs]
         if self._sizes or any(None in shape for shape in shapes):
             raise ValueError("the workspace depends on sizes that are known only at run time")
+        return self._measure_workspace(shapes)
+
+    def _measure_workspace(self, shapes: list[Shape]) -> int:
         return self._session.measure(shapes, [0] * len(shapes))[1]
 
     def stages(self) -> list[tuple[str, str]]:

@@ -94,7 +94,10 @@ Compilation::runFrontPipeline(std::optional<int64_t> workspaceBytes) {
           module->lookupSymbol<func::FuncOp>(entry.getName()))) ||
       failed(run([&](OpPassManager &pm) {
         buildFrontPipeline(pm, front);
-        backend.buildHostPipeline(pm);
+        // Bundling would move the small ops of all tiles next to each other,
+        // and so keep their buffers alive at once.
+        if (!workspaceBytes)
+          backend.buildHostPipeline(pm);
       })))
     return failure();
   host = module->lookupSymbol<func::FuncOp>(entry.getName());

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Computes a new value after the last reader of the one that it overwrites.
 
+#include "ConvNd/Dialect/ConvNd/Utils/Generic.h"
 #include "ConvNd/Transforms/InPlace/Passes.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::convnd {
 #define GEN_PASS_DEF_FUSEUPDATES
@@ -20,6 +23,48 @@ static SetVector<Operation *> getDependents(Operation *op) {
     for (Operation *user : dependents[i]->getUsers())
       dependents.insert(op->getBlock()->findAncestorOpInBlock(*user));
   return dependents;
+}
+
+/// If the one reader of the old value reads the new one beside it, makes that
+/// op store it too. A shift register then needs no kernel of its own.
+static void storeInReader(const Update &update) {
+  auto reads = llvm::filter_to_vector(
+      llvm::make_pointer_range(update.argument.getUses()), [&](OpOperand *use) {
+        return use->getOwner() != update.result->getOwner();
+      });
+  auto op = reads.size() == 1
+                ? dyn_cast<linalg::GenericOp>(reads[0]->getOwner())
+                : nullptr;
+  auto type = dyn_cast<RankedTensorType>(update.argument.getType());
+  if (!op || !hasPointwiseResults(op) || !type || !type.hasStaticShape() ||
+      op->getBlock() != update.argument.getOwner())
+    return;
+  AffineMap map = op.getMatchingIndexingMap(reads[0]);
+  SmallVector<OpOperand *> inputs = op.getDpsInputOperands();
+  OpOperand **next = llvm::find_if(inputs, [&](OpOperand *input) {
+    return input != reads[0] && input->get() == update.result->get() &&
+           input->get().getType() == type &&
+           op.getMatchingIndexingMap(input) == map;
+  });
+  if (next == inputs.end() || !map.isPermutation())
+    return;
+
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<Value> outputs = op.getOutputs();
+  outputs.push_back(tensor::EmptyOp::create(b, type, ValueRange()));
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  maps.push_back(map);
+  ValueRange results = buildGeneric(
+      b, op.getInputs(), outputs, maps,
+      [&](ImplicitLocOpBuilder &body, ValueRange x) {
+        SmallVector<Value> made =
+            inlineBody(body, *op.getBody(), x.drop_back());
+        made.push_back(x[(*next)->getOperandNumber()]);
+        return made;
+      });
+  op->replaceAllUsesWith(results.drop_back());
+  op.erase();
+  update.result->set(results.back());
 }
 
 static void delay(const Update &update) {
@@ -53,6 +98,7 @@ struct OrderUpdatesPass : convnd::impl::OrderUpdatesBase<OrderUpdatesPass> {
     FailureOr<SmallVector<Update>> updates = getUpdates(getOperation());
     if (failed(updates))
       return signalPassFailure();
+    llvm::for_each(*updates, storeInReader);
     // A delayed update may pass another, whose old value it reads.
     for (const Update &update : *updates)
       delay(update);

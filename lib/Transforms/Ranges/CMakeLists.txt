@@ -13,6 +13,7 @@ convnd_library(ConvNdRanges SOURCES
   Stages.cpp
   Stream.cpp
   StreamPlan.cpp
+  Taps.cpp
   TileCost.cpp
   TilePlan.cpp
   LINKS ConvNdAnalysis ConvNdDialect ConvNdDialectUtils ConvNdTransforms)

@@ -69,11 +69,13 @@ public:
   SmallVector<Exchange> run();
 
 private:
-  Part fetch(const Part &own, int64_t extent,
-             function_ref<Interval(int64_t rank)> getNeeded);
-  Value fetchWhole(const Part &own, int64_t extent) {
-    return fetch(own, extent, [&](int64_t) { return Interval{0, extent}; })
-        .tensor;
+  SmallVector<Value> fetch(const Part &own, int64_t extent,
+                           function_ref<Interval(int64_t rank)> getNeeded);
+  SmallVector<Value> fetchAll(const Part &own, int64_t extent) {
+    return fetch(own, extent, [&](int64_t) { return Interval{0, extent}; });
+  }
+  Value join(unsigned dim, ValueRange pieces) {
+    return b.createOrFold<tensor::ConcatOp>(dim, pieces);
   }
   void addPart(const OpAxis &axis);
 
@@ -87,9 +89,10 @@ private:
 };
 } // namespace
 
-/// Gives what this process needs of a tensor, and sends what the others need.
-Part Sharder::fetch(const Part &own, int64_t extent,
-                    function_ref<Interval(int64_t)> getNeeded) {
+/// Gives the pieces that this process needs of a tensor, and sends those that
+/// the others need. Fetches with no work between them share an exchange.
+SmallVector<Value> Sharder::fetch(const Part &own, int64_t extent,
+                                  function_ref<Interval(int64_t)> getNeeded) {
   Exchange exchange;
   for (int64_t peer : llvm::seq(ranks))
     if (Interval sent = getNeeded(peer).intersect(own.range);
@@ -102,9 +105,9 @@ Part Sharder::fetch(const Part &own, int64_t extent,
     if (Interval piece = needed.intersect(getShare(extent, peer, ranks));
         !piece.empty())
       sources.emplace_back(peer, piece);
-  // The ops of the map are about to be erased.
+  // The ops of the map are about to be erased, and empty tensors are messages.
   Operation *last = &*std::prev(b.getInsertionPoint());
-  while (map.lookup(last))
+  while (map.lookup(last) || isa<tensor::EmptyOp>(last))
     last = last->getPrevNode();
   SmallVector<Value> pieces;
   for (auto [peer, piece] : sources) {
@@ -123,7 +126,7 @@ Part Sharder::fetch(const Part &own, int64_t extent,
   } else if (!exchange.sends.empty() || !exchange.receives.empty()) {
     exchanges.push_back(exchange);
   }
-  return {b.createOrFold<tensor::ConcatOp>(own.dim, pieces), own.dim, needed};
+  return pieces;
 }
 
 void Sharder::addPart(const OpAxis &axis) {
@@ -132,11 +135,12 @@ void Sharder::addPart(const OpAxis &axis) {
     Value tensor = read.getTensor();
     if (!map.passesParts(axis.op, read.operand))
       return takePart(b, tensor, read.dim, read.getNeeded(range));
-    return fetch(shares.at(tensor), getTensorExtent(tensor, read.dim),
-                 [&](int64_t peer) {
-                   return read.getNeeded(
-                       getShare(axis.getExtent(), peer, ranks));
-                 });
+    auto getNeeded = [&](int64_t peer) {
+      return read.getNeeded(getShare(axis.getExtent(), peer, ranks));
+    };
+    SmallVector<Value> pieces =
+        fetch(shares.at(tensor), getTensorExtent(tensor, read.dim), getNeeded);
+    return Part{join(read.dim, pieces), read.dim, getNeeded(rank)};
   });
   SmallVector<Value> made =
       buildPart(b, axis, operands, range, b.getIndexAttr(range.size()));
@@ -147,8 +151,12 @@ void Sharder::addPart(const OpAxis &axis) {
     return;
   }
   for (Value &partial : made)
-    partial =
-        fetchWhole({buildStackable(b, partial), 0, {rank, rank + 1}}, ranks);
+    partial = buildStackable(b, partial);
+  auto stacks = llvm::map_to_vector(made, [&](Value partial) {
+    return fetchAll({partial, 0, {rank, rank + 1}}, ranks);
+  });
+  for (auto [stack, pieces] : llvm::zip_equal(made, stacks))
+    stack = join(0, pieces);
   auto sizes = llvm::map_to_vector(llvm::seq(ranks), [&](int64_t peer) {
     return getShare(axis.getExtent(), peer, ranks).size();
   });
@@ -164,9 +172,9 @@ SmallVector<Exchange> Sharder::run() {
       auto share = shares.find(tensor);
       if (share == shares.end() || map.passesParts(op, operand))
         return;
-      if (!wholes.contains(tensor))
-        wholes[tensor] = fetchWhole(share->second,
-                                    getTensorExtent(tensor, share->second.dim));
+      if (const Part &own = share->second; !wholes.contains(tensor))
+        wholes[tensor] =
+            join(own.dim, fetchAll(own, getTensorExtent(tensor, own.dim)));
       operand->set(wholes[tensor]);
     };
     if (const OpAxis *axis = map.lookup(op)) {

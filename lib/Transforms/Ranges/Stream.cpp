@@ -4,6 +4,7 @@
 #include "Edges.h"
 #include "Prepare.h"
 #include "StreamPlan.h"
+#include "Taps.h"
 
 #include "ConvNd/Dialect/ConvNd/IR/AttributeNames.h"
 #include "ConvNd/Dialect/ConvNd/IR/Ops.h"
@@ -102,22 +103,32 @@ Edges StepBuilder::getEdges(Value tensor, Overhang overhang) {
 const Part &StepBuilder::withHistory(Value tensor) {
   auto [found, isNew] = histories.try_emplace(tensor, chunks.at(tensor));
   Part &part = found->second;
-  int64_t history = plan.lookup(tensor)->history;
-  if (!isNew || history == 0)
+  const Signal &signal = *plan.lookup(tensor);
+  if (!isNew || signal.history == 0)
     return part;
-  RankedTensorType type = withExtent(tensor, part.dim, history);
-  BlockArgument old = body.addArgument(type, b.getLoc());
+  int64_t size = signal.shifts ? 1 : signal.history;
+  RankedTensorType type = withExtent(tensor, part.dim, size);
+  SmallVector<Value> pieces;
+  for (int64_t held = 0; held < signal.history; held += size)
+    pieces.push_back(body.addArgument(type, b.getLoc()));
+  pieces.push_back(part.tensor);
+  Expr fresh = Expr::index(
+      b, tensor::getMixedSize(b, b.getLoc(), part.tensor, part.dim));
+  part.tensor = tensor::ConcatOp::create(b, part.dim, pieces);
+  part.range.begin -= signal.history;
+
   SmallVector<OpFoldResult> offsets(type.getRank(), b.getIndexAttr(0)),
       ones(type.getRank(), b.getIndexAttr(1));
-  offsets[part.dim] =
-      tensor::getMixedSize(b, b.getLoc(), part.tensor, part.dim);
-  part.tensor =
-      tensor::ConcatOp::create(b, part.dim, ValueRange{old, part.tensor});
-  part.range.begin -= history;
-  Value next = tensor::ExtractSliceOp::create(
-      b, part.tensor, offsets,
-      getAsIndexOpFoldResult(b.getContext(), type.getShape()), ones);
-  states.push_back({old, next, getBatchDim(tensor)});
+  for (auto [i, old] : llvm::enumerate(ArrayRef(pieces).drop_back())) {
+    Value next = pieces[i + 1];
+    if (getTensorExtent(pieces.back(), part.dim) != size) {
+      offsets[part.dim] = getAsOpFoldResult(Value(fresh + int64_t(i)));
+      next = tensor::ExtractSliceOp::create(
+          b, part.tensor, offsets,
+          getAsIndexOpFoldResult(b.getContext(), type.getShape()), ones);
+    }
+    states.push_back({cast<BlockArgument>(old), next, getBatchDim(tensor)});
+  }
   return part;
 }
 
@@ -170,9 +181,12 @@ void StepBuilder::addOp(OpAxis axis) {
   Value first = axis.op->getResult(0);
   const Signal &signal = *plan.lookup(first);
   Interval frame = signal.getFrame();
-  for (auto [result, dim, made] : llvm::zip_equal(
-           axis.op->getResults(), axis.resultDims,
-           buildPart(b, axis, operands, frame, getSize(frame, signal.rate))))
+  OpFoldResult size = getSize(frame, signal.rate);
+  for (auto [result, dim, made] :
+       llvm::zip_equal(axis.op->getResults(), axis.resultDims,
+                       isOneInteger(size) && hasSeparateTaps(axis)
+                           ? SmallVector{buildFromTaps(b, axis, operands[0])}
+                           : buildPart(b, axis, operands, frame, size)))
     chunks[result] = {made, dim, frame};
 
   auto pool = dyn_cast<PoolOp>(axis.op);

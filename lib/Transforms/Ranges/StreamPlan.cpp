@@ -2,6 +2,7 @@
 // When each element of a network's tensors is computed, as its input arrives.
 
 #include "StreamPlan.h"
+#include "Taps.h"
 
 #include "ConvNd/Dialect/ConvNd/IR/Ops.h"
 
@@ -178,7 +179,11 @@ LogicalResult StreamPlan::findDelays(const OpAxis &axis) {
     if (read.window.mode != PaddingMode::Constant)
       first -= getOverhang(read).after *
                (read.window.mode == PaddingMode::Reflect ? 2 : 1);
-    from.history = std::max(from.history, -from.delay - first);
+    if (int64_t history = -from.delay - first; history > from.history) {
+      from.history = history;
+      from.shifts = hasSeparateTaps(axis) && rate == 1 &&
+                    history < read.window.getSpan(read.taps);
+    }
   }
   return success();
 }

@@ -25,6 +25,8 @@ struct Signal {
   int64_t rate = 1, delay = 0;
   /// The elements before a chunk that its readers still need.
   int64_t history = 0;
+  /// Whether each of these is a tensor of its own, for `buildFromTaps`.
+  bool shifts = false;
 };
 
 /// How far the results that are kept read beyond the ends of a signal.

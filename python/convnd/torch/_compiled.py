@@ -27,6 +27,7 @@ from ._strides import find_tensor_orders, get_order
 class Settings(NamedTuple):
     fast_math: bool = False
     tunes: bool = False
+    memory_limit: int | None = None
 
 
 class Lowered(NamedTuple):
@@ -111,6 +112,8 @@ class Compiled:
         def build(constants: dict[int, Tensor]) -> Function:
             with TORCH.select(device):
                 target, options = str(find_target(device)), ["fast-math"] * settings.fast_math
+                if settings.memory_limit is not None:
+                    options.append(f"memory-limit={settings.memory_limit}")
                 return Function(lowered.text.encode(), target, options, constants, name, program)
 
         weights = [arguments[i] for i in self.weights]

@@ -5,7 +5,6 @@ import os
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.fx import GraphModule
 from torch.utils._pytree import tree_flatten, tree_leaves
@@ -18,6 +17,7 @@ from ._kind import TORCH, read_bytes
 from ._lower import can_lower, lower_graph
 from ._names import name_node
 from ._partition import WRITE
+from ._standalone import attention_as_products
 from ._whole import compile
 
 
@@ -55,7 +55,7 @@ def export(
     if not tensors:
         raise ValueError("inputs must hold a tensor")
     compiled = compile(model)
-    with torch.no_grad():
+    with attention_as_products():
         whole = compiled._trace(None, *tree_flatten((inputs, {}))).form.program.whole
     weights = _lift_constants(whole) + compiled._state.get_tensors()
     Expander().expand(whole)
@@ -71,6 +71,13 @@ def export(
     except G.GraphError as error:
         raise CompileError(f"{graph.location}: {error}") from None
     text = graph.finish([y for y in results if isinstance(y, G.Tensor)], embed_weights=True).text
+    write_object(text, tensors[0], path, chip, fast_math)
+
+
+def write_object(
+    text: str, like: Tensor, path: _files.FilePath, chip: str | None, fast_math: bool
+) -> None:
+    """It is for the kind of device that holds `like`."""
     flags = ["emit=object", f"o={os.fspath(path)}", *[f"chip={chip}"] * bool(chip)]
-    device = TORCH.view(tensors[0])[1][0]
+    device = TORCH.view(like)[1][0]
     report(text.encode(), device, flags + ["fast-math"] * fast_math, os.fspath(path))

@@ -1,63 +1,37 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-"""A traced model under a memory limit, or shared among processes."""
+"""A traced model under a memory limit: one region, which never falls back to PyTorch."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
-from torch import Tensor
 from torch.fx import GraphModule
 
-from ._shard import Shard
-from ._standalone import Launcher, Standalone, find_frozen
+from ._compiled import Compiled, Settings, lower
+from ._expand import Expander
+from ._partition import REQUIRED
+from ._program import Program
+from ._region import Region, describe_arguments, show_in_profiles
+from ._standalone import make_standalone
 
 
-class Limits(NamedTuple):
-    memory_limit: int | None = None
-    group: Any = None
-    axis: int | None = None
+class _LimitedRegion(Region):
+    def __call__(self, *arguments: Any) -> Any:
+        key = describe_arguments(arguments)
+        with self.lock:
+            if not isinstance(compiled := self.sizes.get(key), Compiled):
+                lowered = lower(self.module, arguments, takes_any_size=False)
+                compiled = Compiled(lowered, arguments, self.frozen, self.settings, self.name)
+                self.sizes[key] = compiled
+        with show_in_profiles(self.name):
+            if (results := compiled(arguments)) is None:
+                raise RuntimeError("new weights need a call outside the capture of a CUDA graph")
+            return results
 
 
-class Limited:
-    """Runs one of AOTAutograd's graphs, whose inputs are `weights` and then `inputs`."""
+class Limited(Program):
+    region_type = _LimitedRegion
 
-    # AOTAutograd then passes the arguments as one list.
-    _boxed_call = True
-
-    def __init__(
-        self,
-        module: GraphModule,
-        weights: Sequence[Tensor],
-        inputs: Sequence[Tensor],
-        limits: Limits,
-        freeze: bool,
-        fast_math: bool,
-    ) -> None:
-        from torch._subclasses.fake_tensor import unset_fake_temporarily
-
-        limit, group, axis = limits
-        if not inputs:
-            raise TypeError("memory_limit and group need a tensor among the inputs")
-        purpose = "a model under a memory limit" if group is None else "a sharded model"
-        self._program = program = Standalone(module, len(weights), purpose)
-        self._count = len(weights)
-        if axis is not None:
-            if not -inputs[0].ndim <= axis < inputs[0].ndim:
-                raise ValueError(f"axis is {axis}, but the first input has rank {inputs[0].ndim}")
-            axis = program.orders[0].index(axis % inputs[0].ndim)
-        self._run: Launcher | Shard
-        with unset_fake_temporarily():
-            frozen = find_frozen(weights if freeze else [], len(inputs))
-            parts = program.lower(frozen), inputs[0].device, frozen, dict(enumerate(program.orders))
-            if group is None:
-                self._run = Launcher(*parts, fast_math=fast_math, memory_limit=limit)
-            else:
-                self._run = Shard(*parts, group, axis, fast_math=fast_math, memory_limit=limit)
-
-    @property
-    def workspace_bytes(self) -> int:
-        launchers = self._run.launchers if isinstance(self._run, Shard) else [self._run]
-        return max(launcher.function.workspace_bytes for launcher in launchers)
-
-    def __call__(self, arguments: list[Tensor]) -> list[Any]:
-        weights, inputs = arguments[: self._count], arguments[self._count :]
-        return self._program.get_outputs(self._run([*inputs, *weights, *self._program.draw()]))
+    def __init__(self, module: GraphModule, frozen: Iterable[int], settings: Settings) -> None:
+        for node in make_standalone(module, "a model under a memory limit"):
+            node.meta[REQUIRED] = True
+        super().__init__(module, Expander(), frozen, settings, is_training=False)

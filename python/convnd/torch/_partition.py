@@ -20,6 +20,8 @@ Wrap = Callable[[GraphModule, list[Node]], Callable[..., Any]]
 ANY_STRIDES = "convnd_any_strides"
 # In a node's meta: it passes from the forward graph to the backward one, and to nothing else.
 SAVED = "convnd_saved"
+# In a node's meta: it belongs in a region even if nothing connects it to a convolution.
+REQUIRED = "convnd_required"
 
 WRITE = torch.ops.aten.copy_.default
 
@@ -64,7 +66,7 @@ def find_members(graph: Graph, decomposable: Container[Node] = ()) -> set[Node]:
         return op in decomposable or (op.target is not WRITE and can_lower(op))
 
     supported = set(filter(is_supported, graph.nodes))
-    seeds = [node for node in supported if str(node.target) in CONVOLUTIONS]
+    seeds = [n for n in supported if str(n.target) in CONVOLUTIONS or n.meta.get(REQUIRED)]
     devices = set(map(_get_device, seeds))
     writes = [node for node in _find_final_writes(graph) if _get_device(node) in devices]
     supported.update(writes)

@@ -47,12 +47,16 @@ def simplify(module: GraphModule, expander: Expander, keeps: Callable[[Node], bo
     _correct_types(graph)
     if not has_convolutions(graph):
         return
-    # Tracing has checked these, and they would end a region.
+    drop_metadata_checks(graph)
+    expander.expand_near_convolutions(module, keeps)
+    detach_templates(graph)
+
+
+def drop_metadata_checks(graph: Graph) -> None:
+    """Tracing has checked these, and they would end a region."""
     for node in graph.find_nodes(op="call_function", target=aten._assert_tensor_metadata.default):
         graph.erase_node(node)
     graph.eliminate_dead_code()
-    expander.expand_near_convolutions(module, keeps)
-    detach_templates(graph)
 
 
 def has_convolutions(graph: Graph) -> bool:

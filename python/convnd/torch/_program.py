@@ -54,6 +54,8 @@ def _count_work(node: Node) -> tuple[int, int]:
 class Program:
     """`whole` is the graph as it was traced. `cut` calls each of `regions` once, in order."""
 
+    region_type = Region
+
     def __init__(
         self,
         whole: GraphModule,
@@ -71,7 +73,7 @@ class Program:
 
         def wrap(module: GraphModule, inputs: list[Node]) -> Region:
             positions = {i for i, node in enumerate(inputs) if node in weights}
-            self.regions.append(Region(module, positions, settings, is_training))
+            self.regions.append(self.region_type(module, positions, settings, is_training))
             return self.regions[-1]
 
         self.cut = partition(whole, wrap)
@@ -85,6 +87,11 @@ class Program:
         if _recording.active:
             _recording.note_left(self.left)
         return self._run(*arguments)
+
+    @property
+    def workspace_bytes(self) -> int:
+        """The largest that a region has taken so far."""
+        return max((n for region in self.regions for n in region.list_workspaces()), default=0)
 
     @functools.cached_property
     def left(self) -> list[_recording.LeftOp]:

@@ -145,6 +145,17 @@ class Region:
         warnings.warn(f"ConvNd falls back to PyTorch: {reason}", RuntimeWarning, 1)
         return results
 
+    def list_workspaces(self) -> list[int]:
+        """The bytes for each size that has run compiled."""
+        sizes: list[tuple[Any, Any]] = [*self.sizes.items()]
+        return [
+            found.get_function()._measure_workspace(
+                [tuple(key[i][0][dim] for dim in order) for i, order in found.lowered.slots]
+            )
+            for key, found in sizes
+            if isinstance(found, Compiled)
+        ]
+
     def _run(self, arguments: Sequence[Any]) -> Any:
         key = describe_arguments(arguments)
         found = self.sizes.get(key)

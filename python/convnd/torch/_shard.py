@@ -2,14 +2,21 @@
 """Runs one process's stages of `--convnd-shard`, and exchanges tensors between them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, distributed
+from torch.fx import GraphModule
 
 from .._function import transform
 from .._layout import Order
-from ._standalone import Launcher, read_attribute
+from ._compiled import Settings
+from ._standalone import Launcher, Standalone, find_frozen, read_attribute
+
+
+class Sharding(NamedTuple):
+    group: Any
+    axis: int | None
 
 
 class Shard:
@@ -21,13 +28,15 @@ class Shard:
         device: torch.device,
         weights: dict[int, Tensor],
         orders: dict[int, Order],
-        group: Any,
-        axis: int | None,
+        sharding: Sharding,
         **options: Any,
     ) -> None:
-        """`axis` is a dimension of the first argument, as the function stores it."""
+        """The axis is a dimension of the first argument, as the function stores it."""
+        group, axis = sharding
         self._group, self._device = group, device
         rank, ranks = distributed.get_rank(group), distributed.get_world_size(group)
+        if rank < 0:
+            raise ValueError("this process is not in the group")
         chosen = "" if axis is None else f" axis={axis}"
         shard = f"convnd-shard{{ranks={ranks} rank={rank}{chosen}}}"
         text = transform(text, f"convnd-canonicalize,cse,{shard}")
@@ -77,3 +86,49 @@ class Shard:
             sends = [(slots[slot], peer) for slot, peer in stage["sends"]]
             slots = {slot: x for slot, x in slots.items() if self._last_uses.get(slot, 0) > number}
         return results
+
+
+class Sharded:
+    """Runs one of AOTAutograd's graphs, whose inputs are `weights` and then `inputs`."""
+
+    # AOTAutograd then passes the arguments as one list.
+    _boxed_call = True
+
+    def __init__(
+        self,
+        module: GraphModule,
+        weights: Sequence[Tensor],
+        inputs: Sequence[Tensor],
+        freeze: bool,
+        settings: Settings,
+        sharding: Sharding,
+    ) -> None:
+        from torch._subclasses.fake_tensor import unset_fake_temporarily
+
+        if not inputs:
+            raise TypeError("a sharded model needs a tensor among its inputs")
+        self._program = program = Standalone(module, len(weights), "a sharded model")
+        self._count, axis = len(weights), sharding.axis
+        if axis is not None:
+            if not -inputs[0].ndim <= axis < inputs[0].ndim:
+                raise ValueError(f"axis is {axis}, but the first input has rank {inputs[0].ndim}")
+            axis = program.orders[0].index(axis % inputs[0].ndim)
+        with unset_fake_temporarily():
+            frozen = find_frozen(weights if freeze else [], len(inputs))
+            self._shard = Shard(
+                program.lower(frozen),
+                inputs[0].device,
+                frozen,
+                dict(enumerate(program.orders)),
+                Sharding(sharding.group, axis),
+                fast_math=settings.fast_math,
+                memory_limit=settings.memory_limit,
+            )
+
+    @property
+    def workspace_bytes(self) -> int:
+        return max(launcher.function.workspace_bytes for launcher in self._shard.launchers)
+
+    def __call__(self, arguments: list[Tensor]) -> list[Any]:
+        weights, inputs = arguments[: self._count], arguments[self._count :]
+        return self._program.get_outputs(self._shard([*inputs, *weights, *self._program.draw()]))

@@ -23,10 +23,10 @@ from ._expand import Expander
 from ._frozen import Frozen
 from ._kind import TORCH
 from ._lower import can_lower, get_tensors, lower_graph
-from ._partition import WRITE, extract, find_inputs, reach
-from ._prepare import prepare
-from ._rules import RULES
-from ._sizes import Sizes
+from ._names import name_node
+from ._partition import WRITE, extract, find_constants, find_inputs, reach
+from ._prepare import drop_metadata_checks, prepare
+from ._sizes import Sizes, is_dynamic
 from ._strides import find_tensor_orders, get_example, get_order
 from ._trace import split_off_draws
 
@@ -54,24 +54,38 @@ def attention_as_products() -> Iterator[None]:
         yield
 
 
-def _multiply(node: Node, a: G.Tensor, b: G.Tensor) -> Any:
-    """Products of narrow floats are exact in f32, so the operands need no widening."""
-    narrow = a.unwidened(), b.unwidened()
-    if narrow[0].dtype == narrow[1].dtype != a.dtype:
-        return G.matmul(*narrow, dtype=a.dtype)
-    return RULES["aten.bmm.default"](node, a, b)
+def _is_size(node: Node) -> bool:
+    return isinstance(node.meta.get("val"), torch.SymInt | torch.SymFloat | torch.SymBool | int)
+
+
+def make_standalone(module: GraphModule, purpose: str) -> list[Node]:
+    """Expands every op, and gives those that have a rule. The others must only make constants.
+
+    `purpose` is for messages, as in "a stream".
+    """
+    graph, expander = module.graph, Expander()
+    if graph.find_nodes(op="call_function", target=WRITE):
+        raise CompileError(f"{purpose} cannot write to an input or a buffer; call eval() first")
+    drop_metadata_checks(graph)
+    expander.expand(module)
+    prepare(module, expander)
+    ops = [n for n in graph.nodes if n.op in ("call_function", "get_attr")]
+    constants = find_constants(graph, set(ops))
+    for node in ops:
+        # What has a dynamic size cannot be made ahead of the call.
+        is_early = node in constants and not any(map(is_dynamic, get_tensors([node])))
+        if not (is_early or _is_size(node) or can_lower(node)):
+            raise CompileError(f"{name_node(node)}: {purpose} cannot hold {node.target}")
+    return [node for node in ops if can_lower(node)]
 
 
 class Standalone:
     """Its arguments are the model's inputs, its weights, and then what `draw` gives."""
 
     def __init__(self, module: GraphModule, weight_count: int, purpose: str) -> None:
-        """The graph takes the weights first. `purpose` is for messages, as in "a stream"."""
-        graph, expander = module.graph, Expander()
-        if graph.find_nodes(op="call_function", target=WRITE):
-            raise CompileError(f"{purpose} cannot write to an input or a buffer; call eval() first")
-        prepare(module, expander)
-        expander.expand(module)
+        """The graph takes the weights first."""
+        make_standalone(module, purpose)
+        graph = module.graph
         given = graph.find_nodes(op="placeholder")
         self._draw = split_off_draws(module)
         drawn = graph.find_nodes(op="placeholder")[len(given) :]
@@ -84,8 +98,6 @@ class Standalone:
         ops = {n for n in graph.nodes if n.op != "placeholder" and get_tensors([n])}
         needed = reach(self.results, ops, lambda node: node.all_input_nodes) & ops
         nodes = [node for node in graph.nodes if node in needed]
-        if refused := next((node for node in nodes if not can_lower(node)), None):
-            raise CompileError(f"{refused.name}: {purpose} cannot hold {refused.target}")
         self._sizes = [node for node in find_inputs(nodes) if node.op != "placeholder"]
         self._module = extract(nodes, self._placeholders + self._sizes, self.results)
         self.orders = [find_tensor_orders(x)[-1] for x in self.inputs]
@@ -109,8 +121,7 @@ class Standalone:
             for node in self._sizes:
                 size = node.meta["val"]
                 inputs.append(sizes.translate(size, get_example(size)))
-            rules = {**RULES, "aten.bmm.default": _multiply}
-            results = lower_graph(graph, self._module, inputs, rules)
+            results = lower_graph(graph, self._module, inputs)
         except G.GraphError as error:
             raise CompileError(f"{graph.location}: {error}") from None
         stored = [y.permute(order) for y, order in zip(results, self.result_orders, strict=True)]

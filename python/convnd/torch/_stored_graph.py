@@ -53,6 +53,7 @@ def _save_region(region: Region, add: _archive.Add) -> Any:
         "name": region.name,
         "target": get_tensors([*region.module.graph.nodes])[0].device.type,
         "fast_math": region.settings.fast_math,
+        "memory_limit": region.settings.memory_limit,
         "variants": exact + general,
     }
 
@@ -60,7 +61,8 @@ def _save_region(region: Region, add: _archive.Add) -> Any:
 class _StoredRegion(torch.nn.Module):
     def __init__(self, state: Any, members: _archive.Members) -> None:
         super().__init__()
-        self._name, self._settings = state["name"], Settings(state["fast_math"])
+        self._name = state["name"]
+        self._settings = Settings(state["fast_math"], memory_limit=state.get("memory_limit"))
         self._variants = {
             decode(key): (Lowered(members[text].decode(), *decode(form)), frozen, members[program])
             for key, form, frozen, text, program in state["variants"]

@@ -9,15 +9,17 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
+from .. import _files
 from .._function import transform
 from .._layout import dense_strides
 from .._session import CompileError
+from ._export import write_object
 from ._kind import is_capturing
 from ._lower import get_tensors
 from ._sizes import is_dynamic
 from ._standalone import Launcher, Standalone, find_frozen, read_attribute
 from ._strides import find_tensor_orders
-from ._whole import compile, make_fake
+from ._whole import compile
 
 # The model is traced for a signal that is this much longer than the example, so that no layer's
 # input is short. Usual strides divide it, so a model that takes the example takes that too.
@@ -67,11 +69,18 @@ class Stream:
                 strict=False,
             )
         ]
+        # The frames that a signal starts with, which `_note_capture` raises.
+        self._head_start = 0
         self.reset()
 
     def _imitate(self, length: int) -> Tensor:
-        shape = tuple(self._get_shape(length))
-        return make_fake(self._empty, shape, dense_strides(shape, self._order))
+        """A signal that can be traced, and takes no memory."""
+        from torch._subclasses import FakeTensorMode
+
+        shape, like = tuple(self._get_shape(length)), self._empty
+        strides = dense_strides(shape, self._order)
+        with FakeTensorMode():
+            return torch.empty_strided(shape, strides, dtype=like.dtype, device=like.device)
 
     def _get_shape(self, length: int) -> list[int]:
         return [length if dim == self.axis else n for dim, n in enumerate(self._empty.shape)]
@@ -135,7 +144,7 @@ class Stream:
         return ready
 
     def _finish(self, stored: Sequence[Tensor]) -> Any:
-        return tree_unflatten(self._program.get_outputs(stored), self._traced.structure)
+        return tree_unflatten(self._program.get_outputs(stored), self._traced.form.results)
 
     def __call__(self, chunk: Tensor) -> Any:
         """Gives the elements of the results that have become known, which may be none."""
@@ -147,6 +156,8 @@ class Stream:
                 f"a chunk of shape {[*chunk.shape]} differs from the example off axis {self.axis}"
             )
         self._check_open()
+        if chunk.is_cuda and is_capturing():
+            self._note_capture(chunk)
         chunk, pending = chunk.detach(), self._empty
         if self._pending.shape[self.axis]:
             chunk = torch.cat([self._pending, chunk], self.axis)
@@ -156,6 +167,13 @@ class Stream:
         results = self._run(chunk, chunk.shape[self.axis])
         self._pending = pending
         return self._finish(results)
+
+    def _note_capture(self, chunk: Tensor) -> None:
+        """Replays cannot be counted, so from now on the zeros before a signal are not dropped."""
+        if self._pending.shape[self.axis] or chunk.shape[self.axis] % self.period:
+            raise ValueError(f"a CUDA graph needs chunks that are multiples of {self.period}")
+        self._head_start = -(-self.latency // self.period)
+        self._frames = max(self._frames, self._head_start)
 
     def _check_open(self) -> None:
         if self._has_ended:
@@ -206,12 +224,13 @@ class Stream:
     def reset(self, index: int | Sequence[int] | None = None) -> None:
         """Starts a new signal, in the whole batch or in the elements that `index` names.
 
-        Those elements' results then go on with `delays` zeros, and then the new signal's.
+        In those elements' results, the new signal starts where the old one's input would have
+        put its next element. What the old signal still owed, at most `delays` elements, is zeros.
         """
         if index is None:
             for state in self._state:
                 state.zero_()
-            self._pending, self._frames, self._has_ended = self._empty, 0, False
+            self._pending, self._frames, self._has_ended = self._empty, self._head_start, False
             return
         self._check_open()
         chosen = [*map(operator.index, index if isinstance(index, Sequence) else [index])]
@@ -229,6 +248,10 @@ class Stream:
         """The step as MLIR that holds the weights, for chunks of this length or of any."""
         weights = self._get_arguments(self._empty)[1:]
         return self._derive(self._program.lower(embedded=weights), chunk)
+
+    def export(self, path: _files.FilePath, chunk: int = 0, *, chip: str | None = None) -> None:
+        """Writes `source(chunk)` as an object for C, as `convnd.torch.export` does."""
+        write_object(self.source(chunk), self._empty.new_empty(1), path, chip, self._fast_math)
 
 
 def stream(model: Any, example: Tensor, axis: int = -1, *, fast_math: bool = False) -> Stream:

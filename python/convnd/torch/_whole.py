@@ -2,7 +2,7 @@
 """convnd.torch.compile, which traces a model whole and without Dynamo."""
 
 import contextlib
-import sys
+import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -19,9 +19,10 @@ from .._fork import Lock
 from ._backend import compile_graph
 from ._compiled import Settings
 from ._expand import Expander
-from ._limited import Limited, Limits
+from ._limited import Limited
 from ._names import note_modules
 from ._resize import keep_whole
+from ._shard import Sharded, Sharding
 from ._standalone import attention_as_products
 from ._stateless import State, Stateless
 from ._stored import Form, describe_call, save_model
@@ -45,22 +46,6 @@ class _Trace(NamedTuple):
     # Takes the weights and the inputs.
     run: Callable[[list[Tensor]], Any]
     form: Form
-    # What the compiler made of its graph.
-    program: Any
-    # How the graph's results make up the model's.
-    structure: Any
-
-
-def _imitate(leaf: Any) -> Any:
-    return make_fake(leaf, leaf.shape, leaf.stride()) if isinstance(leaf, Tensor) else leaf
-
-
-def make_fake(like: Tensor, shape: Sequence[int], strides: Sequence[int]) -> Tensor:
-    """A tensor that can be traced, and takes no memory."""
-    from torch._subclasses import FakeTensorMode
-
-    with FakeTensorMode():
-        return torch.empty_strided(shape, strides, dtype=like.dtype, device=like.device)
 
 
 def _get_axes(axes: Axes, tensor: Tensor) -> set[int]:
@@ -80,16 +65,14 @@ class CompiledModel:
         model: Any,
         dynamic: Axes | Mapping[int, Axes],
         freeze: bool,
-        fast_math: bool,
-        limits: Limits | None = None,
+        settings: Settings,
+        sharding: Sharding | None,
     ) -> None:
         self._model, self._dynamic, self._freeze = model, dynamic, freeze
-        self._fast_math, self._limits = fast_math, limits
-        # The trace of the last call, and that call's arguments without their elements.
-        self._last: tuple[_Trace, list[Any], Any] | None = None
+        self._settings, self._sharding = settings, sharding
         self._state = State(model if isinstance(model, torch.nn.Module) else torch.nn.Module())
         self._traces: list[_Trace] = []
-        self._chosen: dict[object, tuple[_Trace, list[Any], Any]] = {}
+        self._chosen: dict[object, _Trace] = {}
         self._lock = Lock()
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
@@ -98,46 +81,43 @@ class CompiledModel:
         kind = self._describe_state(weights), structure, describe_call(leaves)
         key = kind, *((x.shape, x.stride(), x.storage_offset()) for x in inputs)
         with torch.no_grad():
-            if not (chosen := self._chosen.get(key)):
+            if not (trace := self._chosen.get(key)):
                 with self._lock:
                     found = (t for t in self._traces if t.kind == kind and t.accepts(inputs))
                     if not (trace := next(found, None)):
                         self._traces.append(trace := self._trace(kind, leaves, structure))
-                    chosen = trace, [*map(_imitate, leaves)], structure
-                    remember(self._chosen, key, chosen, limit=256)
-            self._last = chosen
-            return chosen[0].run(weights + inputs)
+                    remember(self._chosen, key, trace, limit=256)
+            return trace.run(weights + inputs)
 
     def explain(self, *arguments: Any, **keywords: Any) -> Explanation:
         return explain(self, *arguments, **keywords)
 
     def save(self, path: _files.FilePath) -> None:
         """Writes the weights, and all that has been compiled, to a file for `convnd.load`."""
+        if self._sharding:
+            raise ValueError("a sharded model cannot be saved, as it belongs to its process group")
         weights = self._state.get_tensors()
         state = self._describe_state(weights)
         save_model(path, weights, [trace.form for trace in self._traces if trace.kind[0] == state])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy traces its copy of the model on its first call."""
-        return CompiledModel, (self._model, self._dynamic, self._freeze, self._fast_math)
+        if self._sharding:
+            raise TypeError("a sharded model cannot be copied, as it belongs to its process group")
+        return CompiledModel, (self._model, self._dynamic, self._freeze, self._settings, None)
 
     def _describe_state(self, weights: list[Tensor]) -> object:
         return self._state.get_modes(), *((w.dtype, w.device, w.shape, w.stride()) for w in weights)
 
     @property
     def workspace_bytes(self) -> int:
-        """What the last call took besides its inputs, its results and the weights.
+        """The most that a call has taken besides its inputs, its results and the weights.
 
-        Without a limit, this compiles the model as one function and gives that one's.
+        Ops that stay with PyTorch, and the tensors that they exchange with regions, do not count.
         """
-        if not self._last:
+        if not self._traces:
             raise RuntimeError("the workspace is known only after a call")
-        trace, leaves, structure = self._last
-        if not self._limits:
-            limits = Limits(memory_limit=sys.maxsize)
-            whole = CompiledModel(self._model, False, self._freeze, self._fast_math, limits)
-            trace = whole._trace(None, leaves, structure)
-        return int(trace.program.workspace_bytes)
+        return max(trace.form.program.workspace_bytes for trace in self._traces)
 
     @torch.no_grad()
     def _trace(
@@ -184,7 +164,8 @@ class CompiledModel:
         inputs = [imitate(x, _get_axes(dynamic.get(i, ()), x)) for i, x in enumerate(examples)]
         fakes = [*(imitate(weight, set()) for weight in weights), *inputs]
         module: Any = Stateless(run)
-        with attention_as_products() if build or self._limits else contextlib.nullcontext():
+        stands_alone = build or self._sharding or self._settings.memory_limit is not None
+        with attention_as_products() if stands_alone else contextlib.nullcontext():
             function = aot_module_simplified(
                 module, fakes, fw_compiler=compiler, keep_inference_input_mutations=True
             )
@@ -194,15 +175,15 @@ class CompiledModel:
             lambda inputs: not guards or sizes.evaluate_guards_expression(guards, inputs),
             lambda tensors: tree_unflatten(function(*tensors), results[-1]),
             Form(programs[-1], describe_call(leaves), guards, structure, results[-1]),
-            programs[-1],
-            results[-1],
         )
 
     def _compile(self, module: Any, weights: list[Tensor], inputs: list[Tensor]) -> Any:
-        if self._limits:
-            return Limited(module, weights, inputs, self._limits, self._freeze, self._fast_math)
+        if self._sharding:
+            return Sharded(module, weights, inputs, self._freeze, self._settings, self._sharding)
         frozen = range(len(weights) * self._freeze)
-        return compile_graph(module, Expander(), frozen, Settings(self._fast_math))
+        if self._settings.memory_limit is not None:
+            return Limited(module, frozen, self._settings)
+        return compile_graph(module, Expander(), frozen, self._settings)
 
 
 def compile(
@@ -211,7 +192,7 @@ def compile(
     dynamic: Axes | Mapping[int, Axes] = False,
     freeze: bool = False,
     fast_math: bool = False,
-    memory_limit: int | None = None,
+    memory_limit: float | None = None,
     group: Any = None,
     axis: int | None = None,
 ) -> CompiledModel:
@@ -229,12 +210,15 @@ def compile(
         raise TypeError(f"model must be a module or a function, not {type(model).__name__}")
     if axis is not None and group is None:
         raise ValueError("axis says where to shard, and so needs a group")
-    limits = None
-    if memory_limit is not None or group is not None:
-        # Tiles and shares are planned for each size.
-        limit = None if memory_limit is None else int(memory_limit)
-        limits, dynamic = Limits(limit, group, axis), False
-    compiled = CompiledModel(model, dynamic, freeze, fast_math, limits)
+    if memory_limit is not None and not (
+        isinstance(memory_limit, numbers.Real) and 0 <= memory_limit < 2**63
+    ):
+        raise ValueError(f"memory_limit must be a number of bytes, not {memory_limit!r}")
+    # Tiles and shares are planned for each size.
+    dynamic = dynamic if memory_limit is None and group is None else False
+    settings = Settings(fast_math, memory_limit=None if memory_limit is None else int(memory_limit))
+    sharding = None if group is None else Sharding(group, axis)
+    compiled = CompiledModel(model, dynamic, freeze, settings, sharding)
     if example_inputs:
         compiled(*example_inputs)
     return compiled

@@ -11,7 +11,10 @@ def OrderUpdates : Pass<"convnd-order-updates", "::mlir::func::FuncOp"> {
   let description = [{
     Works on tensors. The op that makes a result marked `convnd.overwrites = I`
     moves behind the other readers of argument `I`, with the ops that need it.
+    If the argument's one reader is elementwise and also reads the new value,
+    that op stores it.
   }];
+  let dependentDialects = ["::mlir::tensor::TensorDialect"];
 }
 
 def OverwriteArguments

@@ -82,6 +82,9 @@ def _conv_filter_gradient(
 @rule("mm bmm")
 def _multiply(_: Node, a: G.Tensor, b: G.Tensor, bias: G.Tensor | None = None) -> G.Tensor:
     require(G.is_float(a.dtype), "a product of floats")
+    # Products of narrow floats are exact in f32, so widened operands can stay on tensor cores.
+    if not bias and a.unwidened().dtype == b.unwidened().dtype != a.dtype:
+        return G.matmul(a.unwidened(), b.unwidened(), dtype=a.dtype)
     # ATen flattens the input of a linear layer, which would tie it to the row-major order.
     source = G.before_reshape(a)
     is_linear = b.rank == 2 and 2 < source.rank <= 6 and source.shape[-1] == a.shape[-1]
