@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Runs one random network through one of the routes, and judges its results."""
 
+import contextlib
 import os
 import random
 import re
@@ -14,7 +15,7 @@ import ml_dtypes
 import numpy as np
 import torch
 import torch.fx.experimental._config
-from convnd.torch import _backend, _compiled, _partition, _region, _standalone
+from convnd.torch import _compiled, _partition, _program, _region, _standalone
 from harness import Failure
 from random_networks import LocalNetwork, LongNetwork, Network
 
@@ -111,6 +112,24 @@ def check_partition(graph, is_whole):
                 raise Failure(f"{node.target} is left to PyTorch")
 
 
+@contextlib.contextmanager
+def retarget(options):
+    """PyTorch's tensors choose the target, which would never be the simulator."""
+
+    def compile_(text, _, **rest):
+        return convnd.compile(text, options.target, chip=options.chip, **rest)
+
+    def build(text, _, flags, *rest):
+        flags = flags + [f"chip={options.chip}"] * bool(options.chip)
+        return convnd.Function(text, options.target, flags, *rest)
+
+    with (
+        mock.patch.object(_standalone, "compile", compile_),
+        mock.patch.object(_compiled, "Function", build),
+    ):
+        yield
+
+
 def run_torch(options, network, case):
     dtype, device = TYPES[case.type][0], "cuda" if options.target == "cuda" else "cpu"
     autocast = dtype if case.has_autocast else None
@@ -140,14 +159,11 @@ def run_torch(options, network, case):
         graphs.append(module.graph)
         return module
 
-    def compile_(text, _, **rest):
-        return convnd.compile(text, options.target, chip=options.chip, **rest)
-
     graphs, worst = [], 0
     os.environ["CONVND_SPECIALIZE"] = "auto" if case.may_run_op_by_op else "always"
     with (
-        mock.patch.object(_backend, "partition", partition),
-        mock.patch.object(_compiled, "compile", compile_),
+        mock.patch.object(_program, "partition", partition),
+        retarget(options),
         mock.patch.object(_region, "_OpByOp", wraps=_region._OpByOp) as op_by_op,
     ):
         for x, (exact, *rounded) in zip(
@@ -249,13 +265,10 @@ def run_in_parts(options, network, case):
     model = Model(network.get_function(), network.weights).to(device, dtype)
     x = network.inputs[0].to(device, dtype)
 
-    def compile_(text, _, **rest):
-        return convnd.compile(text, options.target, chip=options.chip, **rest)
-
     def run(x):
         return IN_PARTS[case.route](model, x, network.r, options)
 
-    with mock.patch.object(_standalone, "compile", compile_):
+    with retarget(options):
         ours = evaluate(model, x, case, run)
     exact, *rounded = estimate_rounding(network, case)[0]
     return judge(ours, exact, exact, [*rounded, evaluate(model, x, case)], case)

@@ -87,7 +87,11 @@ def test_new_weights_are_seen():
 def test_a_captured_call():
     if device != "cuda":
         return
-    own, chunk, graph = convnd.torch.stream(codec, x[..., :4]), x[..., :4].clone(), torch.cuda.CUDAGraph()
+    own, chunk, graph = (
+        convnd.torch.stream(codec, x[..., :4]),
+        x[..., :4].clone(),
+        torch.cuda.CUDAGraph(),
+    )
     own(chunk)
     with torch.cuda.graph(graph):
         y = own(chunk)

@@ -54,14 +54,14 @@ static void storeInReader(const Update &update) {
   outputs.push_back(tensor::EmptyOp::create(b, type, ValueRange()));
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   maps.push_back(map);
-  ValueRange results = buildGeneric(
-      b, op.getInputs(), outputs, maps,
-      [&](ImplicitLocOpBuilder &body, ValueRange x) {
-        SmallVector<Value> made =
-            inlineBody(body, *op.getBody(), x.drop_back());
-        made.push_back(x[(*next)->getOperandNumber()]);
-        return made;
-      });
+  ValueRange results =
+      buildGeneric(b, op.getInputs(), outputs, maps,
+                   [&](ImplicitLocOpBuilder &body, ValueRange x) {
+                     SmallVector<Value> made =
+                         inlineBody(body, *op.getBody(), x.drop_back());
+                     made.push_back(x[(*next)->getOperandNumber()]);
+                     return made;
+                   });
   op->replaceAllUsesWith(results.drop_back());
   op.erase();
   update.result->set(results.back());

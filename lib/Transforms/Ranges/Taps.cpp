@@ -22,7 +22,8 @@ bool convnd::hasSeparateTaps(const OpAxis &axis) {
   ConvLayoutAttr layout = op.getLayout();
   RankedTensorType filter = op.getFilter().getType();
   auto mergesBatch = [](LayoutAttr some) {
-    return llvm::is_contained(some.getDims(), LayoutDim(Role::n(), /*grouped=*/true));
+    return llvm::is_contained(some.getDims(),
+                              LayoutDim(Role::n(), /*grouped=*/true));
   };
   return layout.getNumAxes() == 1 && layout.getResult().find(Role::g()) &&
          !mergesBatch(layout.getInput()) && !mergesBatch(layout.getResult()) &&

@@ -24,6 +24,7 @@ SAVED = "convnd_saved"
 REQUIRED = "convnd_required"
 
 WRITE = torch.ops.aten.copy_.default
+_CONVOLUTION = torch.ops.aten.convolution.default
 
 
 def is_view(node: Node) -> bool:
@@ -142,6 +143,10 @@ class _Partitioner:
         if node not in self.members:
             if _may_write(node) or node.op == "output":
                 self._close()
+            elif later := self._find_later(node):
+                self.gathered = {other: None for other in self.gathered if other not in later}
+                self._close()
+                self.gathered = later
             self._copy(node)
         elif node not in self.cheap and node.target is not operator.getitem:
             if self.gathered and _get_device(node) != _get_device(next(iter(self.gathered))):
@@ -149,6 +154,28 @@ class _Partitioner:
             # Only tensors leave a region, so an op's several results join it together.
             results = [user for user in node.users if user.target is operator.getitem]
             self.gathered |= dict.fromkeys([node, *results])
+
+    def _find_later(self, node: Node) -> dict[Node, None]:
+        """What `node` does not need, if that holds a layer which will run again.
+
+        The turns of an unrolled loop then share a region, with its packed weights and its state.
+        """
+
+        def list_pending(user: Node) -> list[Node]:
+            return [given for given in user.all_input_nodes if given not in self.copies]
+
+        needed = reach([node], self.members, list_pending)
+        if needed.isdisjoint(self.gathered):
+            return {}
+        needed.update(u for n in [*needed] for u in n.users if u.target is operator.getitem)
+        later = {other: None for other in self.gathered if other not in needed}
+        repeats = any(
+            user.target is _CONVOLUTION and self.positions[user] > self.positions[node]
+            for other in later
+            if other.target is _CONVOLUTION
+            for user in other.args[1].users  # type: ignore[union-attr]
+        )
+        return later if repeats else {}
 
     def _copy(self, node: Node) -> None:
         for given in node.all_input_nodes:

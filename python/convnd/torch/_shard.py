@@ -62,7 +62,9 @@ class Shard:
             for slot in stage["reads"] + stage["writes"] + [slot for slot, _ in stage["sends"]]
         }
 
-    def _exchange(self, sends: list[tuple[Tensor, int]], receives: list[tuple[Tensor, int]]) -> None:
+    def _exchange(
+        self, sends: list[tuple[Tensor, int]], receives: list[tuple[Tensor, int]]
+    ) -> None:
         # Every backend can move bytes.
         operations = [
             distributed.P2POp(

@@ -51,7 +51,9 @@ class Sizes:
         self._graph = graph
         self._known: dict[Any, G.Extent] = {}
 
-    def declare(self, traced: torch.Tensor, actual: torch.Tensor, order: Order, is_constant: bool = False) -> G.Tensor:
+    def declare(
+        self, traced: torch.Tensor, actual: torch.Tensor, order: Order, is_constant: bool = False
+    ) -> G.Tensor:
         """Adds an argument that is stored in `order`."""
         formulas = [_get_formula(traced.shape[dim]) for dim in order]
         shape: list[G.Extent | str] = [get_example(actual.shape[dim]) for dim in order]

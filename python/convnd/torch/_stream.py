@@ -97,7 +97,9 @@ class Stream:
         self._traced = compiled._trace(None, *tree_flatten(((self._imitate(length),), {})), keep)
         self._length: Any = self._program.inputs[0].shape[self.axis]
         if not is_dynamic(self._length):
-            raise CompileError("a stream needs a model that takes any length, but this one fixes it")
+            raise CompileError(
+                "a stream needs a model that takes any length, but this one fixes it"
+            )
         self._constants = self._program.draw()
         self._frozen = [*find_frozen(self._get_arguments(self._empty)[1:], first=1)]
         self._text = self._program.lower(self._frozen)
@@ -149,7 +151,10 @@ class Stream:
     def __call__(self, chunk: Tensor) -> Any:
         """Gives the elements of the results that have become known, which may be none."""
         like = self._empty
-        if not isinstance(chunk, Tensor) or (chunk.dtype, chunk.device) != (like.dtype, like.device):
+        if not isinstance(chunk, Tensor) or (chunk.dtype, chunk.device) != (
+            like.dtype,
+            like.device,
+        ):
             raise TypeError(f"a chunk must be a tensor of {like.dtype} on {like.device}")
         if chunk.ndim != like.ndim or [*chunk.shape] != self._get_shape(chunk.shape[self.axis]):
             raise ValueError(

@@ -120,9 +120,7 @@ class CompiledModel:
         return max(trace.form.program.workspace_bytes for trace in self._traces)
 
     @torch.no_grad()
-    def _trace(
-        self, kind: object, leaves: list[Any], structure: Any, build: Any = None
-    ) -> _Trace:
+    def _trace(self, kind: object, leaves: list[Any], structure: Any, build: Any = None) -> _Trace:
         """`build` takes the graph, in place of the compiler."""
         # These take a second to import.
         from torch._functorch.aot_autograd import aot_module_simplified
