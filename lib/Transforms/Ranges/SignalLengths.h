@@ -20,11 +20,11 @@ public:
 
   AffineExpr get(Value tensor) const { return lengths.at(tensor).second; }
   int64_t evaluate(Value tensor, int64_t inputLength) const;
+  /// Null for an index that does not follow from the length.
+  AffineExpr translate(OpFoldResult index);
 
 private:
   AffineExpr find(const OpAxis &axis, const AxisRead &read);
-  /// Null for an index that does not follow from the length.
-  AffineExpr translate(OpFoldResult index);
   AffineExpr translateOp(Operation *op);
 
   MLIRContext *context;

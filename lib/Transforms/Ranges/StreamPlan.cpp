@@ -5,6 +5,7 @@
 #include "Taps.h"
 
 #include "ConvNd/Dialect/ConvNd/IR/Ops.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 #include <numeric>
 
@@ -24,11 +25,25 @@ static bool hasOneDynamicDim(Value tensor, unsigned dim) {
   return type.getNumDynamicDims() == type.isDynamicDim(dim);
 }
 
+/// A front end clamps a slice's start to the length, which long inputs exceed.
+static void settleOffsets(tensor::ExtractSliceOp op, SignalLengths &lengths) {
+  SmallVector<OpFoldResult> offsets = op.getMixedOffsets();
+  for (OpFoldResult &offset : offsets)
+    if (auto constant =
+            dyn_cast_if_present<AffineConstantExpr>(lengths.translate(offset)))
+      offset = Builder(op).getIndexAttr(constant.getValue());
+  auto [literals, values] = decomposeMixedValues(offsets);
+  op.getOffsetsMutable().assign(values);
+  op.setStaticOffsets(literals);
+}
+
 LogicalResult StreamPlan::follow(Operation *op) {
   auto given = llvm::filter_to_vector(
       getTensorReads(op), [&](OpOperand *use) { return lookup(use->get()); });
   if (given.empty())
     return success();
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
+    settleOffsets(slice, lengths);
   SmallVector<OpAxis> axes = getOpAxes(op);
   const OpAxis *axis = llvm::find_if(axes, [&](const OpAxis &candidate) {
     return llvm::all_of(given, [&](OpOperand *use) {
