@@ -47,7 +47,8 @@ static void replaceByWords(ImplicitLocOpBuilder &b, Operation *cast,
                            ArrayRef<Value> words) {
   Value result = cast->getResult(0);
   Value all = vector::FromElementsOp::create(
-      b, VectorType::get(int64_t(words.size()), words.front().getType()), words);
+      b, VectorType::get(int64_t(words.size()), words.front().getType()),
+      words);
   result.replaceAllUsesWith(
       b.createOrFold<vector::BitCastOp>(result.getType(), all));
   cast->erase();
@@ -55,7 +56,8 @@ static void replaceByWords(ImplicitLocOpBuilder &b, Operation *cast,
 
 /// Skips the clamps that the instruction makes anyway. It takes a NaN to 0.
 static Value skipSaturation(Value value, bool isSigned) {
-  Value below = skipBound<arith::MinNumFOp>(value, isSigned ? INT8_MAX : UINT8_MAX);
+  Value below =
+      skipBound<arith::MinNumFOp>(value, isSigned ? INT8_MAX : UINT8_MAX);
   if (!below.getDefiningOp<arith::MaxNumFOp>())
     return value;
   return isSigned ? below : skipBound<arith::MaxNumFOp>(below, 0);
@@ -112,6 +114,33 @@ void convnd::widenBytesByAdding(Operation *cast) {
           (double(anchor) + offset));
   }
   replaceByWords(b, cast, numbers);
+}
+
+// A half-word's high byte decides its order, whatever the low one holds.
+void convnd::compareBytesInPairs(Operation *op) {
+  int64_t lanes = countLanes(op->getResult(0), op->getResult(0), 8);
+  if (lanes == 0 || lanes % kWordBytes)
+    return;
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  auto word = VectorType::get(1, b.getI32Type());
+  auto halves = VectorType::get(2, b.getI16Type());
+  auto compare = [&](Value left, Value right) {
+    SmallVector<Value> pairs;
+    for (Value bits : {left, right})
+      pairs.push_back(vector::BitCastOp::create(
+          b, halves, vector::BroadcastOp::create(b, word, bits)));
+    Operation *wide =
+        b.create(OperationState(b.getLoc(), op->getName(), pairs, halves));
+    return splitIntoWords(b, wide->getResult(0)).front();
+  };
+  SmallVector<Expr> lefts = splitIntoWords(b, op->getOperand(0));
+  SmallVector<Value> words;
+  for (auto [left, right] :
+       llvm::zip_equal(lefts, splitIntoWords(b, op->getOperand(1)))) {
+    Expr even = compare(left * 256, right * 256);
+    words.push_back(pickBytes(even, compare(left, right), 0x7351));
+  }
+  replaceByWords(b, op, words);
 }
 
 void convnd::spreadPair(arith::ExtUIOp op) {

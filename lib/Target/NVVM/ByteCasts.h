@@ -15,7 +15,12 @@ LogicalResult roundToBytesInPairs(Operation *cast);
 /// Replaces an `arith.sitofp` or `arith.uitofp` of whole words of bytes.
 void widenBytesByAdding(Operation *cast);
 
-/// Bytes pass through shared memory in 16 bits. LLVM would move them one by one.
+/// Replaces a minimum or a maximum of whole words of bytes by two of
+/// half-words.
+void compareBytesInPairs(Operation *op);
+
+/// Bytes pass through shared memory in 16 bits. LLVM would move them one by
+/// one.
 void spreadPair(arith::ExtUIOp op);
 void gatherLowBytes(arith::TruncIOp op);
 

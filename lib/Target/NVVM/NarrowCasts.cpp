@@ -111,6 +111,9 @@ struct NarrowCasts : convnd::impl::NarrowCastsBase<NarrowCasts> {
           roundByAdding(op);
       } else if (isa<arith::SIToFPOp, arith::UIToFPOp>(op)) {
         widenBytesByAdding(op);
+      } else if (isa<arith::MaxSIOp, arith::MaxUIOp, arith::MinSIOp,
+                     arith::MinUIOp>(op)) {
+        compareBytesInPairs(op);
       } else if (auto spread = dyn_cast<arith::ExtUIOp>(op)) {
         spreadPair(spread);
       } else if (auto gather = dyn_cast<arith::TruncIOp>(op)) {

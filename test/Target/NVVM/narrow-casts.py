@@ -23,6 +23,22 @@ REQUANTISE = """%0 = math.roundeven %x : tensor<Nxf32>
   %y = arith.fptosi %2 : tensor<Nxf32> to tensor<Nxi8>"""
 LOW_BYTE = """%0 = arith.bitcast %x : tensor<Nxf32> to tensor<Nxi32>
   %y = arith.trunci %0 : tensor<Nxi32> to tensor<Nxi8>"""
+# Of the two high bytes of a number.
+COMPARE = """%0 = arith.bitcast %x : tensor<Nxf32> to tensor<Nxi32>
+  %16 = arith.constant dense<16> : tensor<Nxi32>
+  %24 = arith.constant dense<24> : tensor<Nxi32>
+  %1 = arith.shrui %0, %16 : tensor<Nxi32>
+  %2 = arith.shrui %0, %24 : tensor<Nxi32>
+  %3 = arith.trunci %1 : tensor<Nxi32> to tensor<Nxi8>
+  %4 = arith.trunci %2 : tensor<Nxi32> to tensor<Nxi8>
+  %y = arith.{op} %3, %4 : tensor<Nxi8>"""
+
+
+def compare(op, choose, dtype):
+    def reference(x):
+        return choose(x.view(dtype)[2::4], x.view(dtype)[3::4]).view(np.int8)
+
+    return "i8", COMPARE.format(op=op), reference
 
 
 def truncate(name, dtype):
@@ -35,6 +51,8 @@ CASES = [
     truncate("f8E5M2", ml_dtypes.float8_e5m2),
     ("i8", REQUANTISE, lambda x: np.clip(np.rint(x), -128, 127)),
     ("i8", LOW_BYTE, lambda x: x.view(np.int32).astype(np.int8)),
+    compare("maxui", np.maximum, np.uint8),
+    compare("minsi", np.minimum, np.int8),
 ]
 
 options = harness.make_parser(__doc__).parse_args()
