@@ -3,6 +3,7 @@
 
 #include "Conv/Kernel.h"
 #include "Linalg/LinalgNest.h"
+#include "Planning/CostModel.h"
 #include "Planning/Search.h"
 #include "Rewrite.h"
 
@@ -37,21 +38,45 @@ static llvm::Expected<SmallVector<Plan, 0>> findPlans(const Geometry &geometry,
   return findPlans(geometry, target, fastMath, *request);
 }
 
+/// Whether staging runs the prologue: each choice that `request` leaves. A
+/// given tile is all of a schedule, in which no `prologue` means 0.
+static SmallVector<bool, 2> listPrologueChoices(ImplicitGemmOp op,
+                                                ScheduleAttr request) {
+  if (!op.getPrologue() || !isSafeOnIdleLanes(*op.getPrologue()))
+    return {false};
+
+  if (request && (request.lookup("prologue") || hasTile(request)))
+    return {request.lookup("prologue") == 1};
+  return {false, true};
+}
+
 /// The schedules that agree with `request`, best first.
 static llvm::Expected<SmallVector<ScheduleAttr>>
 findSchedules(ImplicitGemmOp op, ScheduleAttr request, const CPUTarget &target,
               bool fastMath) {
   if (op.hasEmptyResult())
     return SmallVector<ScheduleAttr>();
-  ScratchEmitter emitter(op);
-  op = unfuse(emitter, op);
-  Geometry geometry = describeGeometry(describeNest(emitter, op), op);
-  auto plans = findPlans(geometry, request, target, fastMath);
-  if (!plans)
-    return plans.takeError();
-  return llvm::map_to_vector(*plans, [&](const Plan &plan) {
-    return toAttribute(plan, geometry, op.getContext());
-  });
+  SmallVector<std::pair<double, ScheduleAttr>> timed;
+  for (bool keepsPrologue : listPrologueChoices(op, request)) {
+    ScratchEmitter emitter(op);
+    ImplicitGemmOp kernel = unfuse(emitter, op, {keepsPrologue});
+    Geometry geometry = describeGeometry(describeNest(emitter, kernel), kernel);
+    auto plans = findPlans(geometry, request, target, fastMath);
+    if (!plans && timed.empty())
+      return plans.takeError();
+    if (llvm::errorToBool(plans.takeError()))
+      continue;
+    CostModel model(geometry);
+    double before =
+        op.getPrologue() && !keepsPrologue
+            ? model.getMapCycles(countInstructions(*op.getPrologue()), target)
+            : 0;
+    for (const Plan &plan : *plans)
+      timed.emplace_back(before + model.getCycles(plan),
+                         toAttribute(plan, geometry, op.getContext()));
+  }
+  llvm::stable_sort(timed, llvm::less_first());
+  return llvm::to_vector_of<ScheduleAttr>(llvm::make_second_range(timed));
 }
 
 SmallVector<ScheduleAttr> convnd::listCPUSchedules(ImplicitGemmOp op,
@@ -88,7 +113,15 @@ LogicalResult convnd::rewriteForCPU(ImplicitGemmOp op, const CPUTarget &target,
     return failure();
   if (op.isRewritten())
     return success();
-  replaceGemm(op, [&](Emitter &emitter) { return unfuse(emitter, op); });
+  if (op.getPrologue() && !op.hasEmptyResult()) {
+    auto best = completeCPUSchedule(op, op.getScheduleAttr(), target, fastMath);
+    if (!best)
+      return reportIllegal(op.getLoc(), op.getScheduleAttr(), best.takeError());
+    op.setScheduleAttr(*best);
+  }
+  Fusion kept{!op.hasEmptyResult() &&
+              listPrologueChoices(op, op.getScheduleAttr()).front()};
+  replaceGemm(op, [&](Emitter &emitter) { return unfuse(emitter, op, kept); });
   if (op.hasEmptyResult()) {
     op.erase();
     return success();
@@ -115,7 +148,7 @@ LogicalResult convnd::rewriteForCPU(ImplicitGemmOp op, const CPUTarget &target,
 
 static LogicalResult lower(ImplicitGemmOp op, const CPUTarget &target,
                            bool fastMath) {
-  if (op.getUnfolding() || op.getPrologue() || op.hasCombiner())
+  if (op.getUnfolding() || op.hasCombiner())
     return op.emitOpError("has been rewritten for a GPU");
   Emitter emitter(op);
   bool fits = true;

@@ -25,7 +25,7 @@ static void joinSums(Problem &problem, unsigned number) {
            axis.dilation == 1 && axis.padLow.is(0) && axis.maxOverhang <= 0;
   };
   Role outerRole = Role::axis(number - 1);
-  if (!isSum(outer) || !isSum(inner) ||
+  if (!isSum(outer) || !isSum(inner) || problem.prologue ||
       !isOneRun({&problem.input, &problem.filter}, outerRole,
                 Role::axis(number), inner.filter))
     return;

@@ -2,12 +2,13 @@
 """A norm and an activation before a convolution, and a reduction after it, against NumPy.
 
 The schedules take each way in which the wgmma kernel runs those itself. On another target the
-same blocks run with the cost model's schedules, which give them kernels of their own.
+same blocks run with the cost model's schedules, or on the CPU with staging that runs the prologue.
 """
 
 # RUN: %python %s --target=simulator --flags=--chip=sm_90a
 # RUN: %python %s --target=simulator --flags=--chip=sm_80 --unscheduled=3
 # RUN: %python %s --target=cpu --unscheduled=4
+# RUN: %python %s --target=cpu --staged=along_k --flags=--guard-pages
 # RUN: %if ptxas %{ %python %s --target=cuda --assemble %}
 # RUN: %if cuda %{ %python %s --target=cuda --twice %}
 
@@ -165,6 +166,8 @@ def check(options, block, number):
     arguments = [x, scale, shift, w, residual]
     text = block.write(arguments, reduced)
     flags = [] if options.unscheduled else [f"--schedule=wgmma({block.schedule})"]
+    if options.staged:
+        flags = [f"--schedule={options.staged}(prologue = 1)"]
     if options.assemble:
         return harness.assemble(options, text, flags)
 
@@ -208,6 +211,7 @@ CASES = [
 
 parser = harness.make_parser(__doc__)
 parser.add_argument("--unscheduled", type=int, metavar="N", help="run N cases, with no schedule")
+parser.add_argument("--staged", metavar="FAMILY", help="the family of the CPU's schedules")
 parser.add_argument("--assemble", action="store_true", help="only check what ptxas says")
 options = parser.parse_args()
 cases = enumerate(CASES[: options.unscheduled])

@@ -7,10 +7,13 @@
 
 #include "ConvNd/Codegen/Common/Elements.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::cpu;
+
+static constexpr int64_t kWordChannels = 4;
 
 Value cpu::emitOffsetZeroPoint(Emitter &emitter, const Problem &problem) {
   Value zero = problem.inputZeroPoint.load(emitter);
@@ -49,7 +52,10 @@ private:
   Value emitPadding() const;
   Value emitConversion(Value elements) const;
   void fillOutside(Dim dim, Value padding);
-  void copy(ArrayRef<Dim> pending, Box box, Access to, Access from);
+  bool interleavesPlanes() const;
+  void copyPlanes(Box box, const Access &to, const Access &from);
+  void copy(ArrayRef<Dim> pending, Box box, Access to,
+            SmallVector<Access> from);
 
   Emitter &emitter;
   const Plan &plan;
@@ -117,20 +123,74 @@ void Stager::fillOutside(Dim dim, Value padding) {
   }
 }
 
+/// Whether a pixel's few channels, each from a plane of its own, are staged as
+/// one word. That is so in a network's first layer.
+bool Stager::interleavesPlanes() const {
+  Dim c = plan.geometry->getInputChannelDim();
+  return plan.dot > 1 && plan.tile[c] == kWordChannels &&
+         plan.geometry->isCovered(c, kWordChannels) &&
+         plan.inputOrder.back() != c - 1;
+}
+
+/// Joins the planes by shifts, where a copy would scatter each element.
+void Stager::copyPlanes(Box box, const Access &to, const Access &from) {
+  Dim channels = plan.stageOrder.back(), pixels = plan.inputOrder.back();
+  llvm::erase(box.order, channels);
+  box.order.pop_back();
+  int64_t lanes = width / kWordChannels, bits = 8 * plan.getOperandBytes();
+  auto words =
+      VectorType::get(lanes, emitter.getIntegerType(kWordChannels * bits));
+  SmallVector<Idx> at(box.extents.size());
+  auto copyVector = [&](Idx start, Idx count, ValueRange) {
+    at[pixels] = start;
+    Value word = emitter.zero(words);
+    for (int64_t c = 0; c < plan.geometry->extents.back(); ++c) {
+      Value plane = emitConversion(loadLanes(
+          emitter, from.buffer, from.getOffset(at) + from.strides[channels] * c,
+          from.strides[pixels], {lanes, count}));
+      Value moved = arith::ShLIOp::create(
+          emitter, arith::ExtUIOp::create(emitter, words, plane),
+          emitter.constant(words, c * bits));
+      word = arith::OrIOp::create(emitter, word, moved);
+    }
+    auto type = VectorType::get(width, to.getElementType());
+    storeLanes(emitter, vector::BitCastOp::create(emitter, type, word),
+               to.buffer, to.getOffset(at), 1, {width, count * kWordChannels});
+    return Values();
+  };
+  auto rows =
+      llvm::map_to_vector(box.order, [&](Dim dim) { return box.extents[dim]; });
+  forNest(emitter, rows, PerDim(rows.size(), 1), [&](ArrayRef<Idx> row) {
+    for (auto [dim, position] : llvm::zip_equal(box.order, row))
+      at[dim] = position;
+    forVectors(emitter, box.extents[pixels], lanes, {}, copyVector);
+  });
+}
+
 /// Places `to` and `from` along each pending axis, then copies the box.
-void Stager::copy(ArrayRef<Dim> pending, Box box, Access to, Access from) {
+/// After the input, `from` has the prologue's extras.
+void Stager::copy(ArrayRef<Dim> pending, Box box, Access to,
+                  SmallVector<Access> from) {
+  if (pending.empty() && interleavesPlanes())
+    return copyPlanes(box, to, from.front());
   if (pending.empty())
-    return emitCopy(emitter, box, to, {from}, width, [&](ValueRange elements) {
-      return emitConversion(elements.front());
+    return emitCopy(emitter, box, to, from, width, [&](ValueRange elements) {
+      return emitConversion(
+          problem.prologue
+              ? emitElementwise(emitter, *problem.prologue, elements).front()
+              : elements.front());
     });
   Dim dim = pending.front();
   const Interval &range = ranges[dim];
   int64_t step = dim == kGroupDim ? 1 : plan.axes[getAxisOf(dim)].step;
   auto copyRun = [&](Idx local, Idx element, Idx length) {
-    Access runTo = to, runFrom = from;
+    Access runTo = to;
     runTo.advance(dim, local);
-    runFrom.advance(dim, element);
-    runFrom.strides[dim] *= step;
+    SmallVector<Access> runFrom = from;
+    for (Access &source : runFrom) {
+      source.advance(dim, element);
+      source.strides[dim] *= step;
+    }
     box.extents[dim] = length;
     copy(pending.drop_front(), box, runTo, runFrom);
   };
@@ -164,13 +224,16 @@ void Stager::emit() {
   // Idle lanes are filled too: stale bits might be slow denormals.
   Value padding = emitPadding();
   for (Dim dim : plan.stageOrder)
-    if (dim == kGroupDim
-            ? !plan.geometry->isMultiple(dim, plan.block[dim])
-            : plan.axes[getAxisOf(dim)].border == Border::Fill ||
-                  !plan.geometry->isMultiple(dim + 1, plan.laneCounts[dim + 1]))
+    if (dim == kGroupDim ? !plan.geometry->isMultiple(dim, plan.block[dim])
+                         : plan.axes[getAxisOf(dim)].border == Border::Fill ||
+                               (!plan.geometry->isMultiple(
+                                    dim + 1, plan.laneCounts[dim + 1]) &&
+                                !interleavesPlanes()))
       fillOutside(dim, padding);
   Box box{to_vector(plan.inputOrder), SmallVector<Idx>(ranges.size())};
-  copy(plan.inputOrder, box, staged, pass.nest->input);
+  SmallVector<Access> sources = {pass.nest->input};
+  sources.append(pass.nest->prologueExtras);
+  copy(plan.inputOrder, box, staged, sources);
 }
 
 InputTile::InputTile(Emitter &emitter, const Plan &plan, const Part &pass)

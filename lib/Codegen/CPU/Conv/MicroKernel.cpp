@@ -145,6 +145,9 @@ SmallVector<Product> MicroKernel::listProducts(int64_t taps) const {
   // An operand of one product is read by its multiply-add, if that can
   // broadcast or need not.
   auto hasRegister = [&](const Product &product, auto key, bool isBroadcast) {
+    // A product that is apart from its sum may take over its operand's.
+    if (!plan.hasFusedProducts())
+      return false;
     return (isBroadcast && !plan.target->hasMasks) ||
            llvm::count_if(list, [&](const Product &other) {
              return other.coordinates[kGroupDim] ==

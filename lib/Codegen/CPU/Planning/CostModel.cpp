@@ -128,6 +128,22 @@ double CostModel::getCycles(const Plan &plan) const {
   return std::pow(product, 1.0 / double(guesses.size()));
 }
 
+double CostModel::getMapCycles(int64_t instructions,
+                               const CPUTarget &target) const {
+  const CPUCoefficients &chip = *target.coefficients;
+  double product = 1;
+  for (const PerDim &guess : guesses) {
+    double bytes = Totals(geometry, guess).input;
+    double vectors = bytes / double(geometry.inputBytes) *
+                     double(geometry.sumBytes) / double(target.vectorBytes);
+    double cycles =
+        vectors * (chip.copy.vector + double(instructions) / kVectorPorts) +
+        2 * bytes / kCacheLineBytes * chip.memory.line;
+    product *= chip.core.kernelEntry + cycles / double(target.cores);
+  }
+  return std::pow(product, 1.0 / double(guesses.size()));
+}
+
 bool CostModel::canAffordSplit(int64_t split) const {
   constexpr double mostShare = 0.25;
   Totals totals(geometry, getExtents());

@@ -24,6 +24,9 @@ public:
   /// The cycles from the launch to the end of the last task.
   double getCycles(const Plan &plan) const;
 
+  /// The cycles of a kernel that maps the input by `instructions` a vector.
+  double getMapCycles(int64_t instructions, const CPUTarget &target) const;
+
   /// Whether `split` partial results are small beside the operands.
   bool canAffordSplit(int64_t split) const;
 

@@ -199,6 +199,7 @@ double Estimate::getCopies(double passes) const {
              (countOf(row, width) *
                   (transposes ? chip.copy.transposedVector : chip.copy.vector) +
               chip.copy.row) +
+         elements / width * double(geometry.prologueSize) / kVectorPorts +
          source.getLines() + source.getRuns() * chip.copy.inputRun);
   }
   if (!plan.storesFromRegisters) {

@@ -11,10 +11,10 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::cpu;
 
-static constexpr size_t kLongestShortEpilogue = 8;
+static constexpr int64_t kLongestShortEpilogue = 8;
 /// Two requantisations and a residual. They take as long as a short reduction,
 /// so they are worth running beside the next block's products.
-static constexpr size_t kLongestIntegerEpilogue = 24;
+static constexpr int64_t kLongestIntegerEpilogue = 24;
 
 /// An empty extent counts as dynamic, so that nothing is unrolled over it.
 static int64_t getStatic(Idx extent) {
@@ -86,20 +86,22 @@ bool cpu::isSafeOnIdleLanes(Block &block) {
   return true;
 }
 
-static bool isShort(Block &epilogue, size_t longest) {
-  size_t size = 0;
-  for (Operation &op : epilogue.without_terminator()) {
-    // Transcendentals and f8 casts grow into dozens of ops.
+int64_t cpu::countInstructions(Block &block) {
+  // Transcendentals and f8 casts grow into dozens of ops.
+  constexpr int64_t expanded = 25;
+  int64_t count = 0;
+  for (Operation &op : block.without_terminator()) {
+    if (op.hasTrait<OpTrait::ConstantLike>() ||
+        isa<UnrealizedConversionCastOp>(op))
+      continue;
     bool grows = op.getName().getDialectNamespace() != "arith" &&
-                 !isa<math::FmaOp, math::RoundEvenOp, memref::LoadOp,
- UnrealizedConversionCastOp>(op);
+                 !isa<math::FmaOp, math::RoundEvenOp, memref::LoadOp>(op);
     for (Type type : llvm::concat<Type>(SmallVector<Type>(op.getOperandTypes()),
                                         SmallVector<Type>(op.getResultTypes())))
       grows |= isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 16;
-    size += grows ? longest + 1
-                  : !op.hasTrait<OpTrait::ConstantLike>();
+    count += grows ? expanded : 1;
   }
-  return size <= longest && isSafeOnIdleLanes(epilogue);
+  return count;
 }
 
 Geometry cpu::describeGeometry(const Nest &nest, ImplicitGemmOp op) {
@@ -129,7 +131,13 @@ Geometry cpu::describeGeometry(const Nest &nest, ImplicitGemmOp op) {
     describeIntegers(geometry, problem);
   geometry.paddingIsZero = !problem.paddingValue;
   geometry.filterIsConstant = problem.isFilterConstant;
-  geometry.epilogueIsShort = isShort(*problem.epilogue, geometry.isInteger ? kLongestIntegerEpilogue : kLongestShortEpilogue);
+  geometry.hasPrologue = problem.prologue;
+  if (problem.prologue)
+    geometry.prologueSize = countInstructions(*problem.prologue);
+  geometry.epilogueIsShort = countInstructions(*problem.epilogue) <=
+                                 (geometry.isInteger ? kLongestIntegerEpilogue
+                                                     : kLongestShortEpilogue) &&
+                             isSafeOnIdleLanes(*problem.epilogue);
 
   auto isLinear = [&](const Access &access) {
     Idx stride = access.strides[kChannelDim];

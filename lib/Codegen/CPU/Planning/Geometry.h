@@ -22,7 +22,6 @@ constexpr unsigned getAxisOf(Dim dim) { return dim / 2 - 1; }
 constexpr bool isOutputDim(Dim dim) { return dim >= 2 && dim % 2 == 0; }
 constexpr bool isTapDim(Dim dim) { return dim >= 2 && dim % 2 == 1; }
 
-/// A number for each dimension.
 /// An integer for each dimension of the nest.
 using PerDim = SmallVector<int64_t, 14>;
 using Dims = SmallVector<Dim, 8>;
@@ -81,6 +80,9 @@ struct Geometry {
   bool inputIsUnsignedBytes;
   bool paddingIsZero;
   bool filterIsConstant;
+  /// Staging runs a prologue, of about this many instructions a vector.
+  bool hasPrologue;
+  int64_t prologueSize;
   /// The epilogue is short enough to repeat for every accumulator.
   bool epilogueIsShort;
   /// In the result and every extra, g and k together are one strided run.

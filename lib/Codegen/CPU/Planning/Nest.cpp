@@ -27,6 +27,8 @@ Nest::Nest(Problem given) : problem(std::move(given)) {
   input = getAccess(problem.input, /*isFilter=*/false);
   filter = getAccess(problem.filter, /*isFilter=*/true);
   result = getAccess(problem.output, /*isFilter=*/false);
+  for (const View &extra : problem.prologueExtras)
+    prologueExtras.push_back(getAccess(extra, /*isFilter=*/false));
   for (const View &extra : problem.extras)
     extras.push_back(getAccess(extra, /*isFilter=*/false));
   for (const View &further : problem.furtherOutputs)

@@ -27,16 +27,19 @@ struct Nest {
   /// Outputs and taps count those of the longest phase.
   SmallVector<Idx> extents;
   Access input, filter, result;
-  SmallVector<Access, 2> extras, furtherResults;
+  SmallVector<Access, 2> prologueExtras, extras, furtherResults;
 };
 
-/// Takes an op without a prologue or combiners.
+/// Takes an op without combiners.
 Nest describeNest(Emitter &emitter, ImplicitGemmOp op);
 
 Geometry describeGeometry(const Nest &nest, ImplicitGemmOp op);
 
 /// Whether `block` may run on lanes that hold arbitrary arguments.
 bool isSafeOnIdleLanes(Block &block);
+
+/// About how many instructions `block` takes for each vector.
+int64_t countInstructions(Block &block);
 
 } // namespace mlir::convnd::cpu
 

@@ -126,11 +126,8 @@ static Error checkBlock(Plan &plan) {
 int64_t Plan::getRegisters() const {
   int64_t inputs = getInputOperands(getRows());
   int64_t held = std::min(inputs, getFilterOperands());
-  bool fused = geometry->isInteger
-                   ? (dot > 1 && target->hasVNNI) || usesHalfPairs()
-                   : target->hasFMA;
   // A shuffle across 128-bit lanes takes its pattern from a register.
-  return getAccumulators() + held + interleaved + (fused ? 1 : 2);
+  return getAccumulators() + held + interleaved + (hasFusedProducts() ? 1 : 2);
 }
 
 static Error checkRegisters(const Plan &plan) {
@@ -230,6 +227,8 @@ static void choosePhases(Plan &plan) {
 
 static bool canReadInputInPlace(const Plan &plan) {
   const Geometry &geometry = *plan.geometry;
+  if (geometry.hasPrologue)
+    return false;
   for (auto [axis, axisPlan] : llvm::zip_equal(geometry.axes, plan.axes))
     if (axis.isMapped() || axisPlan.border == Border::Fill)
       return false;

@@ -77,6 +77,11 @@ struct Plan : Schedule {
   bool usesHalfPairs() const {
     return dot == 1 && geometry->fitsHalfWords && target->hasVNNI;
   }
+  /// Whether one instruction multiplies and adds.
+  bool hasFusedProducts() const {
+    return geometry->isInteger ? target->hasVNNI && (dot > 1 || usesHalfPairs())
+                               : target->hasFMA;
+  }
   /// Bytes are offset to make them unsigned, and sums corrected for that.
   bool isOffset() const { return dot == 4 && !geometry->inputIsUnsignedBytes; }
 

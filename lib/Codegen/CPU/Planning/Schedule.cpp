@@ -36,6 +36,8 @@ ScheduleAttr cpu::toAttribute(const Schedule &schedule,
       {"prefetch", schedule.prefetch}};
   if (geometry.isInteger)
     parameters.emplace_back("dot", schedule.dot);
+  if (geometry.hasPrologue)
+    parameters.emplace_back("prologue", 1);
   if (schedule.split > 1)
     parameters.emplace_back("split", schedule.split);
   for (Dim dim = 0; dim < geometry.getNumDims(); ++dim) {
@@ -47,6 +49,12 @@ ScheduleAttr cpu::toAttribute(const Schedule &schedule,
   std::string family = kFamilyPrefix.str() + geometry.names[schedule.lanes];
   return ScheduleAttr::get(
       context, schedule.winograd ? StringRef(kWinograd) : family, parameters);
+}
+
+bool cpu::hasTile(ScheduleAttr attribute) {
+  return llvm::any_of(attribute.getParameters(), [](NamedAttribute parameter) {
+    return parameter.getName().strref().starts_with(kTilePrefix);
+  });
 }
 
 /// The dimension that a family's lanes run along, such as `k` for `along_k`.
@@ -77,12 +85,15 @@ llvm::Expected<ScheduleRequest> cpu::parseRequest(ScheduleAttr attribute,
           parseLanes(attribute.getFamily(), geometry).moveInto(request.lanes))
     return error;
 
+  // The geometry already says whether the kernel has the prologue.
+  int64_t prologue = 0;
   Parameters parameters = {{"stage", &request.stage, 0, 1},
                            {"pack", &request.pack, 0, 2},
                            {"channels_inner", &request.channelsInner, 0, 1},
                            {"prefetch", &request.prefetch, 0, 1},
                            {"dot", &request.dot, 1, 4},
-                           {"split", &request.split, 1, 1024}};
+                           {"split", &request.split, 1, 1024},
+                           {"prologue", &prologue, 0, 1}};
   PerDim block(geometry.getNumDims(), 0), tile = block;
   for (auto [dim, name] : llvm::enumerate(geometry.names))
     if (!name.empty())

@@ -63,6 +63,9 @@ struct ScheduleRequest {
 ScheduleAttr toAttribute(const Schedule &schedule, const Geometry &geometry,
                          MLIRContext *context);
 
+/// Whether `attribute` gives any size of the tile.
+bool hasTile(ScheduleAttr attribute);
+
 llvm::Expected<ScheduleRequest> parseRequest(ScheduleAttr attribute,
                                              const Geometry &geometry);
 

@@ -215,7 +215,9 @@ void Search::addWinograd() {
 llvm::Expected<SmallVector<Plan, 0>> Search::run() {
   if (request.winograd && !fastMath)
     return llvm::createStringError("winograd needs fast-math");
-  if (fastMath && (request.winograd || !request.lanes))
+  if (request.winograd && geometry.hasPrologue)
+    return llvm::createStringError("winograd needs prologue = 0");
+  if (fastMath && !geometry.hasPrologue && (request.winograd || !request.lanes))
     addWinograd();
   if (!request.winograd)
     addDirect();
