@@ -43,8 +43,8 @@ static LogicalResult spreadOverChannels(ConvOp op, Uniform &filter) {
     SmallVector<double> given = std::exchange(*numbers, {});
     for (int64_t g : llvm::seq(op.getGroupCount()))
       for (int64_t k : llvm::seq(channels))
-        numbers->push_back(given[byChannel ? g * byGroup * channels + k
-                                           : g * byGroup]);
+        numbers->push_back(
+            given[byChannel ? g * byGroup * channels + k : g * byGroup]);
   }
   return success();
 }
@@ -147,7 +147,8 @@ static LogicalResult convolveIntegers(ConvOp op, PatternRewriter &rewriter) {
   RankedTensorType taps = op.getFilter().getType();
   Type expressed = op.getType().getElementType();
   if (!input || !filter || !channels || input->axis || !input->isBytes() ||
-      !filter->isBytes() || expressed.getIntOrFloatBitWidth() < 16 || !taps.hasStaticShape() || taps.getNumElements() == 0 ||
+      !filter->isBytes() || expressed.getIntOrFloatBitWidth() < 16 ||
+      !taps.hasStaticShape() || taps.getNumElements() == 0 ||
       op.getWindow().getPaddingValue() || op.getScheduleAttr() ||
       failed(spreadOverChannels(op, *filter)))
     return failure();

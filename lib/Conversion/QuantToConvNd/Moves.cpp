@@ -39,7 +39,8 @@ static Value cloneOnIntegers(ImplicitLocOpBuilder &b, Operation *op,
   for (Value operand : getTensorOperands(op))
     mapping.map(operand, toIntegers(operand));
   Value result = b.clone(*op, mapping)->getResult(0);
-  result.setType(cast<ShapedType>(result.getType()).clone(getStorageType(type)));
+  result.setType(
+      cast<ShapedType>(result.getType()).clone(getStorageType(type)));
   return result;
 }
 
