@@ -8,6 +8,7 @@
 #include "ConvNd/Dialect/ConvNd/Utils/Gemm.h"
 #include "ConvNd/Dialect/ConvNd/Utils/Overwrites.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Interfaces/ValueBoundsOpInterface.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -35,27 +36,50 @@ LogicalResult Dependences::add(Operation *op) {
   node.position = ops.size();
   ops.push_back(op);
   // The caller may write a result.
-  for (Value buffer : llvm::make_filter_range(used, isBuffer))
-    (returns || hasEffect<MemoryEffects::Write>(op, buffer) ? node.written
-                                                            : node.read)
-        .push_back(skipViews(buffer));
+  for (Value buffer : llvm::make_filter_range(used, isBuffer)) {
+    bool writes = returns || hasEffect<MemoryEffects::Write>(op, buffer);
+    (writes ? node.written : node.read).push_back(skipViews(buffer));
+    if (writes)
+      node.destinations.push_back(buffer);
+  }
   return success();
 }
 
+static bool areDisjoint(Value a, Value b) {
+  auto first = a.getDefiningOp<memref::SubViewOp>(),
+       second = b.getDefiningOp<memref::SubViewOp>();
+  return first && second && first.getSource() == second.getSource() &&
+         !ValueBoundsConstraintSet::areOverlappingSlices(
+              a.getContext(), HyperrectangularSlice(first),
+              HyperrectangularSlice(second))
+              .value_or(true);
+}
+
 void Dependences::link() {
-  DenseMap<Value, Operation *> writers;
-  DenseMap<Value, SmallVector<Operation *>> readers;
+  /// Since the last write of the whole buffer.
+  struct Accesses {
+    SmallVector<std::pair<Operation *, Value>, 1> writes;
+    SmallVector<Operation *> readers;
+  };
+  DenseMap<Value, Accesses> accesses;
   for (Operation *op : ops) {
     Node &node = nodes[op];
-    for (Value buffer : llvm::concat<Value>(node.read, node.written))
-      if (Operation *writer = writers.lookup(buffer))
-        node.sources.insert(writer);
-    for (Value buffer : node.written) {
-      node.sources.insert_range(std::exchange(readers[buffer], {}));
-      writers[buffer] = op;
+    for (Value buffer : node.read)
+      node.sources.insert_range(
+          llvm::make_first_range(accesses[buffer].writes));
+    for (auto [buffer, view] :
+         llvm::zip_equal(node.written, node.destinations)) {
+      Accesses &earlier = accesses[buffer];
+      for (auto [writer, other] : earlier.writes)
+        if (writer != op && !areDisjoint(view, other))
+          node.sources.insert(writer);
+      node.sources.insert_range(earlier.readers);
+      if (!view.getDefiningOp<memref::SubViewOp>())
+        earlier = {};
+      earlier.writes.emplace_back(op, view);
     }
     for (Value buffer : node.read)
-      readers[buffer].push_back(op);
+      accesses[buffer].readers.push_back(op);
   }
 }
 

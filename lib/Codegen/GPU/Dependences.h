@@ -8,7 +8,8 @@
 
 namespace mlir::convnd::gpugen {
 
-/// An op that touches part of a buffer counts as touching all of it.
+/// An op that touches part of a buffer counts as touching all of it, except
+/// that writes of disjoint slices may pass each other.
 class Dependences {
 public:
   /// Gives nothing if the function has control flow or calls.
@@ -28,7 +29,8 @@ public:
 private:
   struct Node {
     size_t position = 0;
-    SmallVector<Value> read, written;
+    /// Whole buffers, and the views through which they are written.
+    SmallVector<Value> read, written, destinations;
     llvm::SmallSetVector<Operation *, 4> sources;
     bool isVarying = false;
   };
