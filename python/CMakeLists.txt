@@ -39,6 +39,10 @@ foreach(entry ${entries})
   file(CREATE_LINK ${sources}/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 
+# What `convnd.get_c_flags` names.
+file(CREATE_LINK ${sources}/../../include ${package}/include SYMBOLIC)
+file(CREATE_LINK ../../lib/libconvnd-runtime.so ${package}/libconvnd-runtime.so SYMBOLIC)
+
 # PyTorch finds the backend there too, by the entry point of pyproject.toml.
 file(CONFIGURE OUTPUT convnd.dist-info/METADATA
   CONTENT "Metadata-Version: 2.1\nName: convnd\nVersion: ${PROJECT_VERSION}\n")

@@ -42,10 +42,15 @@ CONVND_EXTERN ConvNdError *convndCompileRequest(const ConvNdRequest *request,
 CONVND_EXTERN ConvNdError *convndListCode(const ConvNdSession *session,
                                           ConvNdReceiver receiver);
 
+/// Gives each schedule that the session took from the tuning database, named by
+/// its key.
+CONVND_EXTERN void convndListTuned(const ConvNdSession *session,
+                                   ConvNdReceiver receiver);
+
 /// Has the runner work on `request`, and gives its report, named "json". The
 /// options may also be these of convnd-runner: explain, bench, bench-ms=MS,
-/// shape=INDEX=EXTENTS, tune, tune-new, tune-seconds=N, tune-candidates=N, emit=object,
-/// o=PATH. It runs on random data, and on a device of its own.
+/// shape=INDEX=EXTENTS, tune, tune-new, tune-seconds=N, tune-candidates=N,
+/// emit=object, o=PATH. It runs on random data, and on a device of its own.
 CONVND_EXTERN ConvNdError *convndReport(const ConvNdRequest *request,
                                         ConvNdReceiver receiver);
 

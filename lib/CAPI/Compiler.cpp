@@ -76,6 +76,7 @@ FailureOr<func::FuncOp> Source::load(const ConvNdRequest &request,
 SessionResult convnd::createSession(std::shared_ptr<SharedDevice> device,
                                     runtime::Program program,
                                     const Backend &backend,
+                                    std::map<std::string, std::string> tuned,
                                     std::shared_ptr<Source> source) {
   // The context and its threads are kept only for the interpreter.
   runtime::Loader loadMLIR;
@@ -91,12 +92,14 @@ SessionResult convnd::createSession(std::shared_ptr<SharedDevice> device,
       createProgramSession(std::move(device), std::move(program), loadMLIR);
   CONVND_TRY(session);
   (*session)->features = llvm::join(backend.getFeatures(), " ");
+  (*session)->tuned = std::move(tuned);
   return session;
 }
 
 static FailureOr<runtime::Program>
 build(func::FuncOp entry, const Backend &backend, CompileOptions options,
-      const ConvNdReceiver &stages, Interruption &interruption) {
+      const ConvNdReceiver &stages, Interruption &interruption,
+      std::map<std::string, std::string> &tuned) {
   if (stages.receive) {
     entry.getContext()->disableMultithreading();
     options.cacheFolder.clear();
@@ -112,6 +115,10 @@ build(func::FuncOp entry, const Backend &backend, CompileOptions options,
       Compilation::create(entry, backend, std::move(options));
   if (failed(compilation))
     return failure();
+  for (auto [i, layer] : llvm::enumerate((*compilation)->getLayers()))
+    if (layer.source == ScheduleSource::Tuning)
+      tuned[layer.key] =
+          (*compilation)->getSchedule(static_cast<int32_t>(i)).str();
   return (*compilation)->build();
 }
 
@@ -136,14 +143,16 @@ static SessionResult compile(const ConvNdRequest &request) {
     return error(kFailure.str(), backend.status().message());
   options.compile.tuning = &*database;
   FailureOr<runtime::Program> program;
+  std::map<std::string, std::string> tuned;
   Interruption interruption;
   CONVND_TRY(interruption.run([&] {
-    program =
-        build(*entry, **backend, options.compile, request.stages, interruption);
+    program = build(*entry, **backend, options.compile, request.stages,
+                    interruption, tuned);
   }));
   if (failed(program))
     return source->takeErrors(kFailure);
-  return createSession(*device, std::move(*program), **backend, source);
+  return createSession(*device, std::move(*program), **backend,
+                       std::move(tuned), source);
 }
 
 ConvNdError *convndCompileRequest(const ConvNdRequest *request,
@@ -170,6 +179,11 @@ ConvNdError *convndListCode(const ConvNdSession *session,
     send(receiver, listing->format, listing->text);
   }
   return nullptr;
+}
+
+void convndListTuned(const ConvNdSession *session, ConvNdReceiver receiver) {
+  for (const auto &[key, schedule] : session->tuned)
+    send(receiver, key, schedule);
 }
 
 ConvNdError *convndTransform(const char *source, size_t sourceBytes,

@@ -60,6 +60,8 @@ struct ConvNdSession {
   std::vector<ConvNdPort> inputs, results;
   /// The back end's features, for convndSave.
   std::string features;
+  /// The schedules that came from the tuning database, by key.
+  std::map<std::string, std::string> tuned;
 };
 
 namespace mlir::convnd {

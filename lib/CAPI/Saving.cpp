@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // The C API for keeping a compiled program. What is saved is a tag with the
-// version, a line of the processor's features that it needs, and the program.
+// version, a line of the processor's features that it needs, a line with the
+// key and the schedule of each tuned layer between tabs, and the program.
 
 #include "ConvNd/Runtime/Serialize.h"
 #include "Options.h"
@@ -23,6 +24,9 @@ ConvNdError *convndSave(ConvNdSession *session, ConvNdWriter writer) {
     writer.write(piece.data(), piece.size(), writer.userData);
   };
   write((kTag + session->features + "\n").str());
+  for (const auto &[key, schedule] : session->tuned)
+    write((Twine(key) + "\t" + schedule + "\t").str());
+  write("\n");
   write(runtime::serialize(*program));
   return nullptr;
 }
@@ -31,7 +35,15 @@ static SessionResult restore(const ConvNdRequest &request) {
   StringRef saved(request.source, request.sourceBytes);
   if (!saved.consume_front(kTag))
     return error("not a program that this version of ConvNd can restore");
-  auto [features, bytes] = saved.split('\n');
+  auto [features, rest] = saved.split('\n');
+  auto [fields, bytes] = rest.split('\n');
+  std::map<std::string, std::string> tuned;
+  while (!fields.empty()) {
+    auto [key, others] = fields.split('\t');
+    StringRef schedule;
+    std::tie(schedule, fields) = others.split('\t');
+    tuned[key.str()] = schedule;
+  }
   Result<Program> program = runtime::deserialize(bytes);
   CONVND_TRY(program);
 
@@ -49,7 +61,8 @@ static SessionResult restore(const ConvNdRequest &request) {
     if (!feature.empty() && !llvm::is_contained(available, feature))
       return error("it was compiled for a ", program->chip, " with ", feature,
                    ", which this one lacks");
-  return createSession(*device, std::move(*program), **backend, nullptr);
+  return createSession(*device, std::move(*program), **backend,
+                       std::move(tuned), nullptr);
 }
 
 ConvNdError *convndRestore(const ConvNdRequest *request,

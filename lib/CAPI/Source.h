@@ -43,6 +43,7 @@ runtime::Result<std::shared_ptr<SharedDevice>> openSharedDevice(StringRef name);
 /// `source` runs the ops that were left for the interpreter, and may be null.
 SessionResult createSession(std::shared_ptr<SharedDevice> device,
                             runtime::Program program, const Backend &backend,
+                            std::map<std::string, std::string> tuned,
                             std::shared_ptr<Source> source);
 
 std::unique_ptr<ConvNdSession>

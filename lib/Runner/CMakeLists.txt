@@ -9,6 +9,7 @@ convnd_library(ConvNdRunner
     Execution.cpp
     Explain.cpp
     Inputs.cpp
+    LayerSizes.cpp
     LoneLayer.cpp
     MIOpenLine.cpp
     Npy.cpp

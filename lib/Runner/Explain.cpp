@@ -4,6 +4,7 @@
 #include "Explain.h"
 
 #include "ConvNd/Driver/Compiler/LaunchDescription.h"
+#include "LayerSizes.h"
 #include "mlir/IR/Remarks.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -94,14 +95,19 @@ Explanation Explanation::get(const Compilation &compilation, int32_t origin,
     result.schedule = schedule.str();
     result.scheduleSource = kSources[static_cast<int>(layer.source)];
   }
-  layer.op->walk([&](Operation *op) {
-    if (op != layer.op && !op->hasTrait<OpTrait::IsTerminator>() &&
-        !op->hasTrait<OpTrait::ConstantLike>())
-      result.fused.push_back(op->getName().getStringRef().str());
-  });
+  SmallVector<Operation *> members = getMembers(layer);
+  result.members = static_cast<int64_t>(members.size());
+  if (members.size() == 1)
+    layer.op->walk([&](Operation *op) {
+      if (op != layer.op && !op->hasTrait<OpTrait::IsTerminator>() &&
+          !op->hasTrait<OpTrait::ConstantLike>())
+        result.fused.push_back(op->getName().getStringRef().str());
+    });
   if (layer.key.empty())
-    for (StringAttr reason : missed.lookup(layer.op->getLoc()))
-      result.apart.push_back(reason.str());
+    for (Operation *member : members)
+      for (StringAttr reason : missed.lookup(member->getLoc()))
+        if (!llvm::is_contained(result.apart, reason.strref()))
+          result.apart.push_back(reason.str());
   for (const runtime::Step &step : program.steps) {
     if (step.origin != origin)
       continue;
@@ -125,6 +131,8 @@ void Explanation::print(raw_ostream &os) const {
     os << "  problem   " << key << "\n";
   if (!schedule.empty())
     os << "  schedule  " << schedule << ", from " << scheduleSource << "\n";
+  if (members > 1)
+    os << "  bundled   " << members << " small ops in one launch\n";
   if (!fused.empty())
     os << "  fused     " << llvm::join(fused, ", ") << "\n";
   for (const std::string &reason : apart)
@@ -170,6 +178,7 @@ json::Value Explanation::toJSON() const {
       {"schedule", schedule},
       {"schedule_source", scheduleSource},
       {"fused", fused},
+      {"members", members},
       {"apart", apart},
       {"kernels", std::move(launches)},
       {"median_us", medianUs},

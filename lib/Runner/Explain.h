@@ -48,6 +48,8 @@ struct Explanation {
 
   std::string location, op, key, schedule, scheduleSource;
   std::vector<std::string> fused, apart;
+  /// The ops that share its launch.
+  int64_t members = 1;
   /// The named locations of the op and of those that were fused into it.
   std::vector<std::string> names;
   std::vector<Kernel> kernels;

@@ -6,6 +6,7 @@
 #include "ConvNd/Codegen/Common/Weights.h"
 #include "ConvNd/Dialect/ConvNd/IR/Ops.h"
 #include "Inputs.h"
+#include "LayerSizes.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -15,12 +16,6 @@
 using namespace mlir;
 using namespace mlir::convnd;
 
-bool convnd::hasStaticShapes(Operation *op) {
-  return llvm::all_of(op->getOperandTypes(), [](Type type) {
-    return !isa<ShapedType>(type) || cast<ShapedType>(type).hasStaticShape();
-  });
-}
-
 static Type toTensor(Type type) {
   auto memref = dyn_cast<MemRefType>(type);
   return memref
@@ -28,8 +23,10 @@ static Type toTensor(Type type) {
              : type;
 }
 
-/// Copies a bufferized op into a function on tensors.
-static func::FuncOp outline(ImplicitGemmOp op, ModuleOp module) {
+/// Copies a bufferized op into a function on tensors. `imported` receives the
+/// value that each argument stands for.
+static func::FuncOp outline(ImplicitGemmOp op, ModuleOp module,
+                            SmallVectorImpl<Value> &imported) {
   Location loc = op.getLoc();
   auto builder = OpBuilder::atBlockEnd(module.getBody());
   auto function = func::FuncOp::create(builder, loc, "main",
@@ -42,18 +39,20 @@ static func::FuncOp outline(ImplicitGemmOp op, ModuleOp module) {
       return builder.clone(*value.getDefiningOp())->getResult(0);
     if (isa<MemRefType>(value.getType()) && holdsWeights(value))
       weights.push_back(body->getNumArguments());
+    imported.push_back(value);
     return body->addArgument(toTensor(value.getType()), loc);
   };
 
   OperationState state(loc, op->getName());
   for (OpOperand &operand : op->getOpOperands()) {
-    if (!op.isDpsInit(&operand)) {
+    Type type = toTensor(operand.get().getType());
+    if (op.isDpsInit(&operand))
+      state.addTypes(type);
+    if (op.isDpsInit(&operand) && cast<ShapedType>(type).hasStaticShape())
+      state.addOperands(
+          {tensor::EmptyOp::create(builder, loc, type, ValueRange())});
+    else
       state.addOperands(import(operand.get()));
-      continue;
-    }
-    state.addTypes(toTensor(operand.get().getType()));
-    state.addOperands({tensor::EmptyOp::create(builder, loc, state.types.back(),
-                                               ValueRange())});
   }
   state.addAttributes(op->getAttrDictionary().getValue());
   IRMapping captures;
@@ -77,24 +76,31 @@ static bool isConvolution(const Layer &layer) { return !layer.key.empty(); }
 
 std::unique_ptr<LoneLayer> LoneLayer::create(const Compilation &network,
                                              int32_t origin,
+                                             const runtime::Sizes &sizes,
                                              runtime::Device &device,
                                              const RunnerOptions &options) {
-  auto op = cast<ImplicitGemmOp>(network.getLayers()[origin].op);
-  if (llvm::count_if(network.getLayers(), isConvolution) == 1 ||
-      !hasStaticShapes(op))
-    return nullptr;
-  // A layer that does not compile alone is tuned in place.
+  const Layer &layer = network.getLayers()[origin];
+  auto op = cast<ImplicitGemmOp>(layer.op);
   ScopedDiagnosticHandler silence(op.getContext(), [](Diagnostic &) {});
   auto lone = std::make_unique<LoneLayer>();
   lone->module = ModuleOp::create(op.getLoc());
-  func::FuncOp function = outline(op, *lone->module);
-  if (llvm::any_of(function.getArgumentTypes(), llvm::IsaPred<IndexType>) ||
-      failed(verify(function)))
+  SmallVector<Value> imported;
+  func::FuncOp function = outline(op, *lone->module, imported);
+  if (failed(verify(function)))
     return nullptr;
 
   RunnerOptions own = options;
   own.inputs.clear();
   own.shapes.clear();
+  for (auto [i, value] : llvm::enumerate(imported)) {
+    runtime::InputSize size = getSize(layer, value, sizes);
+    if (value.getType().isIndex())
+      size.shape = {size.scalar};
+    if (!size.shape.empty())
+      own.shapes.push_back(std::to_string(i) + "=" +
+                           runtime::toString(size.shape));
+  }
+  own.compile.memoryLimit.reset();
   own.compile.fallBack = false;
   auto compilation =
       Compilation::create(function, network.getBackend(), own.compile);

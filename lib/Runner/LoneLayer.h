@@ -9,15 +9,15 @@
 
 namespace mlir::convnd {
 
-bool hasStaticShapes(Operation *op);
-
 /// A trial of it costs one layer's time. In place, the interpreter would have
 /// to compute nearly the whole network to check any output.
 struct LoneLayer {
-  /// Gives null if the layer is the only convolution, or its sizes are dynamic.
-  /// The copy has random operands, which are dense.
+  /// Gives null if the layer does not compile alone. The copy has random
+  /// operands, which are dense, and as large as in the call that `sizes` are
+  /// of.
   static std::unique_ptr<LoneLayer> create(const Compilation &network,
                                            int32_t origin,
+                                           const runtime::Sizes &sizes,
                                            runtime::Device &device,
                                            const RunnerOptions &options);
 

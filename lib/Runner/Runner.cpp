@@ -9,7 +9,7 @@
 #include "ConvNd/Support/Files.h"
 #include "Emit.h"
 #include "Inputs.h"
-#include "LoneLayer.h"
+#include "LayerSizes.h"
 #include "Report.h"
 #include "Source.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -213,11 +213,12 @@ private:
         time = execution.time(session, options.benchMs / 4, origin);
       CONVND_TRY(time);
       explanation.medianUs = time->medianUs;
-      Operation *op = compilation->getLayers()[origin].op;
-      if (report.layers.size() == 1)
-        explanation.floor = floor;
-      else if (hasStaticShapes(op))
-        explanation.floor = getFloor(getCost(op), op->getOperandTypes());
+      const Layer &layer = compilation->getLayers()[origin];
+      explanation.floor =
+          report.layers.size() == 1
+              ? floor
+              : getFloor(getCost(layer, session.getSizes()),
+                         getMembers(layer).front()->getOperandTypes());
     }
     return {};
   }

@@ -4,6 +4,7 @@
 #include "Tuner.h"
 
 #include "ConvNd/Schedule/TuningDatabase.h"
+#include "Inputs.h"
 #include "LoneLayer.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -129,6 +130,23 @@ private:
 };
 } // namespace
 
+/// The sizes of the call that is tuned for, if its layers are best tuned alone.
+static std::optional<runtime::Sizes> findNetworkSizes(Compilation &compilation,
+                                                      const Execution &call) {
+  auto isConvolution = [](const Layer &layer) { return !layer.key.empty(); };
+  if (llvm::count_if(compilation.getLayers(), isConvolution) == 1)
+    return std::nullopt;
+  // Each trial reports its own errors.
+  ScopedDiagnosticHandler silence(compilation.getEntry().getContext(),
+                                  [](Diagnostic &) {});
+  FailureOr<runtime::Program> program = compilation.build();
+  if (failed(program))
+    return std::nullopt;
+  Result<runtime::Sizes> sizes =
+      runtime::Sizes::resolve(*program, getInputSizes(call.getInputs()));
+  return sizes.failed() ? std::nullopt : std::optional(*sizes);
+}
+
 Status convnd::tune(Compilation &compilation, Execution &execution,
                     TuningDatabase &database, const RunnerOptions &options,
                     std::vector<Trial> &trials) {
@@ -144,14 +162,22 @@ Status convnd::tune(Compilation &compilation, Execution &execution,
   auto proceed = [&] {
     return options.onTrial ? options.onTrial(done, problems.size()) : Status();
   };
+  std::optional<runtime::Sizes> sizes;
   // The first of the ops that share a problem stands for all.
   for (const auto &[key, origins] : problems) {
     SmallVector<ScheduleAttr> candidates =
         compilation.listSchedules(origins[0]);
     if (options.tuneCandidates && candidates.size() > options.tuneCandidates)
       thin(candidates, options.tuneCandidates, options.tuneSpread);
-    std::unique_ptr<LoneLayer> lone = LoneLayer::create(
-        compilation, origins[0], execution.getDevice(), options);
+    std::unique_ptr<LoneLayer> lone;
+    if (!sizes)
+      sizes = findNetworkSizes(compilation, execution);
+    if (sizes)
+      lone = LoneLayer::create(compilation, origins[0], *sizes,
+                               execution.getDevice(), options);
+    // Trials in place build other programs, whose sizes are numbered anew.
+    if (!lone)
+      sizes.reset();
     Tuner tuner = lone ? Tuner(*lone->compilation, lone->origin,
                                *lone->execution, options)
                        : Tuner(compilation, origins[0], execution, options);

@@ -7,6 +7,7 @@ from ._conv import conv, conv_transpose
 from ._device import DeviceArray, to_device
 from ._explain import Explanation, explain
 from ._function import Function, compile, transform
+from ._linking import get_c_flags
 from ._session import CompileError, Port
 from ._tune import Tuning, tune
 
@@ -23,6 +24,7 @@ __all__ = [
     "conv",
     "conv_transpose",
     "explain",
+    "get_c_flags",
     "load",
     "optim",
     "to_device",

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """The file that `save` writes: a zip archive of a JSON manifest and of plain bytes."""
 
+import hashlib
 import importlib
 import io
 import json
@@ -16,9 +17,13 @@ _VERSION = 1
 # The module whose `restore` takes the state and the members, for each kind of file.
 _KINDS = {"function": "._function", "onnx": ".onnx._stored", "torch": ".torch._stored"}
 
-# Adds a member, and gives its name.
+# Adds a member, and gives its name, which depends only on its bytes.
 Add = Callable[[bytes], str]
 Members = dict[str, bytes]
+
+
+def _name(data: bytes) -> str:
+    return f"data/{hashlib.sha256(data).hexdigest()}"
 
 
 def save(path: _files.FilePath, kind: str, describe: Callable[[Add], Any]) -> None:
@@ -26,13 +31,24 @@ def save(path: _files.FilePath, kind: str, describe: Callable[[Add], Any]) -> No
     with _files.replace(path) as file, zipfile.ZipFile(file, "w") as archive:
 
         def add(data: bytes) -> str:
-            name = f"data/{len(archive.filelist)}"
-            archive.writestr(zipfile.ZipInfo(name), data)
+            if (name := _name(data)) not in archive.NameToInfo:
+                archive.writestr(zipfile.ZipInfo(name), data)
             return name
 
         manifest = {"version": _VERSION, "writer": _native.version, "kind": kind}
         text = json.dumps(manifest | {"state": describe(add)})
         archive.writestr(zipfile.ZipInfo(_MANIFEST), text)
+
+
+def copy(describe: Callable[[Add], Any]) -> tuple[Any, Members]:
+    """What `load` would give to `restore`, without a file."""
+    members: Members = {}
+
+    def add(data: bytes) -> str:
+        members[name := _name(data)] = data
+        return name
+
+    return describe(add), members
 
 
 def _read(data: bytes) -> tuple[Any, Members]:
@@ -46,7 +62,7 @@ def _read(data: bytes) -> tuple[Any, Members]:
         raise ValueError(f"it is damaged: {error}") from None
     if _MANIFEST not in members:
         raise ValueError("it is damaged, or is not a file that ConvNd saved")
-    return json.loads(members[_MANIFEST]), members
+    return json.loads(members.pop(_MANIFEST)), members
 
 
 def load(path: _files.FilePath) -> Any:
@@ -67,5 +83,5 @@ def load(path: _files.FilePath) -> Any:
         return module.restore(manifest["state"], members)
     except (RuntimeError, ValueError) as error:
         raise ValueError(f"cannot load '{path}': {error}") from None
-    except (KeyError, TypeError) as error:
+    except (LookupError, TypeError) as error:
         raise ValueError(f"cannot load '{path}': it is damaged: {error!r}") from error

@@ -4,7 +4,7 @@
 from typing import Any, TypeVar
 
 from ._dispatch import dispatch
-from ._kinds import KINDS, find_kind
+from ._kinds import KINDS, TracedError, find_kind
 from ._problem import describe_convolution
 from ._window import Padding, PerAxis
 
@@ -14,9 +14,16 @@ Array = TypeVar("Array")
 def _convolve(x: Any, w: Any, bias: Any, arguments: tuple[Any, ...]) -> Any:
     kind = KINDS.get(type(x)) or find_kind(x, "x")
     result = kind.intercept(x, w, bias, arguments)
-    if result is None:
+    if result is not None:
+        return result
+    try:
         return dispatch(describe_convolution, kind, x, w, bias, arguments)
-    return result
+    except TracedError:
+        from ._jax import JAX
+
+        if (result := JAX.intercept(x, w, bias, arguments)) is None:
+            raise
+        return result
 
 
 def conv(

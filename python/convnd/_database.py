@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Where the package keeps tuned schedules."""
 
+import contextlib
 import functools
+import json
 import os
 import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 _NAME = "tuned.jsonl"
@@ -26,3 +29,13 @@ def find_database(is_needed: bool = False) -> Path | None:
     if is_needed or _get_scratch.cache_info().currsize:
         return Path(_get_scratch().name, _NAME)
     return None
+
+
+@contextlib.contextmanager
+def hold_only(schedules: Mapping[str, str]) -> Iterator[str]:
+    """Gives the path of a database with just these schedules, by key."""
+    with tempfile.NamedTemporaryFile("w", prefix="convnd-") as file:
+        for key, schedule in schedules.items():
+            print(json.dumps({"version": 1, "key": key, "schedule": schedule, "us": 0}), file=file)
+        file.flush()
+        yield file.name

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _files, _page
+from ._database import hold_only
 from ._recording import LeftOp, record
 
 # For a whole region. Each kernel gets a quarter of it.
@@ -20,6 +21,8 @@ class Kernel:
 
     modules: tuple[str, ...]
     names: tuple[str, ...]
+    # Above 1 for a bundle: small ops of any layers, which share a launch on a GPU.
+    members: int
     # These two are empty unless it is a convolution or a matrix product.
     schedule: str
     key: str
@@ -51,6 +54,7 @@ def _read_kernel(layer: Any) -> Kernel:
     return Kernel(
         modules=tuple(dict.fromkeys(modules or [layer["location"]])),
         names=tuple(kernel["name"] for kernel in layer["kernels"] if not kernel["setup"]),
+        members=layer["members"],
         schedule=layer["schedule"],
         key=layer["key"],
         schedule_source=layer["schedule_source"],
@@ -128,7 +132,8 @@ class Explanation:
             for k in region.kernels:
                 ratio = f"{k.us / k.floor_us:.1f}" if k.floor_us else ""
                 note = k.schedule + ", tuned" * (k.schedule_source == "tuning")
-                note = note or "; ".join(k.apart)
+                bundled = f"{k.members} small ops in one launch" * (k.members > 1)
+                note = note or bundled or "; ".join(k.apart)
                 rows.append((", ".join(k.modules), f"{k.us:.1f}", ratio, ", ".join(k.names), note))
             calls = f", {region.calls} times" * (region.calls > 1)
             title = f"Region {region.name} on {region.device}: {region.us:.1f} us{calls}"
@@ -162,7 +167,10 @@ def explain(model: Callable[..., Any], /, *inputs: Any, **keywords: Any) -> Expl
     """Calls `model` once, and then times each kernel of the compiled functions that ran."""
     recording, regions = record(model, inputs, keywords), []
     for (function, shapes), calls in recording.calls.items():
-        report = function._report(shapes, "explain", "bench", f"bench-ms={_BENCH_MS}")
+        # The database may have changed since the function was compiled, or be another machine's.
+        with hold_only(function._session.tuned) as database:
+            flags = "explain", "bench", f"bench-ms={_BENCH_MS}", f"tuning-db={database}"
+            report = function._report(shapes, *flags)
         # Those without launches only prepare weights.
         kernels = tuple(k for k in map(_read_kernel, report.get("layers", [])) if k.names)
         device = function.device + f" ({report['chip']})" * bool(report["chip"])

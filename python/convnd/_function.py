@@ -237,8 +237,12 @@ class Function:
         _archive.save(path, "function", lambda add: self._describe(add, self._save_program(add)))
 
     def _save_program(self, add: _archive.Add) -> str | None:
-        is_kept = self.target in ("cpu", "cuda", "hip")
-        return add(_native.save(self._session.handle)) if is_kept else None
+        return add(_native.save(self._session.handle)) if self._is_saveable else None
+
+    @property
+    def _is_saveable(self) -> bool:
+        """Whether its kernels are. The others are compiled again when they are loaded."""
+        return self.target in ("cpu", "cuda", "hip")
 
     def _describe(self, add: _archive.Add, program: str | None) -> dict[str, Any]:
         constants = [
@@ -251,13 +255,8 @@ class Function:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is compiled again, so it also works on another chip."""
-        members: _archive.Members = {}
-
-        def add(data: bytes) -> str:
-            members[name := str(len(members))] = data
-            return name
-
-        return restore, (self._describe(add, None) | {"target": self.device}, members)
+        state, members = _archive.copy(lambda add: self._describe(add, None))
+        return restore, (state | {"target": self.device}, members)
 
     def _report(self, shapes: Sequence[Shape], *flags: str) -> Any:
         """The runner's report on a call with these shapes, or values of sizes."""
@@ -269,6 +268,8 @@ class Function:
     def _recompile(self) -> None:
         """Adopts the schedules that are in the database now."""
         session = Session(self._source, self._device, self._options, name=self.name)
+        if session.tuned == self._session.tuned:
+            return
         with self._lock:
             self._retired += [self._session] * (self.target in ("cuda", "hip"))
             self._session = session
@@ -305,6 +306,18 @@ def _check_apart(inputs: Sequence[View], results: Mapping[int, View]) -> None:
             reach[layout[0]] = max((end, earlier), (address + size, result))
 
 
+def spell_options(
+    entry: str | None = None,
+    chip: str | None = None,
+    fast_math: bool = False,
+    memory_limit: int | None = None,
+) -> list[str]:
+    options = [f"{name}={value}" for name, value in (("entry", entry), ("chip", chip)) if value]
+    if memory_limit is not None:
+        options.append(f"memory-limit={operator.index(memory_limit)}")
+    return options + ["fast-math"] * bool(fast_math)
+
+
 def compile(
     source: str | bytes,
     target: str = "cpu",
@@ -323,10 +336,7 @@ def compile(
     constants = {} if constants is None else constants
     if not isinstance(constants, Mapping) or not all(type(i) is int and i >= 0 for i in constants):
         raise TypeError("constants must map the indices of arguments to arrays")
-    options = [f"{name}={value}" for name, value in (("entry", entry), ("chip", chip)) if value]
-    if memory_limit is not None:
-        options.append(f"memory-limit={operator.index(memory_limit)}")
-    options += ["fast-math"] * bool(fast_math)
+    options = spell_options(entry, chip, fast_math, memory_limit)
     return Function(_encode(source), target, options, constants, entry or "main")
 
 

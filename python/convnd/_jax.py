@@ -16,6 +16,7 @@ from jax.interpreters import ad, batching, mlir, xla
 from . import _native
 from ._elements import BY_NAME
 from ._foreign import ForeignKind
+from ._kinds import TracedError
 from ._layout import HOST, Layout, Shape, View, dense_strides, row_major
 from ._problem import Problem, describe_convolution, describe_filter_gradient
 from ._window import resolve
@@ -58,13 +59,16 @@ def _describe(a: Any, b: Any, gives: str, window: _Window) -> Problem:
 
 def _infer(a: Any, b: Any, *, gives: str, window: _Window) -> Any:
     result = _describe(a, b, gives, window).result
-    return jax.core.ShapedArray(result.shape, result.element.to_numpy())
+    whole = a.sharding.update(spec=jax.P())
+    return a.update(
+        shape=result.shape, dtype=result.element.to_numpy(), sharding=whole, weak_type=False
+    )
 
 
 def _lower(is_cuda: bool, a: Any, b: Any, *, gives: str, window: _Window) -> Any:
     source = _describe(a, b, gives, window).spell(is_dynamic=False).decode()
     workspace = jax.ShapeDtypeStruct([_native.prepare_xla(source, is_cuda)], np.uint8)
-    results = _infer(a, b, gives=gives, window=window), workspace
+    results = _infer(jax.typeof(a), b, gives=gives, window=window), workspace
     return jax.ffi.ffi_call("convnd", results)(a, b, source=source)[0]
 
 
@@ -113,7 +117,14 @@ for _is_cuda, _platform in (False, "cpu"), (True, "CUDA"):
     mlir.register_lowering(_CONV, _rule, _platform.lower())
 
 
-def _convolve(x: Any, w: Any, bias: Any, arguments: tuple[Any, ...]) -> Any:
+def _vary_alike(*operands: Any) -> list[Any]:
+    """Under `shard_map`, the transpose of this sums a shared operand's gradient over devices."""
+    own = [jax.typeof(operand).mat.varying for operand in operands]
+    missing = [tuple(frozenset().union(*own) - axes) for axes in own]
+    return [jax.lax.pcast(*pair, to="varying") for pair in zip(operands, missing, strict=True)]
+
+
+def _convolve(arguments: tuple[Any, ...], x: Any, w: Any, bias: Any = None) -> Any:
     axes, groups, _ = resolve(x.shape, w.shape, None if bias is None else bias.shape, *arguments)
     window = _Window(
         tuple(a.stride for a in axes),
@@ -123,7 +134,7 @@ def _convolve(x: Any, w: Any, bias: Any, arguments: tuple[Any, ...]) -> Any:
         tuple(a.taps for a in axes),
     )
     has_batch, gives = x.ndim == w.ndim, _INPUT if len(arguments) == 5 else _OUTPUT
-    y = _CONV.bind(x if has_batch else x[None], w, gives=gives, window=window)
+    y = _CONV.bind(*_vary_alike(x if has_batch else x[None], w), gives=gives, window=window)
     if bias is not None:
         if bias.dtype != y.dtype:
             raise TypeError(f"bias must hold {y.dtype}, not {bias.dtype}")
@@ -134,15 +145,16 @@ def _convolve(x: Any, w: Any, bias: Any, arguments: tuple[Any, ...]) -> Any:
 class _JaxKind(ForeignKind):
     def view(self, array: Any) -> View:
         if isinstance(array, jax.core.Tracer):
-            raise TypeError(
-                "JAX can trace only convnd.conv and convnd.conv_transpose, with x as a JAX array"
+            raise TracedError(
+                "JAX can trace only convnd.conv and convnd.conv_transpose, on its arrays or NumPy's"
             )
         return super().view(array)
 
     def intercept(self, x: Any, w: Any, bias: Any, arguments: tuple[Any, ...]) -> Any:
-        if not all(isinstance(a, jax.Array | np.ndarray) for a in (w, w if bias is None else bias)):
+        operands = [x, w] if bias is None else [x, w, bias]
+        if not all(isinstance(operand, jax.Array | np.ndarray) for operand in operands):
             return None
-        return _convolve(x, jnp.asarray(w), None if bias is None else jnp.asarray(bias), arguments)
+        return _convolve(arguments, *map(jnp.asarray, operands))
 
 
 JAX = _JaxKind(jnp)

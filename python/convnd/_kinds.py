@@ -33,6 +33,10 @@ WORKSPACE_ALIGNMENT = 256
 _CACHE_LINE = 64
 
 
+class TracedError(TypeError):
+    """An array stands for a value in JAX's trace, and has no memory."""
+
+
 def allocate_aligned(size: int, alignment: int) -> tuple[np.ndarray[Any, Any], int, int]:
     """Gives a block, and the offset and the address of `size` aligned bytes in it."""
     block = np.empty(size + alignment, np.uint8)

@@ -52,6 +52,8 @@ class Problem(NamedTuple):
     operands: list[Operand]
     result: Operand
     op: Conv
+    # What profilers call its kernels.
+    name: str
 
     def spell(self, is_dynamic: bool) -> bytes:
         types = [operand.spell_type(is_dynamic) for operand in (*self.operands, self.result)]
@@ -61,9 +63,13 @@ class Problem(NamedTuple):
         arguments, slices = zip(*(o.spell_argument(n, is_dynamic) for n, o in pairs), strict=True)
         return (
             f"func.func @conv({', '.join(arguments)}) -> {result} {{\n{''.join(slices)}"
-            f"  %y = {self.op.spell(names, types, layouts)}\n"
+            f'  %y = {self.op.spell(names, types, layouts)} loc("{self.name}")\n'
             f"  return %y : {result}\n}}\n"
         ).encode()
+
+
+def _name(kind: str, filter_shape: Sequence[int]) -> str:
+    return f"{kind}_{'x'.join(map(str, filter_shape))}"
 
 
 def choose_orders(
@@ -123,7 +129,8 @@ def describe_convolution(layouts: Sequence[Layout], arguments: tuple[Any, ...]) 
     if has_bias:
         operands.append(Operand(result, shapes[2], op.result[1:2], (0,), False))
     y = Operand(result, window.result_shape, op.result[-rank:], order, True)
-    return Problem(operands, y, op)
+    kind = "conv_transpose" if len(arguments) == 5 else "conv"
+    return Problem(operands, y, op, _name(kind, shapes[1]))
 
 
 def describe_filter_gradient(layouts: Sequence[Layout], arguments: tuple[Any, ...]) -> Problem:
@@ -149,7 +156,7 @@ def describe_filter_gradient(layouts: Sequence[Layout], arguments: tuple[Any, ..
         choose_gradient_order(x[2], x[3], len(shape)),
         False,
     )
-    return Problem(operands, result, op)
+    return Problem(operands, result, op, _name("filter_gradient", shape))
 
 
 def choose_gradient_order(x_shape: Sequence[int], x_strides: Sequence[int], rank: int) -> Order:

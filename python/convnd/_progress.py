@@ -2,10 +2,11 @@
 """The package's logger, and the line that a long compilation or tuning shows on a terminal."""
 
 import contextlib
+import functools
 import logging
+import math
 import shutil
 import sys
-import threading
 import time
 from collections.abc import Iterator
 
@@ -18,40 +19,38 @@ _CLEAR = "\r\x1b[K"
 _UNITS = {"compiling": "kernels", "tuning": "layers"}
 
 
-class _Line(threading.local):
-    # It is empty while nothing is followed.
-    name = ""
-    start = 0.0
+class _Line:
     text = ""
-
-
-_line = _Line()
+    # Of the calls that have followed each other closely, as those for a model's regions do.
+    start = end = -math.inf
 
 
 def _write(text: str) -> None:
-    if text != _line.text:
+    if text != _Line.text:
         print(_CLEAR + text, end="", file=sys.stderr, flush=True)
-        _line.text = text
+        _Line.text = text
 
 
-def _show(task: str, done: int, total: int) -> None:
-    seconds = time.monotonic() - _line.start
-    if _line.name and seconds > _QUIET_SECONDS:
+def _show(name: str, task: str, done: int, total: int) -> None:
+    _Line.end = time.monotonic()
+    if (seconds := _Line.end - _Line.start) > _QUIET_SECONDS:
         count = f" {done}/{total} {_UNITS[task]}," * bool(total)
-        text = f"ConvNd is {task}:{count} {seconds:.0f} s ({_line.name})"
+        text = f"ConvNd is {task}:{count} {seconds:.0f} s ({name})"
         _write(text[: shutil.get_terminal_size().columns - 1])
 
 
 @contextlib.contextmanager
 def follow(name: str) -> Iterator[None]:
-    """Surrounds a call of the compiler. Only one on the main thread reports its progress."""
-    if getattr(sys.stderr, "isatty", bool)():
-        _line.name, _line.start = name, time.monotonic()
+    """Surrounds a call of the compiler."""
+    if not getattr(sys.stderr, "isatty", bool)():
+        yield
+        return
+    if (now := time.monotonic()) - _Line.end > _QUIET_SECONDS:
+        _Line.start = now
+    _native.set_progress_hook(functools.partial(_show, name))
     try:
         yield
     finally:
-        _line.name = ""
+        _native.set_progress_hook(None)
+        _Line.end = time.monotonic()
         _write("")
-
-
-_native.set_progress_hook(_show)

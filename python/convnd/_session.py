@@ -47,7 +47,7 @@ def _make_request(source: bytes, device: Device, options: Iterable[str]) -> tupl
     # Only Vulkan's addresses belong to one opening of the device. Elsewhere a session
     # opens its own, and so does not take turns with the others.
     target, database = name_device(device), find_database()
-    flags = f"target={target}", *options, *[f"tuning-db={database}"] * bool(database)
+    flags = f"target={target}", *[f"tuning-db={database}"] * bool(database), *options
     return source, flags, open_device(device) if target == "vulkan" else None
 
 
@@ -57,9 +57,9 @@ def report(source: bytes, device: Device, flags: Iterable[str], name: str) -> An
         return json.loads(_native.report(*_make_request(source, device, flags), False)[0][1])
 
 
-def check_program(program: bytes, device: Device) -> None:
+def check_program(program: bytes, device: Device, options: Iterable[str] = ()) -> None:
     """Raises unless `device` can run what `_native.save` gave."""
-    _native.restore(*_make_request(program, device, ()), False)
+    _native.restore(*_make_request(program, device, options), False)
 
 
 class Session:
@@ -84,6 +84,8 @@ class Session:
             raise
         verb, seconds = "loaded" if program else "compiled", time.monotonic() - start
         log.info("%s %s for %s in %.2f s", verb, name, name_device(device), seconds)
+        # The schedules that it took from the database, by key.
+        self.tuned = dict(_native.list_tuned(self.handle))
         self.remarks = tuple(f"{place}: {remark}" for place, remark in remarks)
         for remark in self.remarks:
             log.debug("%s", remark)

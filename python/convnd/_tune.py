@@ -65,6 +65,7 @@ def tune(
         raise ValueError(f"seconds must be at least 0 and below 2**31, not {seconds}")
     if candidates is not None and (type(candidates) is not int or candidates < 1):
         raise ValueError(f"candidates must be a positive integer or None, not {candidates!r}")
+    # A function that ran with several sizes is tuned for the last.
     calls = dict(list(record(model, inputs, keywords).calls))
     shares = [1 + function._source.count(b"convnd.conv") for function in calls]
     end, layers = time.monotonic() + seconds, []

@@ -36,10 +36,11 @@ NativeCall::~NativeCall() {
   PyEval_RestoreThread(state);
 }
 
-static PyObject *progressHook = nullptr;
+static thread_local PyObject *progressHook = nullptr;
 
 static PyObject *setProgressHook(PyObject *, PyObject *hook) {
-  Py_XDECREF(std::exchange(progressHook, Py_NewRef(hook)));
+  Py_XDECREF(
+      std::exchange(progressHook, hook == Py_None ? nullptr : Py_NewRef(hook)));
   Py_RETURN_NONE;
 }
 
@@ -55,6 +56,9 @@ static bool showProgress() {
 
 /// Leaves the exception that a handler raises, such as KeyboardInterrupt, set.
 static bool runSignalHandlers(void *) {
+  // A daemon thread may outlive the interpreter.
+  if (!Py_IsInitialized())
+    return false;
   PyGILState_STATE state = PyGILState_Ensure();
   bool raised = PyErr_CheckSignals() || !showProgress();
   PyGILState_Release(state);
@@ -63,8 +67,8 @@ static bool runSignalHandlers(void *) {
 
 void convnd::python::allowInterrupts() {
   // Python runs signal handlers only on its main thread.
-  if (gettid() == getpid())
-    convndSetInterruptCheck({runSignalHandlers, nullptr});
+  bool hasWork = gettid() == getpid() || progressHook;
+  convndSetInterruptCheck({hasWork ? runSignalHandlers : nullptr, nullptr});
 }
 
 static PyObject *beforeFork(PyObject *, PyObject *) {

@@ -172,6 +172,15 @@ static PyObject *listCode(PyObject *, PyObject *capsule) {
   return code.toPython();
 }
 
+static PyObject *listTuned(PyObject *, PyObject *capsule) {
+  ConvNdSession *session = nullptr;
+  if (!toSession(capsule, &session))
+    return nullptr;
+  Texts schedules;
+  convndListTuned(session, schedules.getReceiver());
+  return schedules.toPython();
+}
+
 static PyObject *getSignature(PyObject *, PyObject *capsule) {
   ConvNdSession *session = nullptr;
   if (!toSession(capsule, &session))
@@ -238,6 +247,7 @@ PyMethodDef convnd::python::sessionFunctions[] = {
     {"report", report, METH_VARARGS, nullptr},
     {"transform", transform, METH_VARARGS, nullptr},
     {"list_code", listCode, METH_O, nullptr},
+    {"list_tuned", listTuned, METH_O, nullptr},
     {"get_signature", getSignature, METH_O, nullptr},
     {"measure", measure, METH_VARARGS, nullptr},
     {"prepare", execute<convndPrepare>, METH_VARARGS, nullptr},

@@ -23,7 +23,8 @@ private:
   PyThreadState *state;
 };
 
-/// Lets Python's signal handlers run, and raise, while this thread compiles.
+/// Lets Python's signal handlers and the progress hook run, and raise, while
+/// this thread compiles.
 void allowInterrupts();
 
 /// Calls into the C API with other Python threads running. Gives false, with an

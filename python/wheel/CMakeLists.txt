@@ -27,12 +27,19 @@ file(CONFIGURE OUTPUT Unused.c CONTENT "${stubs}")
 target_sources(convnd-standalone PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/Unused.c)
 target_link_libraries(convnd-standalone PRIVATE
   -Wl,--start-group ${archives} -Wl,--end-group -l:libz.a -l:libzstd.a)
-target_link_options(convnd-standalone PRIVATE -fuse-ld=lld LINKER:-z,defs
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+set(exports LINKER:-z,defs LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+target_link_options(convnd-standalone PRIVATE -fuse-ld=lld ${exports})
 set_target_properties(convnd-standalone PROPERTIES OUTPUT_NAME convnd
   CONVND_BRINGS_MLIR ON LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 
-set(files convnd-standalone convnd-standalone-python)
+# C programs link this to run exported objects.
+add_library(convnd-standalone-runtime SHARED Glibc.c)
+target_link_libraries(convnd-standalone-runtime PRIVATE ConvNdCAPIRuntime)
+target_link_options(convnd-standalone-runtime PRIVATE ${exports})
+set_target_properties(convnd-standalone-runtime PROPERTIES OUTPUT_NAME convnd-runtime
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+
+set(files convnd-standalone convnd-standalone-python convnd-standalone-runtime)
 foreach(tool opt runner)
   set(source ${PROJECT_SOURCE_DIR}/tools/convnd-${tool}/convnd-${tool}.cpp)
   target_sources(convnd-standalone PRIVATE ${source})
@@ -49,6 +56,8 @@ convnd_python_module(convnd-standalone-python convnd-standalone)
 add_custom_target(convnd-wheel-files DEPENDS ${files})
 
 install(TARGETS ${files} DESTINATION convnd COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES ${PROJECT_SOURCE_DIR}/include/ConvNd-c/Runtime.h
+  DESTINATION convnd/include/ConvNd-c COMPONENT python EXCLUDE_FROM_ALL)
 # Kernels open it from beside the library, unless the process has OpenMP already.
 file(REAL_PATH ${LLVM_LIBRARY_DIR}/libomp.so openmp)
 install(FILES ${openmp} RENAME libomp.so.5 DESTINATION convnd COMPONENT python EXCLUDE_FROM_ALL)

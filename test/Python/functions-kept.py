@@ -64,19 +64,17 @@ for i, damaged in enumerate(
         convnd.load(f"bad{i}")
 
 
-def edit(member, old, new):
+def edit(old, new):
     with zipfile.ZipFile("f.convnd") as original, zipfile.ZipFile("edited", "w") as edited:
-        assert old in original.read(member)
         for name in original.namelist():
-            data = original.read(name)
-            edited.writestr(name, data.replace(old, new, 1) if name == member else data)
+            edited.writestr(name, original.read(name).replace(old, new, 1))
     return "edited"
 
 
 with raises(ValueError, "'edited': it has version 2, .* reads version 1"):
-    convnd.load(edit("convnd.json", b'"version": 1', b'"version": 2'))
+    convnd.load(edit(b'"version": 1', b'"version": 2'))
 with raises(ValueError, "compiled for a .* with avx9, which this one lacks"):
-    convnd.load(edit("data/0", b"session 1\n", b"session 1\navx9 "))
+    convnd.load(edit(b"session 1\n", b"session 1\navx9 "))
 
 # Explaining.
 explanation = function.explain(x, bias)
@@ -95,7 +93,7 @@ with raises(ValueError, "ran no function"):
 chip = region.device.partition("(")[2].rstrip(")")
 other = "z" * len(chip)
 with raises(ValueError, rf"compiled for {target} \({other}\), but this is {target} \({chip}\)"):
-    convnd.load(edit("data/0", chip.encode(), other.encode()))
+    convnd.load(edit(chip.encode(), other.encode()))
 
 # Tuning.
 with raises(ValueError, "candidates must be"):
@@ -108,6 +106,13 @@ assert not convnd.tune(function, x, bias).layers
 check(function)
 tuned = [(k.schedule, k.schedule_source) for k in function.explain(x, bias).kernels if k.key]
 assert tuned == [(layer.schedule, "tuning") for layer in tuning.layers]
+
+# An explanation is of the kernels that run, whatever the database holds now.
+function.save("tuned.convnd")
+assert {k.schedule_source for k in loaded.explain(x, bias).kernels if k.key} == {"the cost model"}
+tuning.database.unlink()
+kernels = convnd.load("tuned.convnd").explain(x, bias).kernels
+assert [(k.schedule, k.schedule_source) for k in kernels if k.key] == tuned
 
 # Progress shows on a terminal, and only there.
 program = f"""

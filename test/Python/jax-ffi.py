@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 # REQUIRES: flax
-# RUN: env JAX_PLATFORMS=cpu %python %s > %t
+# RUN: env JAX_PLATFORMS=cpu JAX_NUM_CPU_DEVICES=2 %python %s > %t
 # RUN: %cxx -std=c++17 -fsyntax-only %S/Inputs/XlaFfi.cpp -I %root/python/native @%t
 """Convolutions under JAX's transformations, against NumPy and JAX's own. Prints JAX's headers."""
 
@@ -69,5 +69,21 @@ close(y, arrays.conv(*map(jax.device_get, half)), 2e-2)
 
 with raises(ValueError, "x has 4 channels"):
     jax.jit(convnd.conv)(x, draw(6, 3, 3))
+
+# Only the filter is traced.
+w = draw(6, 2, 3)
+expected = differentiate(conv_peer)(x, w, b)[1]
+close(jax.grad(lambda w: jnp.sin(conv(x, w, b)).sum())(w), expected, 1e-3)
+
+# Each device has a part of the batch, and the filter's gradient is the sum of theirs.
+mesh = jax.sharding.Mesh(jax.devices("cpu")[:2], "batch")
+specs = {"in_specs": (jax.P("batch"), jax.P(), jax.P()), "out_specs": jax.P("batch")}
+parts = jax.device_put(x, jax.NamedSharding(mesh, jax.P("batch")))
+for shared in conv, jax.shard_map(conv, mesh=mesh, **specs):
+    close(jax.jit(differentiate(shared))(parts, w, b)[1], expected, 1e-3)
+
+function = convnd.compile(
+    "func.func @f(%x: tensor<6xf32>) -> tensor<6xf32> {return %x: tensor<6xf32>}"
+)
 with raises(TypeError, "JAX can trace only"):
-    jax.jit(lambda w: convnd.conv(x, w))(draw(6, 4, 3))
+    jax.jit(function)(b)

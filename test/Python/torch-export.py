@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 # REQUIRES: torch, onnx
 # RUN: rm -rf %t && mkdir %t && cd %t && %python %s cpu
-# RUN: %cc %S/Inputs/exported.c model.o -I . -I %root/include -L %libdir -Wl,-rpath,%libdir \
-# RUN:   -lconvnd-runtime %openmp -lm -o exported
+# RUN: %python -c "import convnd; print(*convnd.get_c_flags())" > flags
+# RUN: %cc %S/Inputs/exported.c model.o -I . @flags -o exported
 # RUN: ./exported x.bin y.bin
 """A model exports to an object for C, and ConvNd's modules to ONNX."""
 

@@ -32,10 +32,15 @@ if sys.argv[2:]:
         close(frozen(x[1:], scale=2.0), model(x[1:], 2.0))
         close(frozen(x[:2].mT, scale=2.0), model(x[:2].mT, 2.0))
         close(pickle.loads(pickle.dumps(frozen))(x[:2], scale=2.0), model(x[:2], 2.0))
+        frozen.save("again")
+        close(convnd.load("again")(x[:2], scale=2.0), model(x[:2], 2.0))
         for arguments, scale in (x, 2.0), (x[:2], 3.0), (x[:2].double(), 2.0):
             with raises(ValueError, "not saved for a call like this"):
                 frozen(arguments, scale=scale)
         close(dynamic(larger), model(larger))
+    explanation = frozen.explain(x[:2], scale=2.0)
+    assert [region.name for region in explanation.regions] == ["stem to blocks.0", "head"]
+    assert "aten.cumsum.default" in [op.op for op in explanation.left], explanation
     sys.exit()
 
 compiled = convnd.torch.compile(model, freeze=True)

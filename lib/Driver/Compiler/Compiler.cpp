@@ -204,7 +204,7 @@ FailureOr<runtime::Program> Compilation::buildFromJets() {
     if (!jet->program)
       return failure();
     calls[layer.op] = {&*jet->program, getJetArguments(layer.op),
-                       static_cast<int32_t>(i)};
+                       static_cast<int32_t>(i), &layer.sizes};
     if (distinct.insert(jet).second) {
       ++statistics.jets;
       statistics.fromDisk += jet->isFromDisk;

@@ -3,6 +3,7 @@
 
 #include "KernelNames.h"
 
+#include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "Jets.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -52,11 +53,15 @@ void convnd::nameKernels(runtime::Program &program, ArrayRef<Layer> layers) {
   // A jet that several layers share is named after the first.
   llvm::MapVector<runtime::BinaryId, SmallVector<std::string>> words;
   llvm::StringMap<int> uses;
+  DenseSet<runtime::BinaryId> bundles;
   for (const runtime::Step &step : program.steps) {
     if (program.binaries[step.binary].format != runtime::Binary::Format::PTX ||
         words.contains(step.binary))
       continue;
-    auto &own = words[step.binary] = getWords(layers[step.origin].op->getLoc());
+    Operation *op = layers[step.origin].op;
+    if (isa<BundleOp>(op))
+      bundles.insert(step.binary);
+    auto &own = words[step.binary] = getWords(op->getLoc());
     if (own.empty())
       own = {"op" + std::to_string(step.origin)};
     ++uses[getShortName(own)];
@@ -66,6 +71,9 @@ void convnd::nameKernels(runtime::Program &program, ArrayRef<Layer> layers) {
   for (auto &[binary, own] : words) {
     std::string name = getShortName(own);
     names[binary] = uses[name] == 1 ? name : toIdentifier(own);
+    // The later ops of a bundle are mostly of other layers.
+    if (bundles.contains(binary))
+      names[binary] += "_etc";
     rename(program.binaries[binary].data, names[binary]);
   }
   for (runtime::Step &step : program.steps)

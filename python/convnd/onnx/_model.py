@@ -2,16 +2,18 @@
 """A compiled model, and the variants of it that particular inputs need."""
 
 import contextlib
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 
-from .. import Function, compile
+from .. import Explanation, Function, _archive, _files, explain
 from .. import _graph as G
 from .._fork import Lock
+from . import _stored
+from ._builder import Builder, name_region
 from ._importer import NeedsInputs, UnsupportedError, inputs_of, translate
 from ._node import element_type
 from ._reading import Source, read
@@ -53,7 +55,7 @@ class Model:
         self,
         proto: onnx.ModelProto,
         shapes: Shapes,
-        build: Callable[..., Function],
+        build: Builder,
         fallback: bool = False,
     ):
         self._proto, self._shapes, self._build, self._fallback = proto, shapes, build, fallback
@@ -101,6 +103,16 @@ class Model:
     def __call__(self, /, *arrays: Any, **named: Any) -> Any:
         results = self._run_in_order(*self._order(arrays, named))
         return results[0] if len(results) == 1 else tuple(results)
+
+    def explain(self, /, *arrays: Any, **named: Any) -> Explanation:
+        return explain(self, *arrays, **named)
+
+    def save(self, path: _files.FilePath) -> None:
+        """Writes the model, and all that has been compiled, to a file for `convnd.load`."""
+        _archive.save(path, "onnx", partial(_stored.describe, self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _stored.restore, _archive.copy(partial(_stored.describe, self, is_copy=True))
 
     def _order(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
         if not named and len(arrays) == len(self._inputs):
@@ -197,7 +209,7 @@ class Model:
     ) -> Function:
         module = translate(self._proto, shapes, pinned)
         weights = enumerate(module.weights, len(self._inputs) - len(pinned))
-        return self._build(module.text, constants=dict(weights))
+        return self._build(module.text, dict(weights), name_region(self._proto))
 
 
 def load(
@@ -213,8 +225,7 @@ def load(
 
     ONNX Runtime runs what ConvNd cannot. Without `fallback`, that raises `UnsupportedError`.
     """
-    build = partial(compile, target=target, chip=chip, fast_math=fast_math)
-    return Model(read(source), shapes or {}, build, fallback)
+    return Model(read(source), shapes or {}, Builder(target, chip, fast_math), fallback)
 
 
 def to_mlir(source: Source, *, shapes: Shapes | None = None) -> str:

@@ -16,6 +16,7 @@ from ._resize import keep_resizes_whole
 from ._saving import split_joint_graph
 
 _OPTIONS = ("fast_math", "freeze", "tune")
+_TUNING_MODES = ("max-autotune", "max-autotune-no-cudagraphs")
 
 
 def _find_weights() -> list[int]:
@@ -49,7 +50,9 @@ def backend(
     options = options or {}
     if unknown := sorted(set(options) - set(_OPTIONS)):
         raise ValueError(f"options has {unknown}, but the convnd backend knows only {_OPTIONS}")
-    tunes = bool(options.get("tune")) or (mode or "").startswith("max-autotune")
+    if mode not in (None, "default", *_TUNING_MODES):
+        raise ValueError(f"mode is {mode!r}, but the convnd backend knows only {_TUNING_MODES}")
+    tunes = bool(options.get("tune")) or mode in _TUNING_MODES
     settings, freezes = Settings(bool(options.get("fast_math")), tunes), options.get("freeze")
     expander = Expander()
 

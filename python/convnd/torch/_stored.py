@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Saves a compiled model, and runs a saved one without tracing or compiling."""
 
-import copy
+import dataclasses
+import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
-from .. import _archive, _files
+from .. import _archive, _files, _recording
 from .._cache import remember
 from .._explain import Explanation, explain
 from .._layout import invert
@@ -61,6 +62,7 @@ def _save_form(form: Form, weights: int, add: _archive.Add) -> Any:
         # Inputs with other strides are copied to these orders.
         "orders": None if is_written else [get_order(node.meta["val"]) for node in inputs],
         "nodes": save_program(form.program, add),
+        "left": [dataclasses.astuple(op) for op in form.program.left],
     }
 
 
@@ -82,11 +84,8 @@ def save_model(path: _files.FilePath, weights: list[Tensor], forms: list[Form]) 
 class _StoredTrace:
     def __init__(self, state: Any, members: _archive.Members) -> None:
         self.arguments, self.results = map(pytree.treespec_loads, state["structures"])
-        self.call, self._guards, self.orders = (
-            decode(state["call"]),
-            state["guards"],
-            state["orders"],
-        )
+        self.call, self.orders = decode(state["call"]), state["orders"]
+        self.left, self._guards = [_recording.LeftOp(*op) for op in state["left"]], state["guards"]
         self.run = restore_program(state["nodes"], members)
         self._verdicts: dict[object, bool] = {}
 
@@ -113,8 +112,9 @@ class StoredModel:
     def __init__(self, state: Any, members: _archive.Members) -> None:
         self._weights = [restore_tensor(weight, members) for weight in state["weights"]]
         self._traces = [_StoredTrace(trace, members) for trace in state["traces"]]
-        held = {weight[-1] for weight in state["weights"]}
-        self._state = state, {name: data for name, data in members.items() if name not in held}
+        # The weights' bytes are not kept, since the tensors hold them.
+        named = json.dumps(state["traces"])
+        self._state, self._members = state, [members[name] for name in members if name in named]
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         leaves, structure = pytree.tree_flatten((arguments, keywords))
@@ -135,20 +135,22 @@ class StoredModel:
         )
 
     def _run(self, trace: _StoredTrace, inputs: list[Tensor]) -> Any:
+        _recording.note_left(trace.left)
         return pytree.tree_unflatten(trace.run(*self._weights, *inputs), trace.results)
 
     def explain(self, *arguments: Any, **keywords: Any) -> Explanation:
         return explain(self, *arguments, **keywords)
 
+    def save(self, path: _files.FilePath) -> None:
+        _archive.save(path, "torch", self._describe)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        state, members = map(copy.copy, self._state)
+        return StoredModel, _archive.copy(self._describe)
 
-        def add(data: bytes) -> str:
-            members[name := f"weight/{len(members)}"] = data
-            return name
-
-        state["weights"] = [save_tensor(weight, add) for weight in self._weights]
-        return StoredModel, (state, members)
+    def _describe(self, add: _archive.Add) -> Any:
+        for data in self._members:
+            add(data)
+        return self._state | {"weights": [save_tensor(weight, add) for weight in self._weights]}
 
 
 restore = StoredModel

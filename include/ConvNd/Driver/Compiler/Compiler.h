@@ -44,6 +44,9 @@ struct Layer {
   /// The target, the chip and the problem; empty if it is no convolution.
   std::string key;
   ScheduleSource source = ScheduleSource::CostModel;
+  /// The extents of each buffer that it uses and the value of each integer, as
+  /// expressions of the program that was built last.
+  DenseMap<Value, std::vector<runtime::ExprId>> sizes;
 };
 
 /// Failures are reported as diagnostics. The back end must outlive this.

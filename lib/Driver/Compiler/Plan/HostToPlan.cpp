@@ -175,6 +175,12 @@ private:
         llvm::map_to_vector(call.arguments,
                             [&](Value value) { return values.get(value); }),
         call.origin);
+    if (!call.sizes)
+      return success();
+    for (Value value : call.arguments)
+      (*call.sizes)[value] = isa<MemRefType>(value.getType())
+                                 ? values.get(value).view.sizes
+                                 : std::vector{values.get(value).scalar};
     return success();
   }
 

@@ -14,6 +14,8 @@ struct JetCall {
   const runtime::Program *jet = nullptr;
   SmallVector<Value> arguments;
   int32_t origin = 0;
+  /// If given, receives the extents or the value of each argument.
+  DenseMap<Value, std::vector<runtime::ExprId>> *sizes = nullptr;
 };
 
 /// The function may hold allocations, constants, views, integer arithmetic,
