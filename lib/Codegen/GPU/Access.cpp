@@ -169,11 +169,15 @@ static OutputRun findStored(OutputRun run, const Problem &problem) {
   return run;
 }
 
-Values OutputRun::loadExtras(Emitter &emitter, const Problem &problem) const {
+Value OutputRun::loadExtra(Emitter &emitter, const Problem &problem,
+                           const View &extra) const {
   OutputRun run = findStored(*this, problem);
+  return load(emitter, Run::along(extra, role, run.start, count), run.isInside);
+}
+
+Values OutputRun::loadExtras(Emitter &emitter, const Problem &problem) const {
   return llvm::map_to_vector(problem.extras, [&](const View &extra) {
-    return load(emitter, Run::along(extra, role, run.start, count),
-                run.isInside);
+    return loadExtra(emitter, problem, extra);
   });
 }
 
@@ -210,6 +214,18 @@ void OutputWriter::flush() {
     });
   }
   pending.clear();
+}
+
+Values gpugen::addTerms(Emitter &emitter, const Combiner &combiner,
+                        ValueRange totals, ValueRange terms, Cond isInside) {
+  Values tuple = combiner.lift(emitter, terms);
+  int64_t width = cast<VectorType>(tuple.front().getType()).getNumElements();
+  if (!isInside.isTrue())
+    for (auto [value, neutral] :
+         llvm::zip_equal(tuple, combiner.getNeutral(emitter, width)))
+      value = emitter.createOrFold<arith::SelectOp>(isInside.get(emitter),
+                                                    value, neutral);
+  return totals.empty() ? tuple : combiner.combine(emitter, totals, tuple);
 }
 
 SmallVector<Role> gpugen::getRolesByStride(const Problem &problem) {

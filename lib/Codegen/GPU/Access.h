@@ -47,6 +47,8 @@ struct OutputRun {
   int64_t count;
   Cond isInside;
 
+  Value loadExtra(Emitter &emitter, const Problem &problem,
+                  const View &extra) const;
   Values loadExtras(Emitter &emitter, const Problem &problem) const;
 };
 
@@ -63,8 +65,8 @@ public:
   /// Runs the epilogue on a vector of sums, whose extras may have been loaded
   /// ahead of time. Returns its terms for the combiners.
   Values add(const OutputRun &run, Value sums, ValueRange extras);
-  void add(const OutputRun &run, Value sums) {
-    add(run, sums, run.loadExtras(emitter, problem));
+  Values add(const OutputRun &run, Value sums) {
+    return add(run, sums, run.loadExtras(emitter, problem));
   }
   size_t getNumPending() const { return pending.size(); }
   /// Stores what has been added.
@@ -75,6 +77,11 @@ private:
   const Problem &problem;
   SmallVector<std::pair<OutputRun, Values>, 0> pending;
 };
+
+/// `totals`, which may be empty, combined with those `terms` of a run that lie
+/// inside the output.
+Values addTerms(Emitter &emitter, const Combiner &combiner, ValueRange totals,
+                ValueRange terms, Cond isInside);
 
 /// The output's role of least stride, among those of extent over 1.
 Role getContiguousRole(const Problem &problem);

@@ -102,9 +102,11 @@ LogicalResult gpugen::lowerBundle(GPUEmitter &emitter, BundleOp op) {
       member->erase();
     }
     Launches chain(region.getOps<gpu::LaunchOp>());
-    if (!llvm::all_of(chain,
-                      [](gpu::LaunchOp one) { return countBlocks(one); }))
-      return op.emitOpError("needs ops of static sizes");
+    if (!llvm::all_of(chain, [](gpu::LaunchOp one) {
+          return countBlocks(one) &&
+                 isConstantIntValue(one.getBlockSizeX(), Sharing::kThreads);
+        }))
+      return op.emitOpError("needs small ops of static sizes");
     // A reduction that is split is too long for one block.
     bool staysApart = members.size() == 1 && chain.size() > 1;
     for (Operation &host : llvm::make_early_inc_range(region.front()))

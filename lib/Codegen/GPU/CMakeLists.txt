@@ -2,6 +2,7 @@ convnd_passes(Codegen/GPU GemmToGPU)
 
 convnd_library(ConvNdGemmToGPU SOURCES
   Access.cpp
+  AlternateDirections.cpp
   BundleSmallOps.cpp
   BundleToGPU.cpp
   Coefficients.cpp
@@ -37,6 +38,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Hopper/Prologue.cpp
   Hopper/Rank.cpp
   Hopper/Tiles.cpp
+  Instructions.cpp
   Launch.cpp
   LinalgToGPU.cpp
   Lowering/Cooperative.cpp

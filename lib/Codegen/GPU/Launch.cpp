@@ -22,7 +22,8 @@ static bool isDynamic(Type type) {
 }
 
 GPUEmitter::GPUEmitter(Operation *op, const GPUTarget &target)
-    : Emitter(op), target(target) {
+    : Emitter(op), target(target),
+      goesBackwards(op->hasAttr(kBackwardsAttrName)) {
   // Run-time values prove no bounds, but a shader's buffers set them. 64-bit
   // indices would be slow there, and NVIDIA's driver 580 gets some wrong.
   if (target.isShader && llvm::any_of(op->getOperandTypes(), isDynamic))
@@ -51,7 +52,7 @@ Operation *GPUEmitter::launch(StringRef label, const Grid &grid,
   setNarrowing(inKernels);
   // No device takes a larger grid.
   int64_t maxBlocks = std::min<int64_t>(grid.blocks.getMax(), INT32_MAX);
-  body(Idx(*this, op.getBlockIds().x, 0, maxBlocks - 1),
+  body(orient(Idx(*this, op.getBlockIds().x, 0, maxBlocks - 1), grid.blocks),
        Idx(*this, op.getThreadIds().x, 0, grid.threads - 1));
   setNarrowing(Narrowing::Never);
   gpu::TerminatorOp::create(*this);
@@ -63,6 +64,12 @@ void GPUEmitter::awaitPreviousLaunch() {
     tile::AwaitPreviousLaunchOp::create(*this);
 }
 
+Idx GPUEmitter::orient(Idx index, Idx count) const {
+  if (!goesBackwards || !count.isConstant())
+    return index;
+  return (count - 1 - index).assume(0, count.getMax() - 1);
+}
+
 void GPUEmitter::forThread(Idx block, Idx thread, int64_t threads, Idx count,
                            function_ref<void(Idx)> body) {
   Idx index = block * threads + thread;
@@ -70,8 +77,16 @@ void GPUEmitter::forThread(Idx block, Idx thread, int64_t threads, Idx count,
 }
 
 void GPUEmitter::forEach(StringRef label, Idx count,
-                         function_ref<void(Idx)> body, int64_t threads) {
-  launch(label, {ceilDiv(count, threads), threads}, [&](Idx block, Idx thread) {
+                         function_ref<void(Idx)> body, int64_t threads,
+                         std::optional<int64_t> residentBlocks) {
+  Grid grid{ceilDiv(count, threads), threads};
+  // Left to itself, ptxas keeps few loads in flight, to make room for blocks
+  // that may not exist.
+  if (residentBlocks && target.computeCapability)
+    grid.residentBlocks = std::min(
+        *residentBlocks,
+        ceilDiv(grid.blocks, target.multiprocessors).getOr(*residentBlocks));
+  launch(label, grid, [&](Idx block, Idx thread) {
     awaitPreviousLaunch();
     forThread(block, thread, threads, count, body);
   });

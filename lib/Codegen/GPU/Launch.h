@@ -9,6 +9,10 @@
 
 namespace mlir::convnd::gpugen {
 
+/// On an op whose kernels take their blocks and tiles from the last to the
+/// first.
+constexpr StringLiteral kBackwardsAttrName = "convnd.backwards";
+
 /// An emitter that knows its device.
 class GPUEmitter : public Emitter {
 public:
@@ -27,10 +31,14 @@ public:
   Operation *launch(StringRef label, const Grid &grid,
                     function_ref<void(Idx block, Idx thread)> body);
   void awaitPreviousLaunch();
+  /// Which of `count` blocks or tiles is taken at turn `index`.
+  Idx orient(Idx index, Idx count) const;
 
-  /// A launch with one thread for each index below `count`.
+  /// A launch with one thread for each index below `count`. With
+  /// `residentBlocks`, threads may take all the registers that those leave.
   void forEach(StringRef label, Idx count, function_ref<void(Idx)> body,
-               int64_t threads = 256);
+               int64_t threads = 256,
+               std::optional<int64_t> residentBlocks = std::nullopt);
 
   /// Runs `body` in the thread of `block` whose index is below `count`, if any.
   void forThread(Idx block, Idx thread, int64_t threads, Idx count,
@@ -40,6 +48,7 @@ public:
 
 private:
   Narrowing inKernels = Narrowing::IfProven;
+  bool goesBackwards;
 };
 
 } // namespace mlir::convnd::gpugen

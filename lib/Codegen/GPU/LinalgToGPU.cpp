@@ -9,6 +9,7 @@
 #include "ConvNd/Dialect/ConvNd/IR/Ops.h"
 #include "GenericNest.h"
 #include "Parts.h"
+#include "Schedule.h"
 
 #include <cmath>
 
@@ -24,6 +25,7 @@ public:
 
 private:
   Strip chooseUnsharedStrip() const;
+  void fitOddRows(int64_t columns);
   void chooseSharing(bool isAlongRows);
   Values takeTurns(Idx part, Idx steps, ValueRange totals,
                    function_ref<Values(Idx, ValueRange)> step);
@@ -77,6 +79,28 @@ static int64_t floorToPowerOfTwo(double number) {
   return int64_t(llvm::bit_floor(uint64_t(std::max(number, 1.0))));
 }
 
+/// The vectors of a reduction that is bound by latency, not by bandwidth.
+static constexpr double kMostInCache = 1 << 20;
+
+/// Where groups of `columns` vectors would not fill a row, a block takes a
+/// number that does, and so has other than a power of two of threads.
+void GenericKernels::fitOddRows(int64_t columns) {
+  constexpr int64_t mostThreads = 384;
+  int64_t row = (extents[parallel.back()] / across.width).getOr(0);
+  if (!emitter.target.computeCapability || row % columns == 0)
+    return;
+  for (int64_t fit = std::min(row, mostThreads / across.width);
+       2 * fit > columns; --fit) {
+    int64_t team = std::min(
+        sharing.team, int64_t(llvm::bit_floor(uint64_t(mostThreads / fit))));
+    if (row % fit == 0 && team >= across.width && team > 1) {
+      sharing.team = team;
+      sharing.threads = team * fit;
+      return;
+    }
+  }
+}
+
 void GenericKernels::chooseSharing(bool isAlongRows) {
   constexpr int64_t guess = 256;
   auto count = [&](ArrayRef<unsigned> loops, Strip strip) {
@@ -116,8 +140,15 @@ void GenericKernels::chooseSharing(bool isAlongRows) {
     double line =
         std::min({128.0 / double(bytes), 32.0, count(parallel.back(), across)});
     columns = int64_t(llvm::bit_ceil(uint64_t(line)));
+    // Few blocks wait for their loads in turn, so more take a sector each.
+    auto idle = double(emitter.target.multiprocessors) / 2;
+    while (columns * bytes > kSectorBytes && results / double(columns) < idle &&
+           steps * results <= kMostInCache)
+      columns /= 2;
   }
   sharing.team = std::min(wanted, Sharing::kThreads / columns);
+  if (!isAlongRows && steps * results > kMostInCache)
+    fitOddRows(columns);
   // A further kernel takes as long as some steps.
   if (steps / double(sharing.team) > 16)
     sharing.blocks = wanted / sharing.team;

@@ -9,16 +9,23 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 
-static constexpr int64_t kThreads = Sharing::kThreads;
 /// A thread has this many loads of parts in flight.
 static constexpr int64_t kBatch = 16;
 
 bool Parts::allowsTeams() const {
   // Each output has a slot for each thread, and all share one for each lane.
   SmallVector<Type> types = combiner.getTypes();
-  int64_t slots = kThreads * (int64_t(types.size()) + 8);
+  int64_t slots = Sharing::kThreads * (int64_t(types.size()) + 8);
   return slots * int64_t(sizeof(float)) <= emitter.target.sharedBytes &&
          llvm::all_of(types, llvm::IsaPred<Float32Type>);
+}
+
+Values gpugen::addAsTree(Emitter &emitter, const Combiner &combiner,
+                         MutableArrayRef<Values> tuples) {
+  for (size_t half = tuples.size() / 2; half > 0; half /= 2)
+    for (size_t i = 0; i < half; ++i)
+      tuples[i] = combiner.combine(emitter, tuples[i], tuples[i + half]);
+  return tuples.front();
 }
 
 /// Combines `count` elements of each buffer.
@@ -33,10 +40,8 @@ Values Parts::add(ValueRange buffers, Idx first, Idx stride,
           terms.push_back(llvm::map_to_vector(buffers, [&](Value buffer) {
             return load(emitter, {buffer, first + (start + i) * stride, 0, 1});
           }));
-        Values sums = carried;
-        for (const Values &term : terms)
-          sums = combiner.combine(emitter, sums, term);
-        return sums;
+        Values sums = addAsTree(emitter, combiner, terms);
+        return count == batch ? sums : combiner.combine(emitter, carried, sums);
       });
 }
 
@@ -49,12 +54,12 @@ static Value allocateShared(GPUEmitter &emitter, int64_t count) {
 }
 
 /// Trades lanes for parts: with the block's vectors laid end to end, a thread
-/// gets every `kThreads`-th element, all of which belong to one result.
-Values Parts::foldLanes(ValueRange vectors, Idx thread) const {
+/// gets every `threads`-th element, all of which belong to one result.
+Values Parts::foldLanes(ValueRange vectors, Idx thread, int64_t threads) const {
   int64_t width = cast<VectorType>(vectors.front().getType()).getNumElements();
   if (width == 1)
     return vectors;
-  Value lanes = allocateShared(emitter, kThreads * width);
+  Value lanes = allocateShared(emitter, threads * width);
   SmallVector<Values> terms(width);
   for (auto [output, vector] : llvm::enumerate(vectors)) {
     if (output)
@@ -63,23 +68,21 @@ Values Parts::foldLanes(ValueRange vectors, Idx thread) const {
     gpu::BarrierOp::create(emitter);
     for (auto [i, term] : llvm::enumerate(terms))
       term.push_back(
-          load(emitter, {lanes, thread + int64_t(i) * kThreads, 0, 1}));
+          load(emitter, {lanes, thread + int64_t(i) * threads, 0, 1}));
   }
-  Values sums = combiner.getNeutral(emitter, 1);
-  for (const Values &term : terms)
-    sums = combiner.combine(emitter, sums, term);
-  return sums;
+  return addAsTree(emitter, combiner, terms);
 }
 
 void Parts::emitInTeams(StringRef label, Idx results, int64_t width,
                         Sharing sharing, SumFn sum, TakeFn take) const {
+  int64_t threads = sharing.threads;
   Idx vectors = results / width;
-  Idx groups = ceilDiv(vectors, kThreads / sharing.team);
+  Idx groups = ceilDiv(vectors, threads / sharing.team);
   auto body = [&](Idx block, Idx thread) {
     Idx group = takeDigit(block, groups);
     // The thread's place in a team of this size, and which vector it has.
     auto locate = [&](int64_t team) {
-      int64_t teams = kThreads / team;
+      int64_t teams = threads / team;
       return sharing.isAlongRows
                  ? std::pair(thread % team, group * teams + thread / team)
                  : std::pair(thread / teams, group * teams + thread % teams);
@@ -88,14 +91,15 @@ void Parts::emitInTeams(StringRef label, Idx results, int64_t width,
     // Teams past the last vector repeat it, since all must reach the barriers.
     vector = minOf(vector, vectors - 1).assume(0, vectors.getMax() - 1);
     emitter.awaitPreviousLaunch();
-    Values sums = foldLanes(sum(vector, block * sharing.team + part), thread);
+    Values sums =
+        foldLanes(sum(vector, block * sharing.team + part), thread, threads);
 
     int64_t team = sharing.team / width;
     Idx member, result;
     std::tie(member, result) = locate(team);
-    int64_t stride = sharing.isAlongRows ? 1 : kThreads / team;
+    int64_t stride = sharing.isAlongRows ? 1 : threads / team;
     Values slots = llvm::map_to_vector(
-        sums, [&](Value) { return allocateShared(emitter, kThreads); });
+        sums, [&](Value) { return allocateShared(emitter, threads); });
     auto share = [&](ValueRange values) {
       for (auto [buffer, value] : llvm::zip_equal(slots, values))
         store(emitter, value, {buffer, thread, 0, 1});
@@ -114,7 +118,11 @@ void Parts::emitInTeams(StringRef label, Idx results, int64_t width,
            add(slots, thread, stride, left));
     });
   };
-  emitter.launch(label, {groups * sharing.blocks, kThreads}, body);
+  GPUEmitter::Grid grid{groups * sharing.blocks, threads};
+  // With a multiprocessor to itself, a block can have all its loads in flight.
+  if (grid.blocks.getMax() <= emitter.target.multiprocessors)
+    grid.residentBlocks = 1;
+  emitter.launch(label, grid, body);
 }
 
 void Parts::reduce(StringRef label, Idx results, int64_t width, Sharing sharing,

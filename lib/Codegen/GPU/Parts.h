@@ -19,9 +19,15 @@ struct Sharing {
   int64_t team = 1;
   /// The blocks, each of which gives a total of its own.
   int64_t blocks = 1;
+  /// The threads of a block: a whole number of teams.
+  int64_t threads = kThreads;
   /// Whether neighbouring threads have one result, rather than one part.
   bool isAlongRows = false;
 };
+
+/// Combines a power of two of tuples, with a short chain of dependences.
+Values addAsTree(Emitter &emitter, const Combiner &combiner,
+                 MutableArrayRef<Values> tuples);
 
 /// The values of a reduction, one for each of its outputs, and their sums.
 class Parts {
@@ -43,7 +49,7 @@ public:
 
 private:
   Values add(ValueRange buffers, Idx first, Idx stride, int64_t count) const;
-  Values foldLanes(ValueRange vectors, Idx thread) const;
+  Values foldLanes(ValueRange vectors, Idx thread, int64_t threads) const;
   void emitInTeams(StringRef label, Idx results, int64_t width, Sharing sharing,
                    SumFn sum, TakeFn take) const;
 

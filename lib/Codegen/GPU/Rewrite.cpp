@@ -15,6 +15,10 @@ static ImplicitGemmOp shareOut(Emitter &emitter, ImplicitGemmOp op,
                                const GPUTarget &target) {
   if (const auto *wgmma = std::get_if<WgmmaSchedule>(&schedule.kernel))
     return wgmma->shareOut(emitter, op, target);
+  if (const auto *direct = std::get_if<DirectSchedule>(&schedule.kernel);
+      direct && op.hasCombiner())
+    return combineInParts(
+        emitter, op, direct->countCombinedParts(Problem::get(emitter, op)));
   int64_t split =
       std::visit([](auto &one) { return one.split; }, schedule.kernel);
   return splitReduction(emitter, op, split > 1 ? split : 0);

@@ -19,6 +19,12 @@ void gpugen::addPerAxis(Parameters &parameters, StringRef prefix,
         {(prefix + Twine(axis)).str(), &values[axis], 1, most});
 }
 
+bool gpugen::variesByPixel(const Problem &problem, const View &view) {
+  return llvm::any_of(problem.getOutputRoles(), [&](Role role) {
+    return (role.isAxis() || role == Role::n()) && !view.strides[role].is(0);
+  });
+}
+
 Workload Workload::estimate(const Problem &problem) {
   constexpr int64_t typicalBatch = 32, typicalChannels = 64, typicalTaps = 3;
   // Networks double their channels as they halve an image's sides. The floor
@@ -53,10 +59,15 @@ Workload Workload::estimate(const Problem &problem) {
          axis.dilation / std::gcd(axis.dilation, axis.inputDilation)});
   }
 
+  for (const View &view :
+       llvm::concat<const View>(problem.extras, problem.furtherOutputs))
+    if (variesByPixel(problem, view))
+      sizes.epilogueBytes += double(view.getElementBytes());
   sizes.bytes =
       (sizes.getInputElements() + sizes.getFilterElements()) *
           double(problem.input.getElementBytes()) +
-      sizes.getOutputElements() * double(problem.output.getElementBytes());
+      sizes.getOutputElements() *
+          (double(problem.output.getElementBytes()) + sizes.epilogueBytes);
   return sizes;
 }
 

@@ -47,10 +47,15 @@ struct Workload {
 
   int64_t n, g, c, k, phases;
   SmallVector<Axis, 4> axes;
-  /// The size of the input, filter and output together.
+  /// The size of all operands together.
   double bytes;
   bool hasGuessedAxes = false;
+  /// For each output, the bytes of large extras and of further outputs.
+  double epilogueBytes = 0;
 };
+
+/// Whether `view` has other elements for each pixel of the output.
+bool variesByPixel(const Problem &problem, const View &view);
 
 // The units in which the cost models count, as NVIDIA's chips have them.
 constexpr int64_t kWarpLanes = 32, kWarpSchedulers = 4;

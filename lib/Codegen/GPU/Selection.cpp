@@ -68,12 +68,11 @@ static void addSchedules(std::vector<Ranked<Schedule>> &ranked,
     }
   };
   add(WgmmaSchedule::rank(problem, target));
-  if (fusion.prologue || fusion.combiners)
-    return;
-  if (std::isinf(best))
+  bool isBare = !fusion.prologue && !fusion.combiners;
+  if (std::isinf(best) && isBare)
     add(StagedSchedule::rank(problem, target));
-  if (std::isinf(best) ||
-      (!isDense(problem) && getDirectFloor(gemm, problem, target) < best))
+  if (isDense(problem) ? std::isinf(best) && isBare
+                       : getDirectFloor(gemm, problem, target) < best)
     add(DirectSchedule::rank(problem, target));
 }
 
@@ -128,12 +127,15 @@ template <typename ScheduleT>
 static llvm::Expected<Schedule>
 completeFolded(Emitter &scratch, ScheduleAttr attr, Problem problem,
                const GPUTarget &target) {
-  if (problem.prologue || problem.combiner)
-    return illegal("only the wgmma family runs a prologue or combiners");
+  bool isFused = problem.prologue || problem.combiner;
+  if (isFused && std::is_same_v<ScheduleT, StagedSchedule>)
+    return illegal("the staged family runs no prologue or combiners");
   Folding folding;
   if (llvm::Error error =
           takeParameters(attr, folding.getParameters(problem.getNumAxes())))
     return error;
+  if (!folding.isIdentity() && isFused)
+    return illegal("only the wgmma family folds with a prologue or combiners");
   if (!folding.isIdentity() && !problem.isRewritten) {
     if (llvm::Error error = FoldedProblem::check(problem, folding))
       return error;
@@ -250,8 +252,9 @@ llvm::Expected<double> gpugen::predictTime(ImplicitGemmOp op, ScheduleAttr attr,
 
 ScheduleAttr Schedule::toAttribute(MLIRContext *context) const {
   Schedule copy = *this;
+  const auto *wgmma = std::get_if<WgmmaSchedule>(&kernel);
   int64_t producers =
-      fusion.prologue ? std::get<WgmmaSchedule>(kernel).producers : 0;
+      wgmma && fusion.prologue ? wgmma->producers : fusion.prologue;
   int64_t combines = fusion.combiners;
   return std::visit(
       [&](auto &one) {

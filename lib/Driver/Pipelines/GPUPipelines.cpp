@@ -25,6 +25,11 @@ static std::string getTargetName(StringRef chip) {
   return target.computeCapability ? "cuda" : target.isAMD() ? "hip" : "vulkan";
 }
 
+void convnd::buildGPUHostPipeline(OpPassManager &pm) {
+  pm.addPass(createBundleSmallOps());
+  pm.addPass(createAlternateDirections());
+}
+
 void convnd::buildGPUKernelPipeline(OpPassManager &pm,
                                     const GPUPipelineOptions &options,
                                     bool tuned) {
@@ -86,7 +91,7 @@ static void buildTensorsToKernels(OpPassManager &pm,
                                   const GPUPipelineOptions &options) {
   buildFrontPipeline(pm);
   if (getTargetName(options.chip) != "vulkan")
-    pm.addPass(createBundleSmallOps());
+    buildGPUHostPipeline(pm);
   buildGPUKernelPipeline(pm, options, /*tuned=*/true);
 }
 

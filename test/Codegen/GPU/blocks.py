@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """A norm and an activation before a convolution, and a reduction after it, against NumPy.
 
-The schedules take each way in which the wgmma kernel runs those itself. On another target the
-same blocks run with the cost model's schedules, or on the CPU with staging that runs the prologue.
+The schedules take each way in which a GPU kernel runs those itself. On another target the same
+blocks run with the cost model's schedules, or on the CPU with staging that runs the prologue.
 """
 
 # RUN: %python %s --target=simulator --flags=--chip=sm_90a
@@ -100,6 +100,7 @@ class Block:
     by_image: bool = True
     reduction: str = MOMENTS
     is_dynamic: bool = False
+    family: str = "wgmma"
 
     def convolve(self, a, w):
         rank = len(self.sizes)
@@ -165,11 +166,11 @@ def check(options, block, number):
     scale = scale.reshape([x.shape[names.index(name)] for name in along])
     arguments = [x, scale, shift, w, residual]
     text = block.write(arguments, reduced)
-    flags = [] if options.unscheduled else [f"--schedule=wgmma({block.schedule})"]
+    flags = [] if options.unscheduled else [f"--schedule={block.family}({block.schedule})"]
     if options.staged:
         flags = [f"--schedule={options.staged}(prologue = 1)"]
     if options.assemble:
-        return harness.assemble(options, text, flags)
+        return harness.assemble(options, text, flags) if block.family == "wgmma" else None
 
     y, *totals = harness.run(options, text, arguments, flags, results=3)
     y = y.view(x.dtype).astype(np.float64)
@@ -188,6 +189,7 @@ def check(options, block, number):
 
 
 BOTH = "prologue = 1, combine = 1"
+Depthwise = partial(Block, family="direct", groups=12, c=1, k=1)
 CASES = [
     Block(f"{BOTH}, taps = 9, c = 32", type="bf16", k=96),
     Block(f"{BOTH}, taps = 3, blocks = 2", is_dynamic=True, sizes=(13, 21)),
@@ -207,6 +209,10 @@ CASES = [
     Block(f"{BOTH}, unfold0 = 2, unfold1 = 2", sizes=(17, 18), spacing=2, c=16),
     Block("combine = 1, merge = 2", groups=4, c=8, k=8),
     Block("prologue = 1, split = 3", sizes=(6, 7)),
+    Depthwise(f"{BOTH}, g = 2, o0 = 4, o1 = 3, unroll = 2"),
+    Depthwise(f"{BOTH}, g = 4, n = 2, o1 = 4", n=3, by_image=False, reduction=SUM_AND_DOT),
+    Depthwise(f"{BOTH}, g = 2, n = 2, o0 = 2", sizes=(17, 18), n=3, spacing=2, scaled="n, h"),
+    Depthwise(f"{BOTH}, g = 8, o0 = 2, o1 = 2", stride=2, is_dynamic=True, type="bf16"),
 ]
 
 parser = harness.make_parser(__doc__)

@@ -92,6 +92,9 @@ struct GPUCoefficients {
     /// For combiners: to add an element to a total, and for a warpgroup to
     /// merge its totals of a chunk.
     double combineInstructions, combineCyclesPerChunk;
+    /// To wait for a chunk's extras where no registers hold them in advance,
+    /// and for each register that storing it lacks.
+    double extraLatencyCycles, spillCycles;
 
     // DRAM.
 

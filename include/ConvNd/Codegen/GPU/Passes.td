@@ -14,6 +14,19 @@ defvar kSchedulingOptions = [
   Option<"fastMath", "fast-math", "bool", "false", "Allow TF32">
 ];
 
+def AlternateDirections : Pass<"convnd-alternate-directions"> {
+  let summary = "Has every other large op go through its operands backwards";
+  let description = [{
+    When a kernel ends, the L2 cache holds the last part of its tensors. This
+    pass marks the next op `convnd.backwards`, so that its kernel starts there.
+    Only the order of blocks and tiles changes, not that of any sum.
+  }];
+  let options = [
+    Option<"leastBytes", "least-bytes", "int64_t", "16 << 20",
+           "The size of the tensor that makes an op large">
+  ];
+}
+
 def BundleSmallOps : Pass<"convnd-bundle-small-ops"> {
   let summary = "Lets the ops that take less time than a launch share one";
   let description = [{

@@ -30,6 +30,10 @@ struct GPUPipelineOptions : PassPipelineOptions<GPUPipelineOptions> {
       llvm::cl::desc("The tuning database (default: $CONVND_TUNING_DB)")};
 };
 
+/// Decides which ops of a bufferized function share a launch, and the direction
+/// in which the others run. It is not for shaders.
+void buildGPUHostPipeline(OpPassManager &pm);
+
 /// Replaces each op of a bufferized host function by launches of the kernels in
 /// one `gpu.module`. With no chip, they are vendor-neutral.
 /// With `tuned`, schedules may come from the tuning database.

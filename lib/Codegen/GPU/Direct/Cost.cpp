@@ -3,6 +3,7 @@
 
 #include "Cost.h"
 #include "../Access.h"
+#include "../Instructions.h"
 #include "ConvNd/Codegen/Common/Phase.h"
 #include "ConvNd/Codegen/GPU/Coefficients.h"
 
@@ -15,7 +16,10 @@ using namespace mlir::convnd::gpugen;
 DirectCost::DirectCost(const Problem &problem, const GPUTarget &target)
     : sizes(Workload::estimate(problem)), order(getThreadOrder(problem)),
       interleaved(getInterleavedRole(problem)), target(target),
-      dense(selectPhase(problem, 0)) {}
+      dense(selectPhase(problem, 0)),
+      prologueInstructions(countPrologueInstructions(
+          problem.prologue,
+          target.coefficients->wgmma.prologueMathInstructions)) {}
 
 int64_t DirectCost::getExtent(Role role) const {
   if (role.isAxis())
@@ -103,6 +107,7 @@ double DirectCost::countRegisters(const DirectSchedule &schedule,
       addresses +
       countWords(dense) * (schedule.countSums() + work.filter.elements +
                            std::min(inputs, mostLoads * inputsPerLoad));
+  registers += double(dense.prologueExtras.size() * schedule.g * schedule.c);
   // For AMD, LLVM starts nearly all of a step's loads before it uses any.
   if (target.isAMD())
     registers += std::max(work.input.instructions, inputs);
@@ -177,10 +182,12 @@ double DirectCost::predict(const DirectSchedule &schedule,
       isNarrow(dense) ? x.elements + (schedule.pack ? 0 : w.elements) : 0;
   double perStep = work.products * countWords(dense) +
                    chip.loadInstructions * x.instructions + w.instructions +
-                   chip.stepInstructions + conversions;
-  double instructions = chip.setupInstructions + steps * perStep +
-                        schedule.countSums() +
-                        chip.storeInstructions * y.instructions;
+                   chip.stepInstructions + conversions +
+                   prologueInstructions * x.elements;
+  double instructions =
+      chip.setupInstructions + steps * perStep +
+      schedule.countSums() * double(1 + dense.combined.size()) +
+      chip.storeInstructions * y.instructions;
   double issue = instructions / kWarpSchedulers;
 
   // L1 serves a line in a cycle.
@@ -199,7 +206,14 @@ double DirectCost::predict(const DirectSchedule &schedule,
 
   // Computing and streaming overlap, though not perfectly.
   const GPUCoefficients::Device &whole = target.coefficients->device;
-  return std::hypot(
+  // The combiners' parts are written, and read by another kernel.
+  double parts = 2 * work.threads * double(schedule.g * schedule.k) *
+                 double(dense.combined.size() * sizeof(float));
+  double combine = parts ? whole.launchMicroseconds +
+                               device::getStreamingTime(target, parts, parts)
+                         : 0;
+  return combine +
+         std::hypot(
              cycles / whole.cyclesPerMicrosecond,
              device::getStreamingTime(target, sizes.bytes, sizes.bytes)) +
          whole.launchMicroseconds * double(1 + schedule.pack) +

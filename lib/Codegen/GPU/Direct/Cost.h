@@ -55,6 +55,7 @@ private:
 
   const GPUTarget &target;
   Problem dense;
+  double prologueInstructions;
 };
 
 } // namespace mlir::convnd::gpugen

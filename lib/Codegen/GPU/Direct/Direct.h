@@ -22,6 +22,8 @@ struct DirectSchedule {
   /// Packs the operands, and returns the problem that `emit` takes.
   Problem rewrite(Packer &packer, const Problem &problem,
                   const GPUTarget &target) const;
+  /// The parts that the kernel gives of each combiner's result.
+  Idx countCombinedParts(const Problem &problem) const;
   void emit(GPUEmitter &emitter, const Problem &problem) const;
   static std::vector<Ranked<DirectSchedule>> rank(const Problem &problem,
                                                   const GPUTarget &target);

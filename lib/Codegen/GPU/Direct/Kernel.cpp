@@ -4,7 +4,7 @@
 #include "../Access.h"
 #include "ConvNd/Codegen/Common/Elements.h"
 #include "ConvNd/Codegen/Common/Phase.h"
-#include "Direct.h"
+#include "Cost.h"
 #include "TileReader.h"
 
 using namespace mlir;
@@ -25,6 +25,13 @@ static std::vector<Delta> listDeltas(ArrayRef<Role> roles,
   return all;
 }
 
+/// Whether the problem's combiners merge the outputs along `role`.
+static bool isCombined(const Problem &problem, Role role) {
+  return problem.combiner &&
+         (role.isAxis() ||
+          (role == Role::n() && problem.combined.front().strides[role].is(0)));
+}
+
 namespace {
 /// One thread's tile of one phase.
 class ThreadTile {
@@ -33,7 +40,8 @@ public:
              const DirectSchedule &schedule, const ByRole &origin);
 
   Values reduce(Idx part, bool interleaves);
-  void store(ValueRange sums);
+  /// `part` is the tile's among those that combiners merge.
+  void store(ValueRange sums, Idx part);
 
 private:
   TileReader readInput(const ByRole &step);
@@ -98,7 +106,8 @@ TileReader ThreadTile::readInput(const ByRole &step) {
   }
   double fill =
       problem.paddingValue ? problem.paddingValue.getValueAsDouble() : 0;
-  return {emitter, problem, problem.input, problem.inputZeroPoint, dims, fill};
+  return {emitter, problem, problem.input,   problem.inputZeroPoint,
+          dims,    fill,    problem.prologue};
 }
 
 TileReader ThreadTile::readFilter(const ByRole &step) {
@@ -180,7 +189,7 @@ Values ThreadTile::reduce(Idx part, bool interleaves) {
   return emitter.loop(begin, end, 1, zeros, emitAt);
 }
 
-void ThreadTile::store(ValueRange sums) {
+void ThreadTile::store(ValueRange sums, Idx part) {
   Role along = roles.back();
   int64_t width = getPowerOfTwoFactor(
       tile[along],
@@ -190,6 +199,7 @@ void ThreadTile::store(ValueRange sums) {
   // Extras are read a batch ahead of the stores, which they may not pass.
   constexpr size_t batch = 16;
   OutputWriter writer(emitter, problem);
+  std::map<Delta, Values> totals;
   for (size_t first = 0; first < outputs.size(); first += width) {
     OutputRun run{origin, along, width, true};
     for (Role role : roles) {
@@ -197,11 +207,32 @@ void ThreadTile::store(ValueRange sums) {
       run.isInside =
           run.isInside && run.start[role] < problem.getOutputExtent(role);
     }
-    writer.add(run, pack(emitter, sums.slice(first, width)));
+    Values terms = writer.add(run, pack(emitter, sums.slice(first, width)));
+    if (problem.combiner) {
+      Delta kept = outputs[first];
+      for (Role role : roles)
+        kept[role] *= !isCombined(problem, role);
+      totals[kept] = addTerms(emitter, *problem.combiner, totals[kept], terms,
+                              run.isInside);
+    }
     if (writer.getNumPending() == batch)
       writer.flush();
   }
   writer.flush();
+
+  for (const auto &kept : totals) {
+    ByRole start = origin.with(Role::c(), part);
+    Cond exists = true;
+    for (Role role : roles) {
+      start[role] += kept.first[role];
+      if (!isCombined(problem, role))
+        exists = exists && start[role] < problem.getOutputExtent(role);
+    }
+    emitter.when(exists, [&] {
+      for (auto [view, vector] : llvm::zip_equal(problem.combined, kept.second))
+        gpugen::store(emitter, vector, Run::along(view, along, start, width));
+    });
+  }
 }
 
 /// Copies the filter so that `g` and `k`, in the threads' order, come last.
@@ -227,6 +258,15 @@ Problem DirectSchedule::rewrite(Packer &packer, const Problem &problem,
   return packed;
 }
 
+Idx DirectSchedule::countCombinedParts(const Problem &problem) const {
+  Problem largest = selectPhase(problem, 0);
+  Idx parts = getNumPhases(problem);
+  for (Role role : problem.getOutputRoles())
+    if (isCombined(problem, role))
+      parts *= ceilDiv(largest.getOutputExtent(role), getTile(role));
+  return parts;
+}
+
 void DirectSchedule::emit(GPUEmitter &emitter, const Problem &problem) const {
   Idx parts = problem.getNumParts();
 
@@ -246,13 +286,27 @@ void DirectSchedule::emit(GPUEmitter &emitter, const Problem &problem) const {
     Idx phase = indices.end()[-2];
     indices.erase(indices.end() - 2);
     ByRole origin;
-    for (auto [role, index] : llvm::zip_equal(order, llvm::drop_begin(indices)))
+    Idx combinedPart = phase;
+    for (auto [role, index] :
+         llvm::zip_equal(order, llvm::drop_begin(indices))) {
       origin[role] = index * getTile(role);
+      if (isCombined(problem, role))
+        combinedPart = combinedPart * ceilDiv(largest.getOutputExtent(role),
+                                              getTile(role)) +
+                       index;
+    }
 
     Problem dense = selectPhase(problem.selectPart(part), phase);
     ThreadTile tile(emitter, dense, *this, origin);
-    tile.store(tile.reduce(part, interleaves));
+    tile.store(tile.reduce(part, interleaves), combinedPart);
   };
+  constexpr int64_t threads = 128;
+  DirectCost::Work work = DirectCost(problem, emitter.target).getWork(*this);
+  std::optional<int64_t> resident;
+  if (work.steps > 1)
+    resident =
+        std::max<int64_t>(1, int64_t(DirectCost::countResidentWarps(work)) *
+                                 kWarpLanes / threads);
   emitter.forEach(kFamily, product(digits) * (interleaves ? parts : 1),
-                  emitThread, /*threads=*/128);
+                  emitThread, threads, resident);
 }

@@ -42,8 +42,33 @@ double DirectSchedule::countSums() const {
   return count;
 }
 
+/// A thread combines the pixels of its tile, and writes that as a part.
+static llvm::Error checkCombiners(const DirectSchedule &schedule,
+                                  const Problem &problem) {
+  Role along = getContiguousRole(problem);
+  if (along.isAxis() || along == Role::n() ||
+      llvm::any_of(problem.getOutputRoles(), [&](Role role) {
+        return role != Role::n() && !problem.getOutputExtent(role).is(1) &&
+               problem.combined.front().strides[role].is(0) != role.isAxis();
+      }))
+    return illegal("it combines only over all axes of a channels-last output");
+  if (schedule.split > 1)
+    return illegal("combiners take no split");
+  return llvm::Error::success();
+}
+
 llvm::Error DirectSchedule::check(const Problem &problem,
                                   const GPUTarget &) const {
+  if (Block *body = problem.prologue) {
+    Type type = body->getArgument(0).getType();
+    if (!isa<FloatType>(type) || type.getIntOrFloatBitWidth() < 16 ||
+        type != body->getTerminator()->getOperand(0).getType())
+      return illegal("a prologue must take and give floats of one type, of 16 "
+                     "bits or more");
+  }
+  if (problem.combiner)
+    if (llvm::Error error = checkCombiners(*this, problem))
+      return error;
   double sums = countSums(), products = sums * double(c);
   for (auto [number, axis] : llvm::enumerate(problem.axes))
     products *= double(getUnrolledTaps(number, problem.getNumAxes(),
@@ -183,7 +208,7 @@ DirectSchedule::rank(const Problem &problem, const GPUTarget &target) {
     DirectCost::Work work = model.getWork(schedule);
     if (work.registers > DirectCost::kMaxRegisters)
       continue;
-    schedule.split = chooseSplit(work, sizes, target);
+    schedule.split = problem.combiner ? 1 : chooseSplit(work, sizes, target);
     ranked.push_back({schedule, model.predict(schedule, work)});
   }
   llvm::stable_sort(ranked);

@@ -12,9 +12,9 @@ using namespace mlir::convnd::gpugen;
 
 TileReader::TileReader(Emitter &emitter, const Problem &problem,
                        const View &view, const ZeroPoint &zeroPoint,
-                       ArrayRef<Dim> dims, double fill)
+                       ArrayRef<Dim> dims, double fill, Block *prologue)
     : emitter(emitter), problem(problem), view(view), zeroPoint(zeroPoint),
-      dims(dims), fill(fill), base(view.offset) {
+      dims(dims), fill(fill), prologue(prologue), base(view.offset) {
   for (const Dim &dim : dims) {
     if (!dim.axis.isPlain())
       continue;
@@ -40,8 +40,36 @@ TileReader::Loaded TileReader::loadVector(const Delta &first) {
     else
       varying += view.strides[dim.role] * source.index;
   }
-  return {load(emitter, {view.buffer, varying + fixed, 1, width}, isReal, fill),
-          isReal};
+  Loaded loaded{
+      load(emitter, {view.buffer, varying + fixed, 1, width}, isReal, fill),
+      isReal};
+  if (prologue && !isReal.isFalse())
+    loaded.vector = runPrologue(first, loaded);
+  return loaded;
+}
+
+/// Padding does not pass through the prologue.
+Value TileReader::runPrologue(const Delta &first, Loaded raw) const {
+  Values arguments = {raw.vector};
+  for (const View &extra : problem.prologueExtras) {
+    // With no mask along other roles, a tile's loads of an extra are equal.
+    ByRole position;
+    Cond exists = true;
+    for (const Dim &dim : dims) {
+      if (extra.strides[dim.role].is(0))
+        continue;
+      Axis::Source source = dim.axis.locate(dim.origin + first[dim.role]);
+      position[dim.role] = source.index;
+      exists = exists && source.isReal;
+    }
+    arguments.push_back(
+        load(emitter, Run::along(extra, vectorRole, position, width), exists));
+  }
+  Value mapped = broadcastLike(
+      emitter, emitElementwise(emitter, *prologue, arguments).front(),
+      raw.vector.getType());
+  return emitter.createOrFold<arith::SelectOp>(raw.isReal.get(emitter), mapped,
+                                               raw.vector);
 }
 
 Value TileReader::read(const Delta &delta) {

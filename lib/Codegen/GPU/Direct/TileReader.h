@@ -34,7 +34,8 @@ public:
   };
 
   TileReader(Emitter &emitter, const Problem &problem, const View &view,
-             const ZeroPoint &zeroPoint, ArrayRef<Dim> dims, double fill);
+             const ZeroPoint &zeroPoint, ArrayRef<Dim> dims, double fill,
+             Block *prologue = nullptr);
 
   /// The element, in the sum's type. Null if it is known to be zero padding.
   Value read(const Delta &delta);
@@ -45,6 +46,7 @@ private:
     Cond isReal;
   };
   Loaded loadVector(const Delta &first);
+  Value runPrologue(const Delta &first, Loaded raw) const;
 
   Emitter &emitter;
   const Problem &problem;
@@ -52,6 +54,7 @@ private:
   const ZeroPoint &zeroPoint;
   SmallVector<Dim, 8> dims;
   double fill;
+  Block *prologue;
   /// The offset of the origin, along the roles where offsets are linear.
   Idx base;
   Role vectorRole = Role::c();

@@ -3,7 +3,7 @@
 
 #include "Combine.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "../Parts.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -88,15 +88,8 @@ Combine::Combine(Emitter &emitter, const WgmmaPlan &plan, const OutputMap &map,
       kinds(*combiner.getKinds()), consumer(consumer), thread(thread) {}
 
 void Combine::add(ValueRange terms, Cond isInside) {
-  Values tuple = combiner.lift(emitter, terms);
-  if (!isInside.isTrue()) {
-    isWhole = false;
-    for (auto [value, neutral] :
-         llvm::zip_equal(tuple, combiner.getNeutral(emitter, map.width)))
-      value = emitter.createOrFold<arith::SelectOp>(isInside.get(emitter),
-                                                    value, neutral);
-  }
-  totals = totals.empty() ? tuple : combiner.combine(emitter, totals, tuple);
+  isWhole &= isInside.isTrue();
+  totals = addTerms(emitter, combiner, totals, terms, isInside);
 }
 
 /// The planes take the place of the staged chunk.
@@ -154,10 +147,7 @@ Values Combine::merge(ValueRange own, int64_t round, int64_t count,
                            {thread / lanes, int64_t(number) * spacing / lanes}},
                           1));
   }
-  for (; count > 1; count /= 2)
-    for (int64_t i = 0; i < count / 2; ++i)
-      tuples[i] = combiner.combine(emitter, tuples[i], tuples[i + count / 2]);
-  return tuples.front();
+  return addAsTree(emitter, combiner, tuples);
 }
 
 void Combine::store(Idx column, ValueRange values) const {

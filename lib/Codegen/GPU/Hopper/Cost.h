@@ -41,6 +41,7 @@ private:
   double getPrologueCycles(const WgmmaPlan &plan) const;
   double getTMACycles(const WgmmaPlan &plan, double prologue) const;
   StepCycles getStepCycles(const WgmmaPlan &plan) const;
+  double getExtraCycles(const WgmmaPlan &plan) const;
   double getEpilogueCycles(const WgmmaPlan &plan, double bytes,
                            bool isSplit) const;
   double countBusySMs(const WgmmaPlan &plan) const;

@@ -46,6 +46,20 @@ Epilogue::Epilogue(Emitter &emitter, const WgmmaPlan &plan,
     });
     spareRegisters -= int64_t(map.problem.combined.size()) * map.width;
   }
+  for (const View &extra : cut.late.extras)
+    if (isByColumn(extra))
+      spareRegisters -= map.width * extra.getElementBytes() / 4;
+}
+
+int64_t Epilogue::countWorkingRegisters(const Problem &problem) {
+  // A thread stores 4 vectors of 8 elements, which frees as many sums.
+  constexpr int64_t vectors = 4, width = 8, place = 2;
+  int64_t words =
+      vectors * (place - width) + int64_t(problem.combined.size()) * width;
+  for (const View &extra : problem.extras)
+    words += (variesByPixel(problem, extra) ? vectors : 1) * width *
+             extra.getElementBytes() / 4;
+  return words;
 }
 
 /// A chunk for each consumer.
@@ -59,6 +73,21 @@ tile::SharedType Epilogue::getStagingType(const Chunk &chunk) const {
 
 void Epilogue::synchronize() const {
   tile::SyncWarpgroupOp::create(emitter, asI32(emitter, consumer));
+}
+
+/// Whether a thread's vectors mostly have the same elements of a late extra.
+/// Those are loaded once, and only when they are needed.
+bool Epilogue::isByColumn(const View &extra) const {
+  return !map.alongRows && map.role == Role::k() && !map.dependsOnRow(extra);
+}
+
+void Epilogue::loadByColumn(const Chunk &chunk,
+                            MutableArrayRef<Item> items) const {
+  for (Item &item : items)
+    for (auto [extra, value] : llvm::zip_equal(cut.late.extras, item.extras))
+      if (!value)
+        value = map.locateColumns(item.column + chunk.firstColumn, map.width)
+                    .loadExtra(emitter, cut.late, extra);
 }
 
 /// Each extra's elements for an even column and the next.
@@ -133,7 +162,11 @@ Epilogue::Item Epilogue::getItem(const Chunk &chunk, Idx first) const {
   }
   OutputRun run = map.locate(top + row, column + chunk.firstColumn);
   run.isInside = run.isInside && exists;
-  return {run, row, column, run.loadExtras(emitter, cut.late)};
+  return {run, row, column,
+          llvm::map_to_vector(cut.late.extras, [&](const View &extra) {
+            return isByColumn(extra) ? Value()
+                                     : run.loadExtra(emitter, cut.late, extra);
+          })};
 }
 
 int64_t Epilogue::countItems(const Chunk &chunk) const {
@@ -151,24 +184,30 @@ SmallVector<Epilogue::Item, 0> Epilogue::getBatch(const Chunk &chunk,
 
 /// What a thread holds from a chunk's loads until its stores.
 int64_t Epilogue::countRegisters(const Chunk &chunk) const {
-  auto countWords = [](const Problem &part, int64_t elements) {
-    int64_t words = 0;
-    for (const View &extra : part.extras)
-      words += llvm::divideCeilSigned(elements * extra.getElementBytes(), 4);
-    return words;
+  auto countWords = [](const View &extra, int64_t elements) {
+    return llvm::divideCeilSigned(elements * extra.getElementBytes(), 4);
   };
   constexpr int64_t place = 2;
-  return chunk.columns / kStripColumns * countWords(cut.early, 2) +
-         std::min(countItems(chunk), kBatch) *
-             (countWords(cut.late, map.width) + place);
+  int64_t forStrip = 0, forItem = place;
+  for (const View &extra : cut.early.extras)
+    forStrip += countWords(extra, 2);
+  for (const View &extra : cut.late.extras)
+    forItem += isByColumn(extra) ? 0 : countWords(extra, map.width);
+  return chunk.columns / kStripColumns * forStrip +
+         std::min(countItems(chunk), kBatch) * forItem;
+}
+
+void Epilogue::loadStrips(Chunk &chunk) const {
+  for (auto column = int64_t(chunk.strips.size()) * kStripColumns;
+       column < chunk.columns; column += kStripColumns)
+    chunk.strips.push_back(
+        loadColumnPairs(thread % 4 * 2 + (chunk.firstColumn + column)));
 }
 
 void Epilogue::loadNextChunk() {
   Chunk &chunk = chunks[numLoaded++];
   spareRegisters -= countRegisters(chunk);
-  for (int64_t column = 0; column < chunk.columns; column += kStripColumns)
-    chunk.strips.push_back(
-        loadColumnPairs(thread % 4 * 2 + (chunk.firstColumn + column)));
+  loadStrips(chunk);
   if (countItems(chunk) <= kBatch)
     chunk.items = getBatch(chunk, 0);
 }
@@ -214,20 +253,26 @@ void Epilogue::store(ArrayRef<Values> sums) {
   if (map.problem.combiner)
     combine.emplace(emitter, plan, map, consumer, thread);
   for (auto [number, chunk] : llvm::enumerate(chunks)) {
-    if (number == numLoaded)
+    if (number == numLoaded && cut.late.extras.empty())
       loadNextChunk();
+    loadStrips(chunk);
     SharedTile staging(emitter, getStagingType(chunk));
     synchronize();
     stage(staging, chunk, sums);
-    // The staged sums make room for the extras of later chunks.
+    // The staged sums make room for the extras of this chunk and later ones.
     spareRegisters += chunk.blocks * chunk.columns / 2;
+    if (number == numLoaded)
+      loadNextChunk();
+    loadByColumn(chunk, chunk.items);
     prefetch();
     synchronize();
     // Unrolled, the places of many narrow vectors would be hoisted and spilled.
     if (chunk.items.empty())
       emitter.loop(0, countItems(chunk), kBatch,
                    [&, &staged = chunk](Idx first) {
-                     storeBatch(staging, getBatch(staged, first));
+                     SmallVector<Item, 0> items = getBatch(staged, first);
+                     loadByColumn(staged, items);
+                     storeBatch(staging, items);
                    });
     else
       storeBatch(staging, chunk.items, combine ? &*combine : nullptr);

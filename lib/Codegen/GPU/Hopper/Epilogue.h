@@ -17,6 +17,10 @@ public:
   Epilogue(Emitter &emitter, const WgmmaPlan &plan, const OutputMap &map,
            Idx consumer, Idx thread);
 
+  /// Roughly the registers that storing a chunk takes, beyond those of the sums
+  /// that it frees.
+  static int64_t countWorkingRegisters(const Problem &problem);
+
   /// Starts to load the extras that spare registers can hold, so that they
   /// arrive while the tile is multiplied.
   void prefetch();
@@ -30,6 +34,7 @@ private:
     OutputRun run;
     /// Its place in the chunk.
     Idx row, column;
+    /// The late extras that are loaded so far, and null for the others.
     Values extras;
   };
   /// Some columns of some blocks. In shared memory they form lines `pitch`
@@ -45,7 +50,10 @@ private:
   tile::SharedType getStagingType(const Chunk &chunk) const;
   Item getItem(const Chunk &chunk, Idx first) const;
   SmallVector<Item, 0> getBatch(const Chunk &chunk, Idx first) const;
+  bool isByColumn(const View &extra) const;
+  void loadByColumn(const Chunk &chunk, MutableArrayRef<Item> items) const;
   Values loadColumnPairs(Idx column) const;
+  void loadStrips(Chunk &chunk) const;
   int64_t countItems(const Chunk &chunk) const;
   int64_t countRegisters(const Chunk &chunk) const;
   void loadNextChunk();

@@ -40,6 +40,9 @@ public:
   void emit(Idx thread);
 
 private:
+  Tile getTile(Idx turn) const {
+    return tiles.get(emitter.orient(turn, tiles.getCount()));
+  }
   /// `body` takes the ring's position, and gives the one after the tile.
   void forEachTile(function_ref<Value(const Tile &, Value)> body);
   /// Calls `body` with each step of a tile and its position, and gives the
@@ -72,7 +75,7 @@ private:
 void BlockProgram::forEachTile(function_ref<Value(const Tile &, Value)> body) {
   emitter.loop(block, tiles.getCount(), blocks, ring.getStart(),
                [&](Idx index, ValueRange position) {
-                 return Values{body(tiles.get(index), position.front())};
+                 return Values{body(getTile(index), position.front())};
                });
 }
 
@@ -119,7 +122,7 @@ void BlockProgram::produce(Idx thread) {
   if (residentRing)
     emitter.when(thread == 0, [&] {
       Value barrier = residentRing->expect(0, plan.residentBytes);
-      Tile first = tiles.get(block);
+      Tile first = getTile(block);
       FilterLoader({emitter, plan, tiles, first, filterTile, maps.filter})
           .copyResident(barrier);
     });

@@ -9,8 +9,16 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 
 Step Tile::getStep(Idx index) const {
-  SmallVector<Idx> digits = delinearize(index, stepDigits);
-  Step step{{}, digits.pop_back_val()};
+  SmallVector<Idx> counts = stepDigits;
+  Idx chunks = counts.pop_back_val();
+  Step step{{}, 0};
+  if (takesTapsFirst) {
+    Idx taps = takeDigit(index, maxOf(product(counts), 1));
+    step.chunk = std::exchange(index, taps);
+  } else {
+    step.chunk = takeDigit(index, chunks);
+  }
+  SmallVector<Idx> digits = delinearize(index, counts);
   for (auto [axis, digit] : llvm::enumerate(digits))
     step.tap[Role::axis(axis)] = firstTaps[axis] + digit * tapsPerStep[axis];
   return step;
@@ -81,4 +89,11 @@ void Tiles::findSteps(Tile &tile) const {
   }
   tile.stepDigits.push_back(plan.chunks);
   tile.channelsPerStep = plan.schedule.c;
+  // If L2 cannot hold the rows of all blocks, each tap would read them from
+  // DRAM again.
+  constexpr int64_t cacheShare = 256 << 10;
+  tile.takesTapsFirst =
+      !plan.input->isTransposed &&
+      plan.getRows() * plan.chunks * plan.inputRowBytes * plan.schedule.ctas >
+          cacheShare * plan.columnTiles;
 }

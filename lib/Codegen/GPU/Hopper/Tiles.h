@@ -56,6 +56,8 @@ struct Tile {
   SmallVector<Idx> stepDigits, firstTaps;
   SmallVector<int64_t> tapsPerStep;
   int64_t channelsPerStep = 0;
+  /// Whether the chunk is instead the digit that changes least often.
+  bool takesTapsFirst = false;
 };
 
 class Tiles {

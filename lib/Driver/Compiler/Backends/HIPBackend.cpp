@@ -42,7 +42,7 @@ public:
   }
 
   void buildHostPipeline(OpPassManager &pm) const override {
-    pm.addPass(createBundleSmallOps());
+    buildGPUHostPipeline(pm);
   }
   void buildKernelPipeline(OpPassManager &pm) const override {
     buildGPUKernelPipeline(pm, pipeline);
