@@ -28,6 +28,7 @@ convnd_library(ConvNdTransforms SOURCES
   MergeSiblings.cpp
   Prologue.cpp
   Reindexing.cpp
+  SharedReads.cpp
   SinkScalars.cpp
   SumTaps.cpp
   Varying.cpp

@@ -201,6 +201,19 @@ static AffineMap getOrderOfSource(Value tensor) {
   return maps.front().compose(inversePermutation(maps.back()));
 }
 
+/// A filter gradient's `n` is the layer's channels, and its `c` the batch. This
+/// gives such an input the roles that it has in the layer.
+static LayoutAttr asActivation(LayoutAttr input) {
+  SmallVector<LayoutDim> dims(input.getDims());
+  if (dims.empty() ||
+      (dims.front().role != Role::c() && dims.back().role != Role::n()))
+    return input;
+  for (LayoutDim &dim : dims)
+    if (!dim.role.isAxis() && dim.role != Role::g())
+      dim.role = dim.role == Role::n() ? Role::c() : Role::n();
+  return LayoutAttr::get(input.getContext(), dims);
+}
+
 /// Returns the order of each tensor that is to change. The convolutions choose
 /// first; the generics around them then spread that choice.
 static llvm::MapVector<Value, AffineMap> plan(Operation *root) {
@@ -217,10 +230,7 @@ static llvm::MapVector<Value, AffineMap> plan(Operation *root) {
       propose(tensor,
               getChannelsLast(cast<ShapedType>(tensor.getType()), layout));
     };
-    // A filter gradient's `n` is the layer's channels, and its `c` the batch.
-    LayoutAttr input = op.getLayout().getInput();
-    if (input.size() && input.getDims().back() != LayoutDim(Role::n()))
-      proposeChannelsLast(op.getInput(), input);
+    proposeChannelsLast(op.getInput(), asActivation(op.getLayout().getInput()));
     for (OpResult result : op.getResults())
       proposeChannelsLast(
           result, op.getOutputAttr(result.getResultNumber()).getLayout());

@@ -17,7 +17,7 @@ using namespace mlir::convnd;
 /// With fewer terms, a tile holds several results' and the pass over them is
 /// cheap.
 static constexpr int64_t kFewestTerms = 1024;
-/// A narrower group does not fill a vector, and its kernel is not a tiled one.
+/// Fewer do not fill a vector.
 static constexpr int64_t kFewestChannels = 8;
 
 /// Each total takes a thread's registers, and room in shared memory.
@@ -149,10 +149,11 @@ Obstacle convnd::findCombinerObstacle(linalg::GenericOp op,
     if (attr.getCombiner() &&
         (attr.getLayout() != getKeptLayout(op, read) || ++count > kMostTotals))
       return "the convolution has other reductions already";
-  if (gemm.getLayout().getResult().getExtent(
-          gemm.getResult().getType().getShape(), Role::k(),
-          int64_t(gemm.getGroups())) < kFewestChannels)
-    return "the convolution has too few channels in a group";
+  auto groups = int64_t(gemm.getGroups());
+  int64_t channels = gemm.getLayout().getResult().getExtent(
+      gemm.getResult().getType().getShape(), Role::k(), groups);
+  if (ShapedType::isDynamic(channels) || channels * groups < kFewestChannels)
+    return "the convolution has too few channels";
   return fitsOneKernel(gemm, op) ? nullptr : kTooManyBuffers;
 }
 
@@ -177,17 +178,12 @@ static ImplicitGemmOp addCombiners(ImplicitLocOpBuilder &b,
   SmallVector<LayoutDim> loopRoles(op.getNumLoops(), Role::n());
   for (auto [dim, role] : llvm::enumerate(roles))
     loopRoles[op.getMatchingIndexingMap(read).getDimPosition(dim)] = role;
-  // An extra that the epilogue has already is loaded once.
   DenseMap<OpOperand *, unsigned> positions;
-  for (OpOperand *input : op.getDpsInputOperands()) {
-    if (input->get().getDefiningOp() == gemm)
-      continue;
-    Extra extra =
-        buildExtra(b, input->get(), getMapWithin(op, input, read), loopRoles);
-    positions[input] = llvm::find(parts.extras, extra) - parts.extras.begin();
-    if (positions[input] == parts.extras.size())
-      parts.extras.push_back(extra);
-  }
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (input->get().getDefiningOp() != gemm)
+      positions[input] = findOrAdd(
+          parts.extras, buildExtra(b, input->get(),
+                                   getMapWithin(op, input, read), loopRoles));
 
   ImplicitGemmOp fused = parts.build(b, gemm);
   Block *epilogue = fused.getBody();

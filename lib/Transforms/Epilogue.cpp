@@ -113,6 +113,13 @@ Extra convnd::buildExtra(ImplicitLocOpBuilder &b, Value tensor, AffineMap map,
           LayoutAttr::get(b.getContext(), dims)};
 }
 
+unsigned convnd::findOrAdd(SmallVectorImpl<Extra> &extras, Extra extra) {
+  unsigned position = llvm::find(extras, extra) - extras.begin();
+  if (position == extras.size())
+    extras.push_back(extra);
+  return position;
+}
+
 /// The inputs of `op`, with those last that its further results overwrite. The
 /// keys of tuning databases have the extras in this order.
 static SmallVector<OpOperand *> orderInputs(linalg::GenericOp op) {
@@ -266,8 +273,6 @@ void convnd::hoistAbove(RewriterBase &rewriter, linalg::GenericOp op,
 
 Obstacle convnd::findFurtherResultObstacle(linalg::GenericOp op,
                                            OpOperand &read) {
-  // Each output is more for a thread to keep, and a stream for memory to serve.
-  constexpr unsigned mostOutputs = 3;
   auto gemm = read.get().getDefiningOp<ImplicitGemmOp>();
   if (Obstacle obstacle = findRegionObstacle(op))
     return obstacle;
@@ -282,7 +287,7 @@ Obstacle convnd::findFurtherResultObstacle(linalg::GenericOp op,
   if (llvm::any_of(op.getResults(),
                    [](Value result) { return getStorage(result) != result; }))
     return "it overwrites an argument";
-  if (gemm->getNumResults() + op->getNumResults() > mostOutputs)
+  if (gemm->getNumResults() + op->getNumResults() > kMostOutputs)
     return "the convolution would have too many results";
   if (!fitsOneKernel(gemm, op))
     return kTooManyBuffers;

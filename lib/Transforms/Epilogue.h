@@ -24,6 +24,12 @@ AffineMap getLoopsToDims(linalg::GenericOp op, OpOperand &operand);
 Extra buildExtra(ImplicitLocOpBuilder &b, Value tensor, AffineMap map,
                  ArrayRef<LayoutDim> loopRoles);
 
+/// The position of `extra`, so that one that is there already is loaded once.
+unsigned findOrAdd(SmallVectorImpl<Extra> &extras, Extra extra);
+
+/// Each output is more for a thread to keep, and a stream for memory to serve.
+constexpr unsigned kMostOutputs = 3;
+
 /// Whether a GEMM's region can hold the body of `op`, and read its inputs.
 bool fitsRegion(linalg::GenericOp op);
 
@@ -53,6 +59,9 @@ LogicalResult fuseFurtherResult(linalg::GenericOp op,
                                 PatternRewriter &rewriter);
 /// A reduction over the pixels of a GEMM's result becomes its combiners.
 LogicalResult fuseCombiners(linalg::GenericOp op, PatternRewriter &rewriter);
+/// An elementwise op joins an epilogue that reads all its large operands.
+LogicalResult fuseSharedReads(linalg::GenericOp op, PatternRewriter &rewriter);
+
 /// An elementwise op that only a GEMM reads becomes its prologue.
 LogicalResult fusePrologue(ImplicitGemmOp gemm, PatternRewriter &rewriter);
 

@@ -27,7 +27,7 @@ using namespace mlir::convnd;
 static constexpr int64_t kDynamicExtent = 32;
 /// The operations that CPUs and GPUs alike do in the time of moving one byte.
 /// It is low since a division or a root counts as one, like an addition.
-static constexpr double kOperationsPerByte = 1;
+static constexpr double kOperationsPerByte = 3.5;
 /// The bytes that they move in the time of starting one kernel.
 static constexpr double kBytesPerLaunch = 1 << 16;
 /// A longer body takes longer to compile, and moves hardly any less data.
@@ -39,6 +39,13 @@ static double countElements(ArrayRef<int64_t> shape) {
     count *= static_cast<double>(ShapedType::isStatic(extent) ? extent
                                                               : kDynamicExtent);
   return count;
+}
+
+static double countBytes(Value value) {
+  auto type = dyn_cast<ShapedType>(value.getType());
+  return type ? countElements(type.getShape()) *
+                    double(getElementBytes(type.getElementType()))
+              : 0;
 }
 
 /// Whether merging the producer of `operand` into its user saves time.
@@ -60,16 +67,28 @@ static bool paysToFuse(OpOperand *operand) {
 
   // The producer only goes away if all its readers take it in.
   DenseSet<std::pair<Operation *, AffineMap>> readers;
-  double evaluations = 0;
+  // Reductions over the same loops will share a kernel.
+  DenseSet<std::pair<const void *, AffineMap>> kernels;
+  DenseSet<std::pair<const void *, Value>> operands;
+  double evaluations = 0, readAnyway = 0;
   for (OpOperand &use : producer->getUses()) {
     if (!linalg::areElementwiseOpsFusable(&use))
       return false;
     // Equal operands must become one first, or each would get its own copy of
     // the producer, and a chain of such ops would double at every step.
     auto reader = cast<linalg::GenericOp>(use.getOwner());
-    if (!readers.insert({reader, reader.getMatchingIndexingMap(&use)}).second)
+    AffineMap map = reader.getMatchingIndexingMap(&use);
+    if (!readers.insert({reader, map}).second)
       return false;
-    evaluations += countElements(reader.getStaticLoopRanges());
+    const void *kernel = reader.getNumReductionLoops()
+                             ? reader.getIteratorTypes().getAsOpaquePointer()
+                             : reader.getOperation();
+    if (kernels.insert({kernel, map}).second)
+      evaluations += countElements(reader.getStaticLoopRanges());
+    for (Value input : producer.getInputs())
+      if (llvm::is_contained(reader.getInputs(), input) &&
+          operands.insert({kernel, input}).second)
+        readAnyway += countBytes(input);
   }
   double elements = countElements(producer.getStaticLoopRanges());
   if (readers.size() == 1 && evaluations <= elements)
@@ -80,11 +99,11 @@ static bool paysToFuse(OpOperand *operand) {
     return false;
 
   // Each reader then loads the producer's operands in place of its result.
-  double written = elements * static_cast<double>(getElementBytes(
-                                  getElementTypeOrSelf(operand->get())));
+  double written = countBytes(operand->get());
   double read = cost->bytes - written;
-  double savedBytes =
-      cost->bytes + static_cast<double>(readers.size()) * (written - read);
+  double savedBytes = cost->bytes +
+                      static_cast<double>(kernels.size()) * (written - read) +
+                      readAnyway;
   if (readers.size() == 1)
     savedBytes += kBytesPerLaunch;
   double addedOperations = cost->operations * (evaluations / elements - 1);
@@ -110,9 +129,9 @@ static bool keepsEpilogues(OpOperand *operand) {
     return true;
   bool isFree = llvm::hasSingleElement(*producer.getBody()) &&
                 llvm::none_of(producer.getInputs(), isPrivateGemmResult);
-  return (isFree || (llvm::all_equal(producer->getUsers()) &&
-                     canBeEpilogue(producer) && canBeEpilogue(consumer) &&
- !requantizes(producer))) &&
+  return (isFree ||
+          (llvm::all_equal(producer->getUsers()) && canBeEpilogue(producer) &&
+           canBeEpilogue(consumer) && !requantizes(producer))) &&
          paysToFuse(operand);
 }
 
@@ -169,10 +188,12 @@ static LogicalResult fuseCheapPrologue(ImplicitGemmOp gemm,
         return isa<arith::ArithDialect>(inner.getDialect());
       }))
     return failure();
-  auto type = cast<ShapedType>(gemm.getInput().getType());
-  double bytes = countElements(type.getShape()) *
-                 double(getElementBytes(type.getElementType()));
-  return bytes > cachedBytes ? fusePrologue(gemm, rewriter) : failure();
+  // A filter gradient sums along the outermost dimension, and its kernel runs
+  // no prologue.
+  if (countBytes(gemm.getInput()) <= cachedBytes ||
+      gemm.getLayout().getInput().getDims().front().role == Role::c())
+    return failure();
+  return fusePrologue(gemm, rewriter);
 }
 
 /// Upstream turns a splat operand into a scalar constant of its element type,
@@ -237,19 +258,24 @@ struct FusePass : convnd::impl::FuseBase<FusePass> {
     // What still has a kernel of its own then joins a GEMM. A further result
     // costs a store, and a prologue costs more time for each operation.
     RewritePatternSet cheap(&getContext()), results(&getContext()),
-        combiners(&getContext()), prologues(&getContext());
+        combiners(&getContext()), shared(&getContext()),
+        prologues(&getContext());
     cheap.add(fuseCheapPrologue);
     results.add(fuseFurtherResult);
 
     combiners.add(fuseCombiners);
     linalg::populateElementwiseOpsFusionPatterns(combiners, paysToFuse);
 
+    shared.add(fuseSharedReads);
     prologues.add(fusePrologue);
-    for (RewritePatternSet *patterns : {&chains, &epilogues, &rest, &cheap,
-                                        &results, &combiners, &prologues}) {
+    for (RewritePatternSet *patterns :
+         {&chains, &epilogues, &rest, &cheap, &results, &combiners, &shared,
+          &prologues}) {
       populateCleanupPatterns(*patterns);
+      // The last op of a chain that shares a read must join first.
       if (failed(applyBounded(getOperation(), std::move(*patterns),
-                              GreedyRewriteConfig().setUseTopDownTraversal())))
+                              GreedyRewriteConfig().setUseTopDownTraversal(
+                                  patterns != &shared))))
         return signalPassFailure();
     }
     if (getContext().getRemarkEngine())

@@ -8,7 +8,7 @@ import warnings
 from unittest import mock
 
 import torch
-from convnd.torch import _backend, _partition, _region
+from convnd.torch import _partition, _program, _region
 from torch import nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
@@ -27,7 +27,7 @@ def partition(*arguments):
     return module
 
 
-_backend.partition = partition
+_program.partition = partition
 
 
 def close(ours, theirs):

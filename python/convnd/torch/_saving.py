@@ -7,14 +7,19 @@ from typing import Any
 
 import torch
 from torch.fx import Graph, GraphModule, Node
+from torch.utils._pytree import tree_leaves
 
 from .._graph import GraphError
 from ._expand import Expander
-from ._partition import SAVED, reach
+from ._lower import get_tensors
+from ._partition import SAVED, is_view, reach
 from ._prepare import MAX_POOL_GRADIENTS, get_packet, has_convolutions, insert, retarget, simplify
+from ._rules import CONVOLUTIONS
 from ._strides import is_dense
 
 aten = torch.ops.aten
+
+_LAYERS = {*CONVOLUTIONS, "aten.mm.default", "aten.addmm.default", "aten.bmm.default"}
 
 
 def split_joint_graph(
@@ -29,10 +34,12 @@ def split_joint_graph(
         return partitioners.default_partition(module, *arguments, **options)
     _differentiate_from_results(module.graph)
     # It knows that elementwise ops are cheap, but must see into a norm to recompute its result.
-    simplify(module, expander, lambda node: torch.Tag.pointwise in getattr(node.target, "tags", ()))
+    simplify(module, expander, _is_pointwise)
     _narrow_indices(module.graph)
     retarget(module.graph, aten._unsafe_view.default, aten.view.default)
-    with config.patch(recompute_views=True):
+    if config.activation_memory_budget == 1:
+        _keep_costly_operands(module.graph, num_fwd_outputs)
+    with config.patch(recompute_views=True, ban_recompute_materialized_backward=False):
         forward, backward = partitioners.min_cut_rematerialization_partition(
             module, *arguments, **options
         )
@@ -44,6 +51,46 @@ def split_joint_graph(
         if node.name in names:
             node.meta = node.meta | {SAVED: True}
     return forward, backward
+
+
+def _keep_costly_operands(graph: Graph, num_results: int) -> None:
+    """A layer's input may be recomputed from one activation, which its input gradient reads.
+
+    Sums of several would hold a whole chain of residual blocks at once, and weights are small.
+    """
+    from torch.utils.checkpoint import CheckpointPolicy
+
+    results = tree_leaves(graph.output_node().args)[:num_results]
+    results = [node for node in results if isinstance(node, Node)]
+    forward = reach(results, set(graph.nodes), lambda node: node.all_input_nodes)
+    for layer in [node for node in forward if str(node.target) in _LAYERS]:
+        for node in layer.all_input_nodes:
+            while is_view(node):
+                node = node.all_input_nodes[0]
+            if node.op == "call_function" and not _maps_one_activation(node):
+                node.meta.setdefault("recompute", CheckpointPolicy.MUST_SAVE)
+
+
+def _maps_one_activation(node: Node) -> bool:
+    def count(node: Node) -> str:
+        return "".join(str(tensor.numel()) for tensor in get_tensors([node]))
+
+    def is_map(node: Node) -> bool:
+        return _is_pointwise(node) or is_view(node) or node.target is aten._to_copy.default
+
+    size, seen, sources, stack = count(node), {node}, [], [node]
+    while stack and len(sources) < 2:
+        if not is_map(node := stack.pop()):
+            sources.append(node)
+            continue
+        given = [n for n in node.all_input_nodes if n not in seen and count(n) == size]
+        seen.update(given)
+        stack += given
+    return len(sources) == 1 and sources[0].op != "placeholder"
+
+
+def _is_pointwise(node: Node) -> bool:
+    return torch.Tag.pointwise in getattr(node.target, "tags", ())
 
 
 def _is_plain(node: Node) -> bool:
