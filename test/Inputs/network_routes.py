@@ -271,7 +271,7 @@ def run_in_parts(options, network, case):
     with retarget(options):
         ours = evaluate(model, x, case, run)
     exact, *rounded = estimate_rounding(network, case)[0]
-    return judge(ours, exact, exact, [*rounded, evaluate(model, x, case)], case)
+    return judge(ours, exact, exact, rounded, case)
 
 
 def draw(options, number):

@@ -77,7 +77,7 @@ Part Tiler::getOperand(const OpAxis &axis, const AxisRead &read, Interval range,
     return parts.at(read.getTensor()).crop(b, needed);
   Part part = takePart(b, read.getTensor(), read.dim, needed);
   // Otherwise CSE would keep all tiles of the earlier pass alive.
-  if (computed.contains(axis.op))
+  if (computed.contains(axis.op) && !isUniformAlong(read.getTensor(), read.dim))
     part.tensor = bufferization::AllocTensorOp::create(
         b, cast<RankedTensorType>(part.tensor.getType()), ValueRange(),
         part.tensor);
