@@ -19,6 +19,10 @@ convnd_library(ConvNdRunner
     RandomData.cpp
     Report.cpp
     Runner.cpp
+    SelfTest.cpp
     Source.cpp
     Tuner.cpp
   LINKS ConvNdCompiler ConvNdInterpreter ConvNdMSL ConvNdTraining)
+
+set_property(SOURCE SelfTest.cpp PROPERTY
+  COMPILE_DEFINITIONS CONVND_VERSION="${PROJECT_VERSION}")

@@ -124,7 +124,9 @@ public:
     std::string architecture = properties.architecture.data();
     info.name = properties.name.data();
     info.chip = architecture.substr(0, architecture.find(':'));
-    info.multiprocessors = properties.multiprocessors;
+    // On RDNA, HIP counts workgroup processors: pairs of compute units.
+    bool isRDNA = info.chip.rfind("gfx1", 0) == 0;
+    info.multiprocessors = properties.multiprocessors * (isRDNA ? 2L : 1L);
     info.alignment = 16;
     info.launchSeconds = kShortestCallMs / 1e3;
     info.cyclesPerSecond = properties.clockKHz * 1e3;

@@ -1,4 +1,5 @@
 add_library(ConvNdSimulator STATIC
+  Blackwell.cpp
   Fiber.cpp
   Grid.cpp
   Hazards.cpp

@@ -17,7 +17,7 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::simulator;
 
 /// No chip gives a block more in static allocations.
-static constexpr int64_t kStaticSharedBytes = 65536;
+static constexpr int64_t kStaticSharedBytes = 160 << 10;
 
 void simulator::fault(const std::string &message) {
   std::fprintf(stderr, "error: a simulated kernel failed: %s\n",

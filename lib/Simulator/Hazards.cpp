@@ -28,6 +28,7 @@ void Hazards::reset(int64_t numThreads) {
   threads.assign(numThreads, {});
   barriers.clear();
   cells.clear();
+  writers.clear();
 }
 
 bool Hazards::knows(int64_t thread, Event event) const {
@@ -159,4 +160,22 @@ void Hazards::readSums(int64_t thread, uint32_t wgmma) {
   fault(own.groups.empty() || own.groups.back() < wgmma
             ? "a thread reads the sums of a wgmma that it has not committed"
             : "a thread reads the sums of a wgmma before wgmma.wait_group");
+}
+
+void Hazards::issueTensorMma(int64_t thread, int64_t column, int64_t columns) {
+  writers.resize(std::max<size_t>(writers.size(), column + columns));
+  std::fill_n(
+      writers.begin() + column, columns,
+      Event{getWarpCounter(thread / kWarpSize), ++threads[thread].issued});
+}
+
+void Hazards::commitTensorMmas(int64_t thread, int64_t barrier) {
+  getCount(getBarrier(barrier).arrived, getWarpCounter(thread / kWarpSize)) =
+      threads[thread].issued;
+}
+
+void Hazards::readColumn(int64_t thread, int64_t column) const {
+  if (size_t(column) < writers.size() && !knows(thread, writers[column]))
+    fault("a thread reads the sums of a tcgen05.mma before waiting at the "
+          "mbarrier that it was committed to");
 }

@@ -46,6 +46,12 @@ public:
   uint32_t getLatestWgmma(int64_t thread) const;
   void readSums(int64_t thread, uint32_t wgmma);
 
+  /// A tcgen05.mma counts as a wgmma of its thread's warp, but only a barrier
+  /// tells of its end.
+  void issueTensorMma(int64_t thread, int64_t column, int64_t columns);
+  void commitTensorMmas(int64_t thread, int64_t barrier);
+  void readColumn(int64_t thread, int64_t column) const;
+
 private:
   /// Counts each thread's proxy fences, then each warp's finished wgmmas, then
   /// each mbarrier's phases.
@@ -85,6 +91,8 @@ private:
   std::vector<Thread> threads;
   std::map<int64_t, Barrier> barriers;
   std::vector<Cell> cells;
+  /// The last product into each column of tensor memory.
+  std::vector<Event> writers;
 };
 
 } // namespace mlir::convnd::simulator

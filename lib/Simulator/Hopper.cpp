@@ -4,8 +4,7 @@
 
 #include "ConvNd/Runtime/BoundTensorMap.h"
 #include "Formats.h"
-#include "Hazards.h"
-#include "Intrinsic.h"
+#include "SharedMatrix.h"
 
 #include <numeric>
 
@@ -58,11 +57,6 @@ static void tryWait(Lane *lane) {
   lane->call->set(hasEnded);
 }
 
-/// Exchanges the 16-byte units of each `span` by bits 7 and up of the address.
-static int64_t swizzle(int64_t address, int64_t span) {
-  return span ? address ^ (address >> 7 & (span / 16 - 1)) << 4 : address;
-}
-
 namespace {
 /// `cp.async.bulk.tensor`, from global to shared memory.
 class TensorCopy {
@@ -71,7 +65,10 @@ public:
       : lane(lane), bound(*lane->call->get<const BoundTensorMap *>(2)),
         map(bound.map), extents(get(map.extents)),
         strides(get(map.strideBytes)), box(get(map.box)),
-        steps(get(map.elementStrides)), address(lane->call->get<int64_t>(0)) {
+        steps(get(map.elementStrides)),
+        address(std::strstr(lane->name, ".g2s.cta.")
+                    ? getAddress(lane)
+                    : lane->call->get<int64_t>(0)) {
     strides.insert(strides.begin(), map.elementBytes);
     for (size_t dim = 0; dim < extents.size(); ++dim)
       start.push_back(lane->call->get<int32_t>(3 + dim));
@@ -149,43 +146,6 @@ private:
   List extents, strides, box, steps, start;
   /// The next byte of shared memory, before the swizzle.
   int64_t address;
-};
-
-/// A matrix in shared memory, as a descriptor gives it.
-struct SharedMatrix {
-  /// The terms of `rows` rows from `first` on, a row after the other.
-  template <typename Sum, typename T>
-  std::vector<Sum> read(int64_t first, int64_t rows) const {
-    constexpr int64_t bytes = sizeof(T), depth = 32 / bytes;
-    auto getField = [&](int bit) {
-      return int64_t(descriptor >> bit & 0x3FFF) * 16;
-    };
-    int64_t start = getField(0), leading = getField(16), stride = getField(32);
-    int64_t span = 256 >> (descriptor >> 62);
-    if (span == 256)
-      fault("wgmma is simulated only with a swizzle");
-    std::vector<Sum> values;
-    values.reserve(rows * depth);
-    for (int64_t row = first; row < first + rows; ++row) {
-      for (int64_t k = 0; k < depth; ++k) {
-        int64_t offset = row / 8 * stride + row % 8 * span + k * bytes;
-        if (isTransposed)
-          offset = k / 8 * stride + k % 8 * span +
-                   row * bytes / span * leading + row * bytes % span;
-        int64_t address = swizzle(start + offset, span);
-        if (address % 16 == 0)
-          lane->hazards->readOperand(lane->thread, address);
-        T element;
-        std::memcpy(&element, lane->shared + address, bytes);
-        values.push_back(Sum(element));
-      }
-    }
-    return values;
-  }
-
-  const Lane *lane;
-  uint64_t descriptor;
-  bool isTransposed;
 };
 } // namespace
 
@@ -295,6 +255,11 @@ std::vector<Intrinsic> simulator::getHopperIntrinsics() {
        [](Lane *self) { arrive(self, self->call->get<int64_t>(1)); }},
       {"llvm.nvvm.mbarrier.arrive.shared", lane,
        [](Lane *self) { arrive(self, 0); }},
+      {"llvm.nvvm.tcgen05.commit", lane,
+       [](Lane *self) {
+         self->hazards->commitTensorMmas(self->thread, getAddress(self));
+         arrive(self, 0);
+       }},
       {"mbarrier.try_wait.parity", Intrinsic::Scope::Poll, tryWait},
       {kTensorCopyName, lane, [](Lane *self) { TensorCopy(self).run(); }},
       {kWgmmaName, warp, wgmma},

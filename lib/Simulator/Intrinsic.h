@@ -90,6 +90,7 @@ constexpr const char *kLoadProbe = "probe load", *kStoreProbe = "probe store",
 const std::vector<Intrinsic> &getIntrinsics();
 std::vector<Intrinsic> getMatrixIntrinsics();
 std::vector<Intrinsic> getHopperIntrinsics();
+std::vector<Intrinsic> getBlackwellIntrinsics();
 
 /// Where `ldmatrix` and `stmatrix` keep one of a lane's 16-bit elements. Lanes
 /// 8i to 8i + 7 point at the rows of matrix i, and each lane has two

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Identifiers, barriers, approximate functions and memory instructions.
 
+#include "Hazards.h"
 #include "Intrinsic.h"
 
 #include <algorithm>
@@ -62,6 +63,9 @@ uint16_t *simulator::findInMatrices(const Lane *lanes, unsigned lane,
 
 static void loadMatrices(Lane *lanes) {
   bool transposes = std::strstr(lanes->name, ".trans");
+  for (const Lane *lane = lanes; lane < lanes + 2L * lanes->resultBytes; ++lane)
+    lane->hazards->load(lane->thread, lane->call->get<char *>(0) - lane->shared,
+                        16);
   for (unsigned lane = 0; lane < 32; ++lane)
     for (unsigned element = 0; element < lanes->resultBytes / 2; ++element)
       lanes[lane].call->set(*findInMatrices(lanes, lane, element, transposes),
@@ -112,9 +116,11 @@ static void packBytes(Lane *lane) {
 
 static void permuteBytes(Lane *lane) {
   Call &call = *lane->call;
-  uint64_t bytes = uint64_t(call.get<uint32_t>(1)) << 32 | call.get<uint32_t>(0);
+  uint64_t bytes =
+      uint64_t(call.get<uint32_t>(1)) << 32 | call.get<uint32_t>(0);
   for (unsigned byte = 0; byte < 4; ++byte)
-    call.set(uint8_t(bytes >> (call.get<uint32_t>(2) >> 4 * byte & 7) * 8), byte);
+    call.set(uint8_t(bytes >> (call.get<uint32_t>(2) >> 4 * byte & 7) * 8),
+             byte);
 }
 
 static std::vector<Intrinsic> listIntrinsics() {
@@ -127,6 +133,8 @@ static std::vector<Intrinsic> listIntrinsics() {
        [](Lane *self) { self->call->set(self->shared); }},
       {"llvm.amdgcn.workitem.id.x", lane, thread},
       {"llvm.amdgcn.workgroup.id.x", lane, group},
+      // RDNA 4 signals a barrier, and then waits at it.
+      {"llvm.amdgcn.s.barrier.signal", lane, [](Lane *) {}},
       {"llvm.amdgcn.s.barrier", barrier, nullptr},
       {"llvm.amdgcn.make.buffer.rsrc", lane, makeDescriptor},
       {"llvm.amdgcn.raw.ptr.buffer.load", lane, loadFromBuffer},
@@ -168,7 +176,8 @@ static std::vector<Intrinsic> listIntrinsics() {
        [](Lane *self) { self->copies.emplace_back(); }},
       {"llvm.nvvm.cp.async.wait.group", lane, awaitCopies},
       {"llvm.nvvm.ldmatrix.sync.aligned.m8n8", warp, loadMatrices}};
-  for (const auto &more : {getMatrixIntrinsics(), getHopperIntrinsics()})
+  for (const auto &more :
+       {getMatrixIntrinsics(), getHopperIntrinsics(), getBlackwellIntrinsics()})
     all.insert(all.end(), more.begin(), more.end());
   return all;
 }

@@ -15,8 +15,8 @@ struct Home {
 };
 using Finder = Home (*)(unsigned, unsigned);
 
-/// `D[i][j] = C[i][j] + sum over k of A[i][k] * B[k][j]`, with 16 rows.
-template <typename Sum, unsigned Columns, unsigned Depth>
+/// `D[i][j] = C[i][j] + sum over k of A[i][k] * B[k][j]`.
+template <typename Sum, unsigned Columns, unsigned Depth, unsigned Rows = 16>
 struct Product {
   template <typename T>
   static Sum read(const Lane *lanes, Home home) {
@@ -28,13 +28,13 @@ struct Product {
   template <typename A, typename B>
   static void run(Lane *lanes, Finder findA, Finder findB, Finder findC,
                   unsigned firstSum) {
-    std::array<Sum, size_t(16) * Depth> left;
+    std::array<Sum, size_t(Rows) * Depth> left;
     std::array<Sum, size_t(Columns) * Depth> right;
     for (unsigned n = 0; n < left.size(); ++n)
       left[n] = read<A>(lanes, findA(n / Depth, n % Depth));
     for (unsigned n = 0; n < right.size(); ++n)
       right[n] = read<B>(lanes, findB(n / Depth, n % Depth));
-    for (size_t i = 0; i < 16; ++i) {
+    for (size_t i = 0; i < Rows; ++i) {
       for (size_t j = 0; j < Columns; ++j) {
         Home home = findC(i, j);
         Sum sum = read<Sum>(lanes, home);
@@ -48,24 +48,27 @@ struct Product {
 };
 } // namespace
 
-/// NVIDIA's `mma.m16n8`. Each register is an argument: four of A, two of B and
-/// four of C. A group of four lanes shares a row of A, or a column of B.
-template <typename Sum, typename A, typename B = A>
+/// NVIDIA's `mma.m16n8`, or `m8n8`. Each register is an argument: those of A,
+/// then `Halves` of B, then those of C. A group of four lanes shares a row of
+/// A, or a column of B.
+template <typename Sum, typename A, typename B = A, unsigned Halves = 2,
+          unsigned Rows = 16>
 static void mmaSync(Lane *lanes) {
   static constexpr unsigned packed = 4 / sizeof(A), half = 4 * packed;
-  Product<Sum, 8, 2 * half>::template run<A, B>(
+  static constexpr unsigned b = Halves * Rows / 8, c = b + Halves;
+  Product<Sum, 8, Halves * half, Rows>::template run<A, B>(
       lanes,
       [](unsigned i, unsigned k) -> Home {
         return {i % 8 * 4 + k % half / packed, i / 8 + k / half * 2,
                 k % packed};
       },
       [](unsigned j, unsigned k) -> Home {
-        return {j * 4 + k % half / packed, 4 + k / half, k % packed};
+        return {j * 4 + k % half / packed, b + k / half, k % packed};
       },
       [](unsigned i, unsigned j) -> Home {
-        return {i % 8 * 4 + j / 2, 6 + i / 8 * 2 + j % 2, 0};
+        return {i % 8 * 4 + j / 2, c + i / 8 * 2 + j % 2, 0};
       },
-      6);
+      c);
 }
 
 /// AMD's `v_mfma_*_16x16`: each quarter of the wave holds a quarter of the
@@ -89,11 +92,25 @@ static void mfma(Lane *lanes) {
       2);
 }
 
-/// RDNA 3's `v_wmma_*_16x16x16` in wave32. With integers, a flag that says
+/// RDNA 4's `v_wmma_*_16x16x16` in wave32. With integers, a flag that says
 /// whether it is signed precedes each operand.
+template <typename Sum, typename A, typename B>
+static void wmmaOnRDNA4(Lane *lanes) {
+  static constexpr unsigned a = sizeof(A) == 1, b = 2 * a + 1, c = b + 1;
+  Product<Sum, 16, 16>::template run<A, B>(
+      lanes,
+      [](unsigned i, unsigned k) -> Home { return {k / 8 * 16 + i, a, k % 8}; },
+      [](unsigned j, unsigned k) -> Home { return {k / 8 * 16 + j, b, k % 8}; },
+      [](unsigned i, unsigned j) -> Home { return {i / 8 * 16 + j, c, i % 8}; },
+      c);
+}
+
+/// RDNA 3's has the same name, and operands of twice the length.
 template <typename Sum, typename A, typename B = A>
 static void wmma(Lane *lanes) {
   static constexpr unsigned a = sizeof(A) == 1, b = 2 * a + 1, c = b + 1;
+  if (!std::strstr(lanes->name, a ? ".v4i32" : ".v16"))
+    return wmmaOnRDNA4<Sum, A, B>(lanes);
   for (unsigned lane = 0; lane < 16; ++lane)
     for (unsigned operand : {a, b})
       if (std::memcmp(&lanes[lane].call->arguments[operand],
@@ -126,6 +143,27 @@ std::vector<Intrinsic> simulator::getMatrixIntrinsics() {
        mmaSync<Word, uint8_t, int8_t>},
       {"llvm.nvvm.mma.m16n8k32.row.col.s8", warp, mmaSync<Word, int8_t>},
       {"llvm.nvvm.mma.m16n8k32.row.col.u8", warp, mmaSync<Word, uint8_t>},
+      {"llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e4m3", warp,
+       mmaSync<float, E4M3>},
+      {"llvm.nvvm.mma.m16n8k32.row.col.f32.e4m3.e5m2", warp,
+       mmaSync<float, E4M3, E5M2>},
+      {"llvm.nvvm.mma.m16n8k32.row.col.f32.e5m2.e4m3", warp,
+       mmaSync<float, E5M2, E4M3>},
+      {"llvm.nvvm.mma.m16n8k32.row.col.f32.e5m2.e5m2", warp,
+       mmaSync<float, E5M2>},
+      {"llvm.nvvm.mma.m16n8k8.row.col.f32.f32", warp,
+       mmaSync<float, Half, Half, 1>},
+      {"llvm.nvvm.mma.m8n8k16.row.col.s8.u8", warp,
+       mmaSync<Word, int8_t, uint8_t, 1, 8>},
+      {"llvm.nvvm.mma.m8n8k16.row.col.u8.s8", warp,
+       mmaSync<Word, uint8_t, int8_t, 1, 8>},
+      {"llvm.nvvm.mma.m8n8k16.row.col.s8", warp,
+       mmaSync<Word, int8_t, int8_t, 1, 8>},
+      {"llvm.nvvm.mma.m8n8k16.row.col.u8", warp,
+       mmaSync<Word, uint8_t, uint8_t, 1, 8>},
+      {"llvm.amdgcn.mfma.f32.16x16x32.f16", warp, mfma<float, Half, 32>},
+      {"llvm.amdgcn.mfma.f32.16x16x32.bf16", warp, mfma<float, BFloat, 32>},
+      {"llvm.amdgcn.mfma.i32.16x16x64.i8", warp, mfma<Word, int8_t, 64>},
       {"llvm.amdgcn.mfma.f32.16x16x16f16", warp, mfma<float, Half, 16>},
       {"llvm.amdgcn.mfma.f32.16x16x16bf16.1k", warp, mfma<float, BFloat, 16>},
       {"llvm.amdgcn.mfma.f32.16x16x4f32", warp, mfma<float, float, 4>},

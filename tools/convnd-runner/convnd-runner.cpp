@@ -3,7 +3,7 @@
 
 #include "ConvNd/Driver/Compiler/JetCache.h"
 #include "ConvNd/Driver/Registration/Register.h"
-#include "ConvNd/Runner/Runner.h"
+#include "ConvNd/Runner/SelfTest.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -73,7 +73,7 @@ int main(int argc, char **argv) {
   llvm::install_bad_alloc_error_handler(exitWithMessage,
                                         const_cast<char *>("out of memory"));
   RunnerOptions options;
-  bool noCache = false, noFallback = false;
+  bool noCache = false, noFallback = false, selfTest = false;
   unsigned cacheMB = options.compile.cacheBytes >> 20;
 
   // The shared LLVM library has a flag of this name, for link-time
@@ -131,6 +131,8 @@ int main(int argc, char **argv) {
             "Compare the results with the interpreter's");
   flags.add("verify-against", options.reference, "name",
             "Verify against another function of the same type");
+  flags.add("self-test", selfTest,
+            "Verify every family of kernels on the target's device");
   flags.add("bench", options.bench, "Time one whole call");
   flags.add("bench-ms", options.benchMs, "ms",
             "Time for about this long (default: 200)");
@@ -198,5 +200,6 @@ int main(int argc, char **argv) {
   registerAllExtensions(registry);
   registerDialects(registry);
   MLIRContext context(registry);
-  return static_cast<int>(runRunner(options, context));
+  return static_cast<int>(
+      (selfTest ? runSelfTest : runRunner)(options, context));
 }

@@ -3,6 +3,7 @@
 
 #include "Access.h"
 #include "ConvNd/Codegen/Common/Elements.h"
+#include "ConvNd/Codegen/Common/ScheduleParameters.h"
 #include "ConvNd/Dialect/Tile/TileOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -226,6 +227,22 @@ Values gpugen::addTerms(Emitter &emitter, const Combiner &combiner,
       value = emitter.createOrFold<arith::SelectOp>(isInside.get(emitter),
                                                     value, neutral);
   return totals.empty() ? tuple : combiner.combine(emitter, totals, tuple);
+}
+
+llvm::Error gpugen::checkCombiners(const Problem &problem) {
+  constexpr size_t mostTotals = 4;
+  const ByRole &strides = problem.combined.front().strides;
+  bool keepsChannelsOnly =
+      llvm::all_of(problem.getOutputRoles(), [&](Role role) {
+        return role == Role::n() || problem.getOutputExtent(role).is(1) ||
+               strides[role].is(0) == role.isAxis();
+      });
+  if (!keepsChannelsOnly || problem.combined.size() > mostTotals ||
+      !llvm::all_of(problem.combiner->getTypes(), llvm::IsaPred<Float32Type>))
+    return illegal(
+        "it combines only f32, over all axes, into at most {0} outputs",
+        mostTotals);
+  return llvm::Error::success();
 }
 
 SmallVector<Role> gpugen::getRolesByStride(const Problem &problem) {

@@ -5,6 +5,7 @@
 #define CONVND_LIB_CODEGEN_GPU_ACCESS_H
 
 #include "ConvNd/Codegen/Common/Problem.h"
+#include "llvm/Support/Error.h"
 
 namespace mlir::convnd::gpugen {
 
@@ -82,6 +83,8 @@ private:
 /// inside the output.
 Values addTerms(Emitter &emitter, const Combiner &combiner, ValueRange totals,
                 ValueRange terms, Cond isInside);
+/// Says why no kernel can run the combiners of a problem as it is stored.
+llvm::Error checkCombiners(const Problem &problem);
 
 /// The output's role of least stride, among those of extent over 1.
 Role getContiguousRole(const Problem &problem);

@@ -5,6 +5,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   AlternateDirections.cpp
   BundleSmallOps.cpp
   BundleToGPU.cpp
+  Cards.cpp
   Coefficients.cpp
   Copy.cpp
   Dependences.cpp
@@ -37,7 +38,9 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Hopper/Plan.cpp
   Hopper/Prologue.cpp
   Hopper/Rank.cpp
+  Hopper/TensorMemory.cpp
   Hopper/Tiles.cpp
+  Hopper/WarpMma.cpp
   Instructions.cpp
   Launch.cpp
   LinalgToGPU.cpp
@@ -49,6 +52,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Lowering/Patterns.cpp
   Lowering/Ring.cpp
   Lowering/SharedMemory.cpp
+  Lowering/TensorMemory.cpp
   Lowering/Transfers.cpp
   Lowering/Wgmma.cpp
   Packing.cpp
@@ -59,8 +63,10 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Selection.cpp
   ShaderTarget.cpp
   SharedTile.cpp
+  Staged/Combine.cpp
   Staged/Cost.cpp
   Staged/Epilogue.cpp
+  Staged/Halo.cpp
   Staged/Instruction.cpp
   Staged/Kernel.cpp
   Staged/Loaders.cpp

@@ -2,10 +2,10 @@
 // The table of GPUs, and what the schedules know about each.
 
 #include "ConvNd/Codegen/GPU/GPUTarget.h"
-#include "ConvNd/Codegen/GPU/Coefficients.h"
+#include "Cards.h"
 #include "ConvNd/Codegen/GPU/ShaderTarget.h"
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/StringExtras.h"
+#include "llvm/TargetParser/TargetParser.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -16,10 +16,9 @@ namespace {
 struct Chip {
   StringLiteral name;
   MatrixUnit matrixUnit;
-  int64_t multiprocessors, warpSize, sharedKiB;
+  int64_t multiprocessors, sharedKiB;
   int64_t matrixOperationsPerCycle, scalarOperationsPerCycle;
-  const GPUCoefficients *coefficients;
-  bool hasDeepByteMFMA = false;
+  int64_t mfmaHalfTerms = 16, mfmaByteTerms = 16;
 };
 } // namespace
 
@@ -27,32 +26,37 @@ static constexpr MatrixUnit kNone = MatrixUnit::None,
                             kMmaSync = MatrixUnit::MmaSync,
                             kMFMA = MatrixUnit::MFMA, kWMMA = MatrixUnit::WMMA;
 
-/// Only sm_90 has been measured, and the others borrow its coefficients.
 /// NVIDIA's rows go from the oldest to the newest.
 static constexpr Chip kChips[] = {
     // clang-format off
-    // name     unit      SMs  warp  KiB  matrix  scalar  coefficients
-    {"sm_70",   kNone,    108, 32,   64,  1024,   128,    &kH100Coefficients},
-    {"sm_72",   kNone,    108, 32,   64,  1024,   128,    &kH100Coefficients},
-    {"sm_75",   kNone,    108, 32,   64,  1024,   128,    &kH100Coefficients},
-    {"sm_80",   kMmaSync, 108, 32,   163, 2048,   128,    &kH100Coefficients},
-    {"sm_86",   kMmaSync, 108, 32,   99,  1024,   256,    &kH100Coefficients},
-    {"sm_87",   kMmaSync, 108, 32,   163, 1024,   256,    &kH100Coefficients},
-    {"sm_88",   kMmaSync, 108, 32,   99,  1024,   256,    &kH100Coefficients},
-    {"sm_89",   kMmaSync, 108, 32,   99,  1024,   256,    &kH100Coefficients},
-    {"sm_90",   kMmaSync, 132, 32,   227, 4096,   256,    &kH100Coefficients},
-    {"sm_100",  kMmaSync, 132, 32,   227, 4096,   256,    &kH100Coefficients},
-    {"sm_101",  kMmaSync, 132, 32,   227, 4096,   256,    &kH100Coefficients},
-    {"sm_103",  kMmaSync, 132, 32,   227, 4096,   256,    &kH100Coefficients},
-    {"sm_110",  kMmaSync, 132, 32,   227, 4096,   256,    &kH100Coefficients},
-    {"sm_120",  kMmaSync, 132, 32,   99,  4096,   256,    &kH100Coefficients},
-    {"sm_121",  kMmaSync, 132, 32,   99,  4096,   256,    &kH100Coefficients},
-    {"gfx90a",  kMFMA,    104, 64,   64,  1024,   256,    &kH100Coefficients},
-    {"gfx942",  kMFMA,    304, 64,   64,  2048,   256,    &kH100Coefficients,
-     /*hasDeepByteMFMA=*/true},
-    {"gfx1100", kWMMA,    96,  32,   64,  512,    256,    &kH100Coefficients},
+    // name     unit      SMs  KiB  matrix  scalar  MFMA's terms
+    {"sm_70",   kNone,    108, 64,  1024,   128},
+    {"sm_72",   kNone,    108, 64,  1024,   128},
+    {"sm_75",   kMmaSync, 40,  64,  1024,   128},
+    {"sm_80",   kMmaSync, 108, 163, 2048,   128},
+    {"sm_86",   kMmaSync, 82,  99,  1024,   256},
+    {"sm_87",   kMmaSync, 16,  163, 2048,   256},
+    {"sm_88",   kMmaSync, 108, 99,  1024,   256},
+    {"sm_89",   kMmaSync, 128, 99,  1024,   256},
+    {"sm_90",   kMmaSync, 132, 227, 4096,   256},
+    {"sm_100",  kMmaSync, 148, 227, 8192,   256},
+    {"sm_101",  kMmaSync, 132, 227, 4096,   256},
+    {"sm_103",  kMmaSync, 148, 227, 8192,   256},
+    {"sm_110",  kMmaSync, 132, 227, 4096,   256},
+    {"sm_120",  kMmaSync, 170, 99,  1024,   256},
+    {"sm_121",  kMmaSync, 132, 99,  1024,   256},
+    {"gfx90a",  kMFMA,    104, 64,  1024,   256,    16, 16},
+    {"gfx942",  kMFMA,    304, 64,  2048,   256,    16, 32},
+    {"gfx950",  kMFMA,    256, 160, 4096,   256,    32, 64},
+    {"gfx1100", kWMMA,    96,  64,  512,    256},
+    {"gfx1101", kWMMA,    60,  64,  512,    256},
+    {"gfx1102", kWMMA,    32,  64,  512,    256},
+    {"gfx1151", kWMMA,    40,  64,  512,    256},
+    {"gfx1200", kWMMA,    32,  64,  1024,   256},
+    {"gfx1201", kWMMA,    64,  64,  1024,   256},
     // clang-format on
 };
+static constexpr Chip kOtherAMDChip = {"gfx", kNone, 64, 64, 128, 128};
 
 GPUTarget::GPUTarget() : coefficients(&kH100Coefficients) {}
 
@@ -60,13 +64,12 @@ static GPUTarget describe(const Chip &chip) {
   GPUTarget target;
   target.matrixUnit = chip.matrixUnit;
   target.multiprocessors = chip.multiprocessors;
-  target.warpSize = chip.warpSize;
   target.maxThreads = 1024;
   target.sharedBytes = chip.sharedKiB << 10;
   target.matrixOperationsPerCycle = chip.matrixOperationsPerCycle;
   target.scalarOperationsPerCycle = chip.scalarOperationsPerCycle;
-  target.coefficients = chip.coefficients;
-  target.hasDeepByteMFMA = chip.hasDeepByteMFMA;
+  target.mfmaHalfTerms = chip.mfmaHalfTerms;
+  target.mfmaByteTerms = chip.mfmaByteTerms;
   return target;
 }
 
@@ -77,42 +80,68 @@ static unsigned consumeCapability(StringRef &name) {
                                                                        : 0;
 }
 
+/// Returns false for a feature that the chip cannot have.
+static bool addFeature(GPUTarget &target, StringRef feature) {
+  if (feature == "tcgen05") {
+    target.hasTensorMemory = true;
+    return target.computeCapability == 100 && target.hasOwnInstructions;
+  }
+  // These two let Hopper run the kernels of other chips.
+  if (feature == "mma_sync")
+    return std::exchange(target.hasWarpgroupMMA, false);
+  uint16_t kibibytes = 0;
+  if (!feature.consume_front("shared") || feature.getAsInteger(10, kibibytes))
+    return false;
+  int64_t bytes = int64_t(kibibytes) << 10;
+  return kibibytes >= 16 && bytes <= std::exchange(target.sharedBytes, bytes);
+}
+
 /// PTX without a chip's own instructions runs on all later chips, so a chip
 /// that is not listed is taken for the nearest older one.
-static std::optional<GPUTarget> getNVIDIA(StringRef name) {
-  unsigned given = consumeCapability(name);
-  bool hasValidSuffix = name.empty() || (name == "a" && given >= 90) ||
-                        (name == "f" && given >= 100);
+static std::optional<GPUTarget> getNVIDIA(StringRef text) {
+  SmallVector<StringRef> words;
+  text.split(words, '+');
+  StringRef suffix = words.front();
+  unsigned given = consumeCapability(suffix);
+  bool hasValidSuffix = suffix.empty() || (suffix == "a" && given >= 90) ||
+                        (suffix == "f" && given >= 100);
   if (given > 999 || !hasValidSuffix)
     return std::nullopt;
   for (const Chip &chip : llvm::reverse(kChips)) {
     StringRef listed = chip.name;
-    if (unsigned number = consumeCapability(listed);
-        number && number <= given) {
-      GPUTarget target = describe(chip);
-      target.computeCapability = number;
-      target.hasWarpgroupMMA = given == 90 && name == "a";
-      return target;
-    }
+    unsigned number = consumeCapability(listed);
+    if (!number || number > given)
+      continue;
+    GPUTarget target = describe(chip);
+    target.computeCapability = number;
+    target.hasOwnInstructions = number == given && suffix == "a";
+    target.hasWarpgroupMMA = number == 90 && target.hasOwnInstructions;
+    target.hasTMA = number > 90 || target.hasWarpgroupMMA;
+    for (StringRef feature : llvm::drop_begin(words))
+      if (!addFeature(target, feature))
+        return std::nullopt;
+    return target;
   }
   return std::nullopt;
 }
 
-static std::optional<GPUTarget> getAMD(StringRef name) {
+static std::optional<GPUTarget> getAMD(StringRef name, bool fastMath) {
+  // Earlier chips have no addresses that HSA's kernels can use.
+  constexpr unsigned firstVersion = 7;
+  unsigned version = llvm::AMDGPU::getIsaVersion(name).Major;
+  if (version < firstVersion || name.ends_with("generic"))
+    return std::nullopt;
   const Chip *chip =
       llvm::find_if(kChips, [&](const Chip &row) { return row.name == name; });
-  if (chip == std::end(kChips))
-    return std::nullopt;
-  return describe(*chip);
+  GPUTarget target = describe(chip == std::end(kChips) ? kOtherAMDChip : *chip);
+  target.amdVersion = version;
+  target.warpSize = version < 10 ? 64 : 32;
+  target.avoidsHalfMatrices = name == "gfx90a" && !fastMath;
+  return target;
 }
 
 std::string GPUTarget::listAMDChips() {
-  SmallVector<StringRef> names;
-  for (const Chip &chip : kChips)
-    if (describe(chip).isAMD())
-      names.push_back(chip.name);
-  StringRef last = names.pop_back_val();
-  return llvm::join(names, ", ") + " or " + last.str();
+  return "LLVM's name of an AMD chip from gfx700 on, such as gfx942 or gfx1201";
 }
 
 std::optional<GPUTarget> GPUTarget::get(StringRef chip, int64_t multiprocessors,
@@ -124,12 +153,13 @@ std::optional<GPUTarget> GPUTarget::get(StringRef chip, int64_t multiprocessors,
     if (shader->hasCooperativeMatrix)
       target->matrixUnit = MatrixUnit::Cooperative;
   } else if (!chip.empty()) {
-    target = chip.starts_with("gfx") ? getAMD(chip) : getNVIDIA(chip);
+    target = chip.starts_with("gfx") ? getAMD(chip, fastMath) : getNVIDIA(chip);
   }
   if (!target)
     return std::nullopt;
   target->allowsTF32 = fastMath;
   if (multiprocessors > 0)
     target->multiprocessors = multiprocessors;
+  target->coefficients = &gpugen::findCoefficients(*target);
   return target;
 }

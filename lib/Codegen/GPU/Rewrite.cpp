@@ -15,12 +15,13 @@ static ImplicitGemmOp shareOut(Emitter &emitter, ImplicitGemmOp op,
                                const GPUTarget &target) {
   if (const auto *wgmma = std::get_if<WgmmaSchedule>(&schedule.kernel))
     return wgmma->shareOut(emitter, op, target);
-  if (const auto *direct = std::get_if<DirectSchedule>(&schedule.kernel);
-      direct && op.hasCombiner())
-    return combineInParts(
-        emitter, op, direct->countCombinedParts(Problem::get(emitter, op)));
-  int64_t split =
-      std::visit([](auto &one) { return one.split; }, schedule.kernel);
+  if (const auto *staged = std::get_if<StagedSchedule>(&schedule.kernel))
+    return staged->shareOut(emitter, op, target);
+  const auto &direct = std::get<DirectSchedule>(schedule.kernel);
+  if (op.hasCombiner())
+    return combineInParts(emitter, op,
+                          direct.countCombinedParts(Problem::get(emitter, op)));
+  int64_t split = direct.split;
   return splitReduction(emitter, op, split > 1 ? split : 0);
 }
 

@@ -51,6 +51,67 @@ static double getUnfusedTime(ImplicitGemmOp op, const Problem &problem,
   return time;
 }
 
+/// Says why a family that does not fold by itself cannot take a folding.
+static llvm::Error checkFolding(const Problem &problem,
+                                const Folding &folding) {
+  if (folding.isIdentity() || problem.isRewritten)
+    return llvm::Error::success();
+  if (problem.prologue)
+    return illegal("a prologue needs the input's own channels, where they lie");
+  if (problem.combiner && !isAllOnes(folding.outputs))
+    return illegal("only the wgmma family unfolds with combiners");
+  return FoldedProblem::check(problem, folding);
+}
+
+namespace {
+/// What the kernel of such a family then computes.
+struct Folded {
+  Folded(Emitter &scratch, const Problem &source, const Folding &folding,
+         const GPUTarget &target)
+      : problem(source) {
+    if (folding.isIdentity() || source.isRewritten)
+      return;
+    FoldedProblem folded(source, folding);
+    Packer packer(scratch);
+    problem = folded.pack(packer);
+    Workload before = Workload::estimate(source),
+             after = Workload::estimate(problem);
+    double elements = 0;
+    if (folded.copiesInput)
+      elements += before.getInputElements() + after.getInputElements();
+    if (folded.copiesFilter && !source.isFilterConstant)
+      elements += before.getFilterElements() + after.getFilterElements();
+    double bytes = elements * double(problem.input.getElementBytes());
+    fitsWorkspace =
+        after.bytes - before.bytes <= device::getWorkspaceLimit(before);
+    if (bytes > 0)
+      copyTime = target.coefficients->device.launchMicroseconds +
+                 target.coefficients->wgmma.packFactor *
+                     device::getStreamingTime(target, bytes, bytes);
+  }
+
+  Problem problem;
+  double copyTime = 0;
+  bool fitsWorkspace = true;
+};
+} // namespace
+
+/// The foldings that may let a staged kernel fill its matrix instruction.
+static SmallVector<Folding, 0> listStagedFoldings(const Problem &problem,
+                                                  const GPUTarget &target) {
+  // One product of a depthwise layer cannot make up for so many zeros.
+  if (llvm::errorToBool(StagedSchedule::checkMatrixUnit(problem, target)) ||
+      llvm::errorToBool(FoldedProblem::checkProblem(problem)) ||
+      (problem.c.is(1) && problem.k.is(1)))
+    return {};
+  SmallVector<Folding, 0> foldings = listFoldings(problem);
+  llvm::erase_if(foldings, [&](const Folding &folding) {
+    return folding.isIdentity() || folding.gatherInput ||
+           llvm::errorToBool(checkFolding(problem, folding));
+  });
+  return foldings;
+}
+
 /// Adds all families' schedules for one choice of what is fused. Direct ones
 /// are left out if even their floor is slower than a GEMM.
 static void addSchedules(std::vector<Ranked<Schedule>> &ranked,
@@ -60,17 +121,27 @@ static void addSchedules(std::vector<Ranked<Schedule>> &ranked,
   ImplicitGemmOp gemm = unfuse(scratch, op, fusion);
   Problem problem = describeProblem(scratch, gemm);
   double unfused = getUnfusedTime(op, problem, target), best = INFINITY;
-  auto add = [&](const auto &family) {
+  auto add = [&](const auto &family, const Folding &folding = {},
+                 double copyTime = 0) {
     for (const auto &[kernel, time] : family) {
-      ranked.push_back(
-          {{kernel, problem.getNumAxes(), fusion}, time + unfused});
-      best = std::min(best, time);
+      ranked.push_back({{kernel, problem.getNumAxes(), fusion, folding},
+                        time + copyTime + unfused});
+      best = std::min(best, time + copyTime);
     }
   };
   add(WgmmaSchedule::rank(problem, target));
   bool isBare = !fusion.prologue && !fusion.combiners;
-  if (std::isinf(best) && isBare)
+  // What wgmma cannot fuse is better left to a kernel of its own.
+  if (isBare
+          ? std::isinf(best)
+          : llvm::errorToBool(WgmmaSchedule::checkProblem(problem, target))) {
     add(StagedSchedule::rank(problem, target));
+    for (const Folding &folding : listStagedFoldings(problem, target))
+      if (Folded folded(scratch, problem, folding, target);
+          folded.fitsWorkspace && folded.copyTime < best)
+        add(StagedSchedule::rank(folded.problem, target), folding,
+            folded.copyTime);
+  }
   if (isDense(problem) ? std::isinf(best) && isBare
                        : getDirectFloor(gemm, problem, target) < best)
     add(DirectSchedule::rank(problem, target));
@@ -125,28 +196,33 @@ complete(ScheduleAttr attr, const Problem &problem, const GPUTarget &target,
 /// schedule is for the folded problem.
 template <typename ScheduleT>
 static llvm::Expected<Schedule>
-completeFolded(Emitter &scratch, ScheduleAttr attr, Problem problem,
-               const GPUTarget &target) {
-  bool isFused = problem.prologue || problem.combiner;
-  if (isFused && std::is_same_v<ScheduleT, StagedSchedule>)
-    return illegal("the staged family runs no prologue or combiners");
+completeFolded(Emitter &scratch, ScheduleAttr attr, const Problem &problem,
+               const GPUTarget &target, ScheduleT first = {},
+               function_ref<bool(const ScheduleT &)> suitable = nullptr) {
   Folding folding;
   if (llvm::Error error =
           takeParameters(attr, folding.getParameters(problem.getNumAxes())))
     return error;
-  if (!folding.isIdentity() && isFused)
-    return illegal("only the wgmma family folds with a prologue or combiners");
-  if (!folding.isIdentity() && !problem.isRewritten) {
-    if (llvm::Error error = FoldedProblem::check(problem, folding))
-      return error;
-    Packer packer(scratch);
-    problem = FoldedProblem(problem, folding).pack(packer);
-  }
-  llvm::Expected<Schedule> schedule =
-      complete<ScheduleT>(attr, problem, target);
+  if (llvm::Error error = checkFolding(problem, folding))
+    return error;
+  llvm::Expected<Schedule> schedule = complete<ScheduleT>(
+      attr, Folded(scratch, problem, folding, target).problem, target, first,
+      suitable);
   if (schedule)
     schedule->folding = folding;
   return schedule;
+}
+
+static llvm::Expected<Schedule> completeStaged(Emitter &scratch,
+                                               ScheduleAttr attr,
+                                               const Problem &problem,
+                                               const GPUTarget &target) {
+  StagedSchedule first;
+  if (llvm::Error error = takeParameters(attr, first.getOptionalParameters()))
+    return error;
+  return completeFolded<StagedSchedule>(
+      scratch, attr, problem, target, first,
+      [&](const StagedSchedule &one) { return one.taps == first.taps; });
 }
 
 /// Remarks on why a dense problem does not get the chip's fastest instruction.
@@ -159,7 +235,7 @@ static void explainFallback(Location loc, const Problem &problem,
                     << toString(std::move(why));
     return;
   }
-  if (target.hasWarpgroupMMA)
+  if (target.hasWarpgroupMMA || target.hasTensorMemory)
     if (llvm::Error why = WgmmaSchedule::checkProblem(problem, target))
       emitRemark(loc) << "using mma.sync, not wgmma: "
                       << toString(std::move(why));
@@ -192,7 +268,7 @@ withSchedule(ImplicitGemmOp op, ScheduleAttr attr, const GPUTarget &target,
     if (attr.getFamily() == DirectSchedule::kFamily)
       return completeFolded<DirectSchedule>(scratch, attr, problem, target);
     if (attr.getFamily() == StagedSchedule::kFamily)
-      return completeFolded<StagedSchedule>(scratch, attr, problem, target);
+      return completeStaged(scratch, attr, problem, target);
     if (attr.getFamily() != WgmmaSchedule::kFamily)
       return illegal("a GPU's families are '{0}', '{1}' and '{2}'",
                      DirectSchedule::kFamily, StagedSchedule::kFamily,
@@ -236,18 +312,18 @@ llvm::Expected<Schedule> gpugen::chooseSchedule(ImplicitGemmOp op,
 
 llvm::Expected<double> gpugen::predictTime(ImplicitGemmOp op, ScheduleAttr attr,
                                            const GPUTarget &target) {
-  std::optional<double> time;
+  double time = 0;
   auto predict = [&](const Schedule &schedule, const Problem &problem) {
-    if (schedule.folding.isIdentity())
-      time = getUnfusedTime(op, problem, target) +
-             std::visit([&](auto &one) { return one.predict(problem, target); },
-                        schedule.kernel);
+    ScratchEmitter scratch(op);
+    Folded folded(scratch, problem, schedule.folding, target);
+    time = getUnfusedTime(op, problem, target) + folded.copyTime +
+           std::visit(
+               [&](auto &one) { return one.predict(folded.problem, target); },
+               schedule.kernel);
   };
   if (llvm::Error error = withSchedule(op, attr, target, predict))
     return error;
-  if (!time)
-    return illegal("only the wgmma family's cost model knows foldings");
-  return *time;
+  return time;
 }
 
 ScheduleAttr Schedule::toAttribute(MLIRContext *context) const {
@@ -259,6 +335,9 @@ ScheduleAttr Schedule::toAttribute(MLIRContext *context) const {
   return std::visit(
       [&](auto &one) {
         Parameters parameters = one.getParameters(numAxes);
+        if (auto *staged = std::get_if<StagedSchedule>(&copy.kernel);
+            staged && staged->taps > 1)
+          parameters.append(staged->getOptionalParameters());
         if (!folding.isIdentity())
           parameters.append(copy.folding.getParameters(numAxes));
         for (const Parameter &fused : getFusionParameters(producers, combines))

@@ -56,8 +56,9 @@ void SharedTile::write(Value vector, ArrayRef<Coordinate> place) const {
 }
 
 Value SharedTile::loadFragment(tile::FragmentType type,
-                               ArrayRef<Coordinate> place) const {
-  return create<tile::LoadFragmentOp>(std::tuple(type), place);
+                               ArrayRef<Coordinate> place,
+                               DenseI64ArrayAttr groupStep) const {
+  return create<tile::LoadFragmentOp>(std::tuple(type), place, groupStep);
 }
 
 void SharedTile::storeFragment(Value fragment,

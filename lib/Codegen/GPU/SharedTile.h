@@ -60,7 +60,8 @@ public:
 
   Value read(ArrayRef<Coordinate> place, int64_t count) const;
   void write(Value vector, ArrayRef<Coordinate> place) const;
-  Value loadFragment(tile::FragmentType type, ArrayRef<Coordinate> place) const;
+  Value loadFragment(tile::FragmentType type, ArrayRef<Coordinate> place,
+                     DenseI64ArrayAttr groupStep = {}) const;
   void storeFragment(Value fragment, ArrayRef<Coordinate> place) const;
 
 private:

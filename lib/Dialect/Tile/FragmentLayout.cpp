@@ -81,6 +81,13 @@ static FragmentLayout getWMMA(Operand operand) {
   return {{down(16, 1)}, {across(16, 1)}};
 }
 
+/// From RDNA 4 on, each half of the wave holds half of the terms or rows.
+static FragmentLayout getWMMA12(Operand operand) {
+  if (operand == Operand::Sums)
+    return {{across(16, 1), down(2, 8)}, {down(8, 1)}};
+  return {{down(16, 1), across(2, 8)}, {across(8, 1)}};
+}
+
 MaybeLayout FragmentLayout::get(Instruction instruction, Operand operand,
                                 Point shape, int64_t elementBytes) {
   bool is16x16 = shape == Point{16, 16};
@@ -95,6 +102,8 @@ MaybeLayout FragmentLayout::get(Instruction instruction, Operand operand,
     return getMFMA(operand, shape, elementBytes);
   case Instruction::WMMA:
     return is16x16 ? MaybeLayout(getWMMA(operand)) : std::nullopt;
+  case Instruction::WMMA12:
+    return is16x16 ? MaybeLayout(getWMMA12(operand)) : std::nullopt;
   case Instruction::Cooperative:
     return is16x16 ? MaybeLayout(FragmentLayout()) : std::nullopt;
   }

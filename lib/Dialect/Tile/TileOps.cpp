@@ -224,6 +224,13 @@ static LogicalResult verifyFragmentPlace(OpT op, FragmentType fragment) {
 LogicalResult LoadFragmentOp::verify() {
   if (getType().getLayout().getOperand() == Operand::Sums)
     return emitOpError("loads factors, not sums");
+  SharedType tile = getTile().getType();
+  if (std::optional<ArrayRef<int64_t>> step = getGroupStep();
+      step && (step->size() != tile.getShape().size() ||
+               getType().getInstruction() != Instruction::MmaSync ||
+               (tile.isTransposed() && tile.getElementBytes() != 2)))
+    return emitOpError("takes a group_step only for ldmatrix, with a step for "
+                       "each coordinate");
   return verifyFragmentPlace(*this, getType());
 }
 
@@ -261,10 +268,12 @@ static bool multiplies(Instruction instruction, Type left, Type right,
             !(left.isUnsignedInteger() || right.isUnsignedInteger()));
   if (isa<Float8E4M3FNType, Float8E5M2Type>(left))
     return isa<Float8E4M3FNType, Float8E5M2Type>(right) && sums.isF32() &&
-           instruction == Instruction::Wgmma;
+           (instruction == Instruction::Wgmma ||
+            instruction == Instruction::MmaSync);
   if (left.isF64())
     return right == left && sums == left && instruction == Instruction::MFMA;
   bool takesF32 = instruction != Instruction::WMMA &&
+                  instruction != Instruction::WMMA12 &&
                   instruction != Instruction::Cooperative;
   return left == right && sums.isF32() &&
          (left.isF32() ? takesF32 : left.isF16() || left.isBF16());
@@ -312,6 +321,33 @@ LogicalResult AwaitMmaOp::verify() {
   for (Type type : getSums().getTypes())
     if (cast<FragmentType>(type).getInstruction() != Instruction::Wgmma)
       return emitOpError("takes the sums of an asynchronous instruction");
+  return success();
+}
+
+LogicalResult AllocateSumsOp::verify() {
+  if (!llvm::isPowerOf2_32(getColumns()) || getColumns() < 32 ||
+      getColumns() > 512)
+    return emitOpError("takes a power of two from 32 to 512 columns");
+  return success();
+}
+
+LogicalResult TensorMmaOp::verify() {
+  MatrixType left = getLeft().getType(), right = getRight().getType();
+  Builder builder(getContext());
+  Type sums = left.getElementType().isInteger() ? Type(builder.getI32Type())
+                                                : builder.getF32Type();
+  if (!FragmentLayout::get(Instruction::Wgmma, Operand::Sums,
+                           {left.getShape()[0], right.getShape()[0]}, 4) ||
+      !multiplies(Instruction::Wgmma, left.getElementType(),
+                  right.getElementType(), sums))
+    return emitOpError("takes only the shapes and types that wgmma does");
+  return success();
+}
+
+LogicalResult LoadSumsOp::verify() {
+  if (getType().getInstruction() != Instruction::Wgmma ||
+      getType().getElementType().getIntOrFloatBitWidth() != 32)
+    return emitOpError("gives 32-bit sums in the layout of wgmma");
   return success();
 }
 

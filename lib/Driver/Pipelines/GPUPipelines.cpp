@@ -54,8 +54,9 @@ static unsigned getCapability(StringRef chip) {
 /// What the PTX names as its target. That is the plain chip that `chip` is
 /// scheduled as, unless `chip` asks for that very one's own instructions.
 static std::string getPTXTarget(StringRef chip) {
-  std::string plain = "sm_" + std::to_string(getCapability(chip));
-  return chip == plain + "a" ? chip.str() : plain;
+  GPUTarget target = GPUTarget::get(chip).value_or(GPUTarget());
+  return "sm_" + std::to_string(target.computeCapability) +
+         (target.hasOwnInstructions ? "a" : "");
 }
 
 void convnd::buildGPUToNVVMPipeline(OpPassManager &pm,

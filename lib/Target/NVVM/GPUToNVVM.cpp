@@ -144,20 +144,27 @@ static void predicateLoad(LLVM::MaskedLoadOp load) {
   load.erase();
 }
 
-/// Of all that kernels use, only a `wgmma` of signed by unsigned bytes is newer
-/// than the first PTX version that has its chip.
+/// Whether an op needs PTX 8.4: a `wgmma` of signed by unsigned bytes, or an
+/// `mma.sync` of f8. No other is newer than the first version that has its
+/// chip.
+static bool needsPTX84(Operation *op) {
+  if (auto wgmma = dyn_cast<NVVM::WgmmaMmaAsyncOp>(op))
+    return wgmma.getTypeD() == NVVM::WGMMATypes::s32 &&
+           wgmma.getTypeA() != wgmma.getTypeB();
+  auto call = dyn_cast<LLVM::CallIntrinsicOp>(op);
+  return call && call.getIntrin().starts_with("llvm.nvvm.mma.");
+}
+
 static void raisePTXVersion(gpu::GPUModuleOp module) {
-  WalkResult walk = module.walk([](NVVM::WgmmaMmaAsyncOp op) {
-    bool isMixed = op.getTypeD() == NVVM::WGMMATypes::s32 &&
-                   op.getTypeA() != op.getTypeB();
-    return isMixed ? WalkResult::interrupt() : WalkResult::advance();
+  WalkResult walk = module.walk([](Operation *op) {
+    return needsPTX84(op) ? WalkResult::interrupt() : WalkResult::advance();
   });
   if (!walk.wasInterrupted() || !module.getTargetsAttr())
     return;
   SmallVector<Attribute> targets(module.getTargetsAttr().getValue());
   for (Attribute &target : targets)
     if (auto old = dyn_cast<NVVM::NVVMTargetAttr>(target);
-        old && old.getFeatures().empty())
+        old && old.getFeatures().empty() && !old.getChip().starts_with("sm_1"))
       target = NVVM::NVVMTargetAttr::get(
           old.getContext(), old.getO(), old.getTriple(), old.getChip(),
           "+ptx84", old.getFlags(), old.getLink(), old.getVerifyTarget());

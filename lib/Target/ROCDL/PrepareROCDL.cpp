@@ -7,11 +7,13 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
+#include "llvm/TargetParser/TargetParser.h"
 
 namespace mlir::convnd {
 #define GEN_PASS_DEF_PREPAREROCDL
@@ -44,6 +46,18 @@ static Value emitBufferLoad(ImplicitLocOpBuilder &builder,
   return arith::SelectOp::create(builder, mask, loaded, op.getPassThru());
 }
 
+/// Upstream builds descriptors for gfx9 to gfx12 alone.
+static bool hasDescriptors(Operation *op) {
+  auto module = op->getParentOfType<gpu::GPUModuleOp>();
+  auto target = dyn_cast_if_present<ROCDL::ROCDLTargetAttr>(
+      module && module.getTargetsAttr() ? module.getTargetsAttr()[0] : nullptr);
+  if (!target)
+    return true;
+  llvm::AMDGPU::IsaVersion isa = llvm::AMDGPU::getIsaVersion(target.getChip());
+  return isa.Major >= 9 &&
+         std::pair(isa.Major, isa.Minor) <= std::pair(12U, 0U);
+}
+
 static Value emitGuardedLoad(ImplicitLocOpBuilder &builder,
                              vector::MaskedLoadOp op, Value mask) {
   auto load = [&](OpBuilder &, Location) {
@@ -64,8 +78,9 @@ static LogicalResult lowerUniformLoad(vector::MaskedLoadOp op,
   if (!mask || !mask.getSourceType().isInteger(1))
     return failure();
   ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
-  auto emit =
-      fitsDescriptor(op.getMemRefType()) ? emitBufferLoad : emitGuardedLoad;
+  auto emit = fitsDescriptor(op.getMemRefType()) && hasDescriptors(op)
+                  ? emitBufferLoad
+                  : emitGuardedLoad;
   rewriter.replaceOp(op, emit(builder, op, mask.getSource()));
   return success();
 }

@@ -7,12 +7,17 @@ blocks run with the cost model's schedules, or on the CPU with staging that runs
 
 # RUN: %python %s --target=simulator --flags=--chip=sm_90a
 # RUN: %python %s --target=simulator --flags=--chip=sm_80 --unscheduled=3
+# RUN: %python %s --target=simulator --flags=--chip=sm_80 --family=staged
+# RUN: %python %s --target=simulator --flags=--chip=gfx942 --family=staged --only=0
+# RUN: %python %s --target=simulator --flags=--chip=sm_120a --only=0
+# RUN: %python %s --target=simulator --flags=--chip=sm_100a+tcgen05 --only=0
+# RUN: %if vulkan %{ %python %s --target=vulkan --family=staged --only=1 %}
 # RUN: %python %s --target=cpu --unscheduled=4
 # RUN: %python %s --target=cpu --staged=along_k --flags=--guard-pages
 # RUN: %if ptxas %{ %python %s --target=cuda --assemble %}
 # RUN: %if cuda %{ %python %s --target=cuda --twice %}
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import harness
@@ -214,11 +219,25 @@ CASES = [
     Depthwise(f"{BOTH}, g = 2, n = 2, o0 = 2", sizes=(17, 18), n=3, spacing=2, scaled="n, h"),
     Depthwise(f"{BOTH}, g = 8, o0 = 2, o1 = 2", stride=2, is_dynamic=True, type="bf16"),
 ]
+STAGED_CASES = [
+    Block(f"{BOTH}, taps = 3", type="bf16", k=96),
+    Block(BOTH, sizes=(19, 21), n=3, k=20, by_image=False, reduction=SUM_AND_MAX),
+    Block(BOTH, is_dynamic=True, sizes=(13, 21)),
+    Block(BOTH, sizes=(1088,), taps=1, k=8, scaled="n, h"),
+    Block(BOTH, groups=2, c=6, k=24, sizes=(65, 64), stride=2, n=1, scaled="c"),
+    # The last phase has a tile less than the first.
+    Block(f"{BOTH}, pixels = 64, k = 32", sizes=(17, 18), spacing=2, c=16),
+    Block("combine = 1, merge = 2", groups=4, c=8, k=8),
+    Block("prologue = 1, split = 3", sizes=(6, 7)),
+]
 
 parser = harness.make_parser(__doc__)
 parser.add_argument("--unscheduled", type=int, metavar="N", help="run N cases, with no schedule")
 parser.add_argument("--staged", metavar="FAMILY", help="the family of the CPU's schedules")
+parser.add_argument("--family", choices=["staged"], help="run that family's cases instead")
 parser.add_argument("--assemble", action="store_true", help="only check what ptxas says")
 options = parser.parse_args()
+if options.family == "staged":
+    CASES = [replace(block, family="staged") for block in STAGED_CASES]
 cases = enumerate(CASES[: options.unscheduled])
 harness.run_cases(options, {i: partial(check, options, block, i) for i, block in cases})

@@ -4,7 +4,7 @@
 // RUN: FileCheck %s --check-prefix=REMARK < %t
 // RUN: %{lower}=chip=gfx942 | FileCheck %s --check-prefix=MFMA
 // RUN: %{lower}=chip=gfx1100 | FileCheck %s --check-prefix=WMMA
-// RUN: convnd-opt %s --split-input-file --convnd-rocdl-pipeline='chip=gfx90a format=isa' | FileCheck %s --check-prefix=ISA
+// RUN: convnd-opt %s --split-input-file --convnd-rocdl-pipeline='chip=gfx90a format=isa fast-math' | FileCheck %s --check-prefix=ISA
 // RUN: convnd-opt %s --split-input-file --convnd-rocdl-pipeline | FileCheck %s --check-prefix=OBJECT
 
 // REMARK: remark: using no matrix instruction: f32 stays f32 unless fast math allows TF32

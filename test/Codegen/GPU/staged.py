@@ -2,7 +2,7 @@
 """Runs each path of the staged family, with each instruction, and compares with NumPy."""
 
 # RUN: %python %s --target=simulator
-# RUN: %if cuda %{ %python %s --target=cuda --chips=sm_80 %}
+# RUN: %if cuda %{ %python %s --target=cuda --chips=sm_75,sm_80 %}
 # RUN: %if cuda && vulkan %{ %python %s --target=vulkan --chips=generic+i64+coop+shared48 %}
 
 from functools import partial
@@ -21,8 +21,8 @@ def window(size, taps=3, **clauses):
 
 def case(chip, types, schedule, direction="forward", last=True, axes=None, c=32, k=40, **more):
     conv = layer(direction, last, 2, c, k, more.pop("groups", 1), axes or [window(6), window(8)])
-    x, _, w = types.partition(" ")
-    conv.types = (x, w or x, "i32" if not is_float(x) else "f32" if "f8" in x else x)
+    x, w, y = [*types.split(), "", ""][:3]
+    conv.types = (x, w or x, y or ("i32" if not is_float(x) else "f32" if "f8" in x else x))
     conv.bias = True
     program = Program(conv, more.pop("dynamic", set()), more.pop("epilogue", ()))
     program.flags = [f"--chip={chip}", f"--schedule=staged({schedule})"]
@@ -44,6 +44,13 @@ CASES = [
     *(case("gfx90a", types, "pack = 0") for types in ["bf16", "i8", "f64"]),
     *(case("gfx942", types, "pack = 0") for types in ["f16", "i8", "f32", "f8E4M3FN f8E5M2"]),
     *(case("gfx1100", types, "pack = 0") for types in ["f16", "bf16", "i8 ui8"]),
+    *(case("gfx950", types, "pack = 0") for types in ["f16", "bf16", "i8"]),
+    *(case("gfx1201", types, "pack = 0") for types in ["f16", "bf16", "ui8 i8"]),
+    *(case("sm_75", types, "pack = 0") for types in ["f16", "ui8 i8"]),
+    case("sm_89", "f8E4M3FN f8E5M2 f16", "depth = 32"),
+    case("sm_89", "f8E5M2 f8E4M3FN f16", "depth = 32, split = 2", last=False),
+    case("gfx90a", "f8E5M2", "pack = 0"),
+    *(case(chip, "f16", "pack = 0") for chip in ["gfx803", "gfx1030"]),
     case("sm_80", "f32", "pixels = 128, k = 128, depth = 8, pack = 0"),
     # Operands that are contiguous along their rows, with and without a transposition.
     case("sm_80", "f16", "split = 1", "filter gradient"),
@@ -62,6 +69,17 @@ CASES = [
     # Phases, of which some have no taps, and more parts than steps.
     case("gfx1100", "f16", "split = 2", "transposed", axes=[window(5, 2, stride=3)]),
     case("sm_80", "bf16", "pack = 1", "input gradient", axes=[window(7, stride=2)] * 2),
+    # Halos, whose rows share their padding or do not.
+    case("sm_80", "f16", "taps = 3, pixels = 64, stages = 3"),
+    case(COOP, "f16", "taps = 3"),
+    case("gfx1100", "f16", "taps = 3", "input gradient", c=24),
+    case("gfx942", "f16", "taps = 5", axes=[window(70, 5, dilation=9)], padding_value=2.0),
+    case("sm_80", "f16", "taps = 2, split = 2", axes=[window(5), window(9, 4, mode="reflect")]),
+    case("sm_80", "f16", "taps = 3", axes=[window(21, stride=2, dilation=2)], groups=2, c=8),
+    case("sm_80", "bf16", "taps = 2", "transposed", axes=[window(7, 4, stride=2)] * 2),
+    case("sm_80", "i8", "taps = 3", zero_points=POINTS),
+    case("sm_80", "f16", "taps = 3", dynamic={(0, "n"), (0, 0), (0, 1)}, epilogue=("residual",)),
+    case("sm_80", "f16", "taps = 4, fold0 = 2, fold1 = 2", axes=[window(18, 7, stride=2)] * 2, c=3),
     # What the loader does besides copying.
     case("gfx942", "ui8 i8", "pack = 0", c=5, zero_points=POINTS),
     case("sm_80", "i8", "pack = 1", zero_points=POINTS),

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Compiles the benchmark's layers for AMD: none spills, and dense ones use the matrix cores."""
 
-# RUN: %python %s --every=23
+# RUN: %python %s --every=37
 # RUN: %if large %{ %python %s %}
 
 import re
@@ -19,7 +19,14 @@ from bench.cases import read_cases
 from bench.program import to_mlir
 
 LAYERS = Path(__file__).parents[3] / "bench" / "layers.json"
-INSTRUCTIONS = {"gfx90a": "v_mfma", "gfx942": "v_mfma", "gfx1100": "v_wmma"}
+INSTRUCTIONS = {
+    # Its f16 instruction would flush subnormal numbers.
+    "gfx90a": "v_mfma_f32_16x16x4f32",
+    "gfx942": "v_mfma_f32_16x16x16_f16",
+    "gfx950": "v_mfma_f32_16x16x32_f16",
+    "gfx1100": "v_wmma_f32_16x16x16_f16",
+    "gfx1201": "v_wmma_f32_16x16x16_f16",
+}
 
 parser = harness.make_parser(__doc__)
 parser.add_argument("--every", type=int, default=1, metavar="N", help="check every Nth case")

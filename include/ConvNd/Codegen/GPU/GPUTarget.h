@@ -24,28 +24,34 @@ struct GPUTarget {
   /// The AMD chips that `get` takes, for messages.
   static std::string listAMDChips();
 
-  /// Takes `sm_70` or later, an AMD chip, a `ShaderTarget`, or "" for no
-  /// vendor in particular. With 0 `multiprocessors`, uses the chip's usual
-  /// count.
+  /// Takes `sm_70` or later with any features, as in `sm_100a+tcgen05`; an AMD
+  /// chip; a `ShaderTarget`; or "" for no vendor in particular. With 0
+  /// `multiprocessors`, uses the chip's usual count.
   static std::optional<GPUTarget>
   get(StringRef chip, int64_t multiprocessors = 0, bool fastMath = false);
 
   bool canOverlapLaunches() const { return computeCapability >= 90; }
   bool hasAsyncCopies() const { return computeCapability >= 80; }
-  bool isAMD() const {
-    return matrixUnit == MatrixUnit::MFMA || matrixUnit == MatrixUnit::WMMA;
-  }
+  bool isAMD() const { return amdVersion > 0; }
 
   /// NVIDIA's, times 10; 0 for other vendors.
   unsigned computeCapability = 0;
-  /// Whether it has Hopper's `wgmma` and TMA.
-  bool hasWarpgroupMMA = false;
+  /// The major version of AMD's instruction set; 0 for other vendors.
+  unsigned amdVersion = 0;
+  /// Whether code may use the instructions of this very chip, as `sm_90a` says.
+  bool hasOwnInstructions = false;
+  /// Whether TMA loads may feed the matrix unit, and whether that is then
+  /// Hopper's `wgmma` or Blackwell's `tcgen05.mma` rather than `mma.sync`.
+  bool hasTMA = false, hasWarpgroupMMA = false, hasTensorMemory = false;
   /// Whether kernels become shaders, whose buffers hold at most 2 GiB.
   bool isShader = false;
   bool allowsTF32 = false;
   MatrixUnit matrixUnit = MatrixUnit::None;
-  /// Whether an MFMA on bytes sums 32 terms rather than 16.
-  bool hasDeepByteMFMA = false;
+  /// The terms that an MFMA sums, of 16 bits and of 8.
+  int64_t mfmaHalfTerms = 16, mfmaByteTerms = 16;
+  /// Whether f16 must stay out of the matrix unit, which would take subnormal
+  /// numbers for zeros.
+  bool avoidsHalfMatrices = false;
   int64_t multiprocessors = 64;
   int64_t warpSize = 32;
   /// The most that one block may have. Every device has the defaults.

@@ -25,7 +25,8 @@ def Tile_Instruction : I32Enum<"Instruction", "a matrix instruction", [
     I32EnumCase<"Wgmma", 2, "wgmma">,
     I32EnumCase<"MFMA", 3, "mfma">,
     I32EnumCase<"WMMA", 4, "wmma">,
-    I32EnumCase<"Cooperative", 5, "cooperative">]> {
+    I32EnumCase<"Cooperative", 5, "cooperative">,
+    I32EnumCase<"WMMA12", 6, "wmma12">]> {
   let cppNamespace = Tile_Dialect.cppNamespace;
 }
 

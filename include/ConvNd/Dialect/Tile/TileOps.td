@@ -332,15 +332,19 @@ def Tile_LoadFragmentOp : Tile_Op<"load_fragment"> {
   let summary = "A warp reads a factor from a tile";
   let description = [{
     The position is the matrix's first row and column, and is the same in all
-    of the warp's threads. The tile's layout says whether this transposes.
+    of the warp's threads. The tile's layout says whether this transposes. For
+    `mma_sync`, `group_step` leads from the first 8 lines to the next, as in
+    `matrix`.
 
     ```mlir
     %a = convnd_tile.load_fragment %x[%stage, %row + 16, 0] : !tile -> !left
     ```
   }];
-  let arguments = Tile_Place<[MemRead]>.arguments;
+  let arguments = !con(Tile_Place<[MemRead]>.arguments,
+                       (ins OptionalAttr<DenseI64ArrayAttr>:$group_step));
   let results = (outs Tile_FragmentType:$result);
   let assemblyFormat = Tile_Place<[]>.syntax # [{
+    (`group_step` $group_step^)?
     attr-dict `:` qualified(type($tile)) `->` qualified(type($result))
   }];
   let hasVerifier = 1;
@@ -447,6 +451,72 @@ def Tile_AwaitMmaOp : Tile_Op<"await_mma", [
   let assemblyFormat = [{
     `pending` $pending (` ` `(` $sums^ `:` qualified(type($sums)) `)`)? attr-dict
   }];
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Tensor memory
+//===----------------------------------------------------------------------===//
+
+def Tile_AllocateSumsOp : Tile_Op<"allocate_sums"> {
+  let summary = "A block takes columns of Blackwell's tensor memory";
+  let description = [{
+    All threads run it, once, and get the address of the first column. The
+    count is a power of two from 32 to 512. An address plus `n` lies `n` columns
+    further on.
+
+    ```mlir
+    %address = convnd_tile.allocate_sums columns 256
+    ```
+  }];
+  let arguments = (ins I32Attr:$columns);
+  let results = (outs I32:$address);
+  let assemblyFormat = "`columns` $columns attr-dict";
+  let hasVerifier = 1;
+}
+
+def Tile_FreeSumsOp : Tile_Op<"free_sums"> {
+  let summary = "Waits for all threads, and undoes an `allocate_sums`";
+  let arguments = (ins I32:$address, I32Attr:$columns);
+  let assemblyFormat = "$address `columns` $columns attr-dict";
+}
+
+def Tile_TensorMmaOp : Tile_Op<"tensor_mma"> {
+  let summary = "One thread starts a product whose sums are in tensor memory";
+  let description = [{
+    `tcgen05.mma`. It multiplies as `mma` does, and adds the product to the sums
+    at `address` if `keeps` is true, else to zeros. It must follow a
+    `begin_mma`. Only `release_after_mma` tells when it has finished.
+
+    ```mlir
+    convnd_tile.tensor_mma %a, %b into %address keeps %true : !left, !right
+    ```
+  }];
+  let arguments = (ins
+    Tile_MatrixType:$left, Tile_MatrixType:$right, I32:$address, I1:$keeps);
+  let assemblyFormat = [{
+    $left `,` $right `into` $address `keeps` $keeps attr-dict
+    `:` qualified(type($left)) `,` qualified(type($right))
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_ReleaseAfterMmaOp : Tile_StageOp<"release_after_mma"> {
+  let summary = "Releases a stage once the thread's `tensor_mma` ops finish";
+}
+
+def Tile_LoadSumsOp : Tile_Op<"load_sums"> {
+  let summary = "A warpgroup reads sums from tensor memory";
+  let description = [{
+    They arrive in the layout of `wgmma`.
+
+    ```mlir
+    %sums = convnd_tile.load_sums %address : !sums
+    ```
+  }];
+  let arguments = (ins I32:$address);
+  let results = (outs Tile_FragmentType:$result);
+  let assemblyFormat = "$address attr-dict `:` qualified(type($result))";
   let hasVerifier = 1;
 }
 

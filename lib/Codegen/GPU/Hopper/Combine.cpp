@@ -10,7 +10,7 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 
-static constexpr int64_t kTotalBytes = 4, kMostTotals = 4;
+static constexpr int64_t kTotalBytes = 4;
 
 llvm::Error Combine::check(const Planner &planner, const WgmmaPlan &plan) {
   // Narrower vectors would be stored in a loop.
@@ -19,17 +19,8 @@ llvm::Error Combine::check(const Planner &planner, const WgmmaPlan &plan) {
   if (!problem.combiner)
     return llvm::Error::success();
   const WgmmaSchedule &schedule = plan.schedule;
-  const ByRole &strides = problem.combined.front().strides;
-  bool keepsChannelsOnly =
-      llvm::all_of(problem.getOutputRoles(), [&](Role role) {
-        return role == Role::n() || problem.getOutputExtent(role).is(1) ||
-               strides[role].is(0) == role.isAxis();
-      });
-  if (!keepsChannelsOnly || problem.combined.size() > kMostTotals ||
-      !llvm::all_of(problem.combiner->getTypes(), llvm::IsaPred<Float32Type>))
-    return illegal(
-        "it combines only f32, over all axes, into at most {0} outputs",
-        kMostTotals);
+  if (llvm::Error error = checkCombiners(problem))
+    return error;
   const Unfolding &unfolding = planner.folded.unfolding;
   if (planner.storesRows ||
       getVectorWidth(problem.output, Role::k(), problem.k) < leastWidth ||

@@ -173,6 +173,13 @@ WgmmaCost::StepCycles WgmmaCost::getStepCycles(const WgmmaPlan &plan) const {
   double arithmetic = double(schedule.k) / kColumnsPerCycle;
   double reads =
       double((kBlockRows + schedule.k) * kSliceBytes) / kSharedBytesPerCycle;
+  if (plan.core == TensorCore::MmaSync) {
+    // Each of the four warps reads the filter, once for all its blocks.
+    arithmetic = double(kBlockRows * schedule.k * kSliceBytes) / sizeof(float) /
+                 target.coefficients->staged.mmaSyncProductsPerCycle;
+    reads = (kBlockRows + 4.0 * double(schedule.k) / double(plan.blocks)) *
+            kSliceBytes / kSharedBytesPerCycle;
+  }
   double writes = double(plan.loadedBytes) / kSharedBytesPerCycle;
   if (plan.hasPrologue)
     writes += 2 * double(plan.loadedInputBytes) / kSharedBytesPerCycle;

@@ -56,6 +56,9 @@ private:
   void consume(Idx consumer, Idx thread);
   Values multiplyTile(const Mma &mma, const Tile &tile, Value start,
                       Cond isLeader);
+  Values multiplyInTensorMemory(const Mma &mma, const Tile &tile, Value start,
+                                Idx consumer, Idx thread);
+  void specialize(Idx thread);
 
   GPUEmitter &emitter;
   const Planner &planner;
@@ -69,6 +72,8 @@ private:
   std::optional<Ring> residentRing;
   /// With a prologue, this tells it that a stage's input has arrived.
   std::optional<Ring> rawRing;
+  /// With tcgen05, the address of the block's sums.
+  Value tensorMemory;
 };
 } // namespace
 
@@ -155,7 +160,7 @@ void BlockProgram::runPrologue(Idx thread) {
 Values BlockProgram::multiplyTile(const Mma &mma, const Tile &tile, Value start,
                                   Cond isLeader) {
   // Keeping a step in flight hides the handover, but holds one more stage.
-  bool lags = !plan.promotes &&
+  bool lags = plan.core == TensorCore::Wgmma && !plan.promotes &&
               (plan.stages > 3 || plan.consumers * plan.schedule.ctas == 1);
   auto releasePrevious = [&](Idx position, Cond exists) {
     emitter.when(isLeader && exists,
@@ -174,7 +179,8 @@ Values BlockProgram::multiplyTile(const Mma &mma, const Tile &tile, Value start,
       mma.await(1);
       releasePrevious(position, index > tile.begin);
     } else {
-      next = mma.await(0, next);
+      if (plan.core == TensorCore::Wgmma)
+        next = mma.await(0, next);
       emitter.when(isLeader, [&] { ring.release(position); });
     }
     next.push_back(ring.getNext(position));
@@ -188,9 +194,33 @@ Values BlockProgram::multiplyTile(const Mma &mma, const Tile &tile, Value start,
   return state;
 }
 
+/// The same for tcgen05, where one thread multiplies for its warpgroup.
+Values BlockProgram::multiplyInTensorMemory(const Mma &mma, const Tile &tile,
+                                            Value start, Idx consumer,
+                                            Idx thread) {
+  Value end = forEachStep(tile, start, [&](Idx step, Idx position) {
+    emitter.when(thread == 0, [&] {
+      ring.await(position);
+      mma.multiplyInto(tensorMemory, ring.getStage(position), tile, step);
+      ring.releaseAfterMma(position);
+    });
+  });
+  // The sums are finished once the last stage is empty. A thread that asked
+  // too early would see an earlier lap.
+  tile::SyncWarpgroupOp::create(emitter, asI32(emitter, consumer));
+  auto load = [&] {
+    ring.acquire(ring.getPrevious(ring.getPosition(end)));
+    return mma.loadSums(tensorMemory);
+  };
+  Values state = emitter.choose(tile.begin < tile.end, load,
+                                [&] { return mma.getZeros(); });
+  state.push_back(end);
+  return state;
+}
+
 void BlockProgram::consume(Idx consumer, Idx thread) {
   Mma mma(emitter, plan, inputTile, filterTile, planner.folded.shape.sumType,
-          consumer);
+          consumer, thread);
   if (residentRing)
     residentRing->await(0);
   forEachTile([&](const Tile &tile, Value start) {
@@ -201,7 +231,10 @@ void BlockProgram::consume(Idx consumer, Idx thread) {
     Epilogue whole = storeTo(tile.target);
     if (!tile.isSplit.isTrue())
       whole.prefetch();
-    Values state = multiplyTile(mma, tile, start, thread % 32 == 0);
+    Values state =
+        tensorMemory
+            ? multiplyInTensorMemory(mma, tile, start, consumer, thread)
+            : multiplyTile(mma, tile, start, thread % 32 == 0);
     SmallVector<Values> sums;
     for (int64_t index = 0; index < plan.blocks; ++index)
       sums.push_back(mma.getSums(state, index));
@@ -214,12 +247,13 @@ void BlockProgram::consume(Idx consumer, Idx thread) {
 
 void BlockProgram::initializeRings() {
   // A stage is full once one thread expects its TMA loads, and each warp that
-  // writes to it has published. Each of the consumers' warps releases it.
+  // writes to it has published. Each warp that multiplies releases it.
   int64_t writers = plan.gathers() ? plan.gather.getTeamThreads()
                     : rawRing      ? plan.getPrologueThreads()
                                    : 0;
-  ring.initialize(1 + writers / kWarpLanes,
-                  plan.consumers * kWarpgroupThreads / kWarpLanes);
+  int64_t readers =
+      plan.core == TensorCore::Tcgen05 ? 1 : kWarpgroupThreads / kWarpLanes;
+  ring.initialize(1 + writers / kWarpLanes, plan.consumers * readers);
   if (rawRing)
     rawRing->initialize(1, 0);
   if (residentRing)
@@ -235,7 +269,17 @@ void BlockProgram::emit(Idx thread) {
   });
   gpu::BarrierOp::create(emitter);
   emitter.awaitPreviousLaunch();
+  if (plan.core != TensorCore::Tcgen05)
+    return specialize(thread);
+  // Any earlier, a block could hold columns that the previous kernel waits for.
+  auto columns = uint32_t(plan.getTensorColumns());
+  tensorMemory =
+      tile::AllocateSumsOp::create(emitter, emitter.getI32Type(), columns);
+  specialize(thread);
+  tile::FreeSumsOp::create(emitter, tensorMemory, columns);
+}
 
+void BlockProgram::specialize(Idx thread) {
   DenseI32ArrayAttr registers;
   if (plan.consumerRegisters)
     registers = emitter.getDenseI32ArrayAttr(
@@ -286,7 +330,7 @@ ImplicitGemmOp WgmmaSchedule::shareOut(Emitter &emitter, ImplicitGemmOp op,
                                        const GPUTarget &target) const {
   if (split == 1 && !op.hasCombiner())
     return op;
-  Planner planner(Problem::get(emitter, op), folding);
+  Planner planner(Problem::get(emitter, op), folding, target);
   WgmmaPlan plan = llvm::cantFail(planner.plan(*this));
   Tiles tiles(plan, planner, planner.folded.shape);
   if (op.hasCombiner())
@@ -304,7 +348,7 @@ ImplicitGemmOp WgmmaSchedule::shareOut(Emitter &emitter, ImplicitGemmOp op,
 }
 
 void WgmmaSchedule::emit(GPUEmitter &emitter, const Problem &given) const {
-  Planner planner(given, folding);
+  Planner planner(given, folding, emitter.target);
   WgmmaPlan plan = llvm::cantFail(planner.plan(*this));
   Problem problem = planner.folded.shape;
   boundSizes(emitter, problem);

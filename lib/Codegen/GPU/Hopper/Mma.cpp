@@ -8,17 +8,35 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 
+static tile::FragmentType getSumsType(const WgmmaPlan &plan, Type element) {
+  if (plan.core != TensorCore::MmaSync)
+    return getBlockType(plan.schedule.k, element);
+  return tile::FragmentType::get(tile::Instruction::MmaSync,
+                                 tile::Operand::Sums, {kWarpRows, kWarpRows},
+                                 element);
+}
+
 Mma::Mma(Emitter &emitter, const WgmmaPlan &plan, const SharedTile &input,
-         const SharedTile &filter, Type sumType, Idx consumer)
+         const SharedTile &filter, Type sumType, Idx consumer, Idx thread)
     : emitter(emitter), plan(plan), input(input), filter(filter),
-      sumsType(getBlockType(plan.schedule.k, sumType)) {
-  for (int64_t block = 0; block < plan.blocks; ++block)
-    blockStarts.push_back(
-        plan.input->locateRow((consumer * plan.blocks + block) * kBlockRows));
+      sumsType(getSumsType(plan, sumType)), consumer(consumer) {
+  Idx own =
+      plan.core == TensorCore::MmaSync ? thread / kWarpLanes * kWarpRows : 0;
+  for (int64_t block = 0; block < plan.blocks; ++block) {
+    InputPlace &start = blockStarts.emplace_back(plan.input->locateRow(
+        (consumer * plan.blocks + block) * kBlockRows + own));
+    if (plan.input->isTransposed)
+      start.row += own % plan.input->lineLength;
+  }
+}
+
+/// The fragments of one block.
+static int64_t countInBlock(const WgmmaPlan &plan, tile::FragmentType sums) {
+  return plan.schedule.g * plan.schedule.k / sums.getShape().back();
 }
 
 Values Mma::getZeros() const {
-  return Values(plan.blocks * plan.schedule.g,
+  return Values(plan.blocks * countInBlock(plan, sumsType),
                 tile::SplatOp::create(emitter, sumsType, 0));
 }
 
@@ -60,17 +78,22 @@ static Type getMatrixType(const SharedTile &shared, int64_t rows,
                                type.getElementType(), type.isTransposed());
 }
 
+DenseI64ArrayAttr Mma::toStep(const InputPlace &place) const {
+  return emitter.getDenseI64ArrayAttr(
+      {0, place.matrix.getMin(), place.row.getMin(), place.column.getMin()});
+}
+
+DenseI64ArrayAttr Mma::getGroupStep() const {
+  return toStep(plan.input->isTransposed ? plan.input->locateTerm(kGroupRows)
+                                         : plan.input->locateRow(kGroupRows));
+}
+
 Value Mma::emitInputMatrix(ArrayRef<Coordinate> start) const {
   const InputTiling &tiling = *plan.input;
-  auto toStep = [&](const InputPlace &place) {
-    return emitter.getDenseI64ArrayAttr(
-        {0, place.matrix.getMin(), place.row.getMin(), place.column.getMin()});
-  };
   bool hasPieces = tiling.isTransposed && tiling.lineLength < kBlockRows;
   return input.create<tile::MatrixOp>(
       std::tuple(getMatrixType(input, kBlockRows, plan.getSliceTerms())), start,
-      toStep(tiling.isTransposed ? tiling.locateTerm(kGroupRows)
-                                 : tiling.locateRow(kGroupRows)),
+      getGroupStep(),
       hasPieces ? toStep(tiling.locateRow(tiling.lineLength))
                 : DenseI64ArrayAttr());
 }
@@ -114,6 +137,8 @@ Value Mma::promote(Value sums, size_t accumulator,
 Values Mma::multiply(Idx stage, const Tile &tile, const Step &step,
                      Values accumulators) const {
   SmallVector<Slice> slices = listSlices(stage, tile, step);
+  if (plan.core == TensorCore::MmaSync)
+    return multiplyByWarps(slices, std::move(accumulators));
   if (plan.promotes) {
     size_t length = llvm::divideCeil(slices.size(), plan.getNumChains());
     for (size_t first = 0; first < slices.size(); first += length)
@@ -140,9 +165,9 @@ Values Mma::await(unsigned pending, ValueRange finished) const {
 
 Values Mma::getSums(ValueRange accumulators, int64_t block) const {
   Values sums;
-  for (Value group :
-       accumulators.slice(block * plan.schedule.g, plan.schedule.g))
+  int64_t count = countInBlock(plan, sumsType);
+  for (Value fragment : accumulators.slice(block * count, count))
     llvm::append_range(
-        sums, tile::ToElementsOp::create(emitter, group).getElements());
+        sums, tile::ToElementsOp::create(emitter, fragment).getElements());
   return sums;
 }

@@ -8,6 +8,9 @@
 
 namespace mlir::convnd::gpugen {
 
+/// The rows of a block that one warp has.
+constexpr int64_t kWarpRows = 16;
+
 /// A fragment of a block's rows, in wgmma's layout.
 inline tile::FragmentType getBlockType(int64_t columns, Type element) {
   return tile::FragmentType::get(tile::Instruction::Wgmma, tile::Operand::Sums,
@@ -15,21 +18,27 @@ inline tile::FragmentType getBlockType(int64_t columns, Type element) {
 }
 
 /// One consumer warpgroup's view of the stages. Its accumulators are a fragment
-/// for each of its blocks and each group of the tile.
+/// for each of its blocks and each group of the tile, or with mma.sync for each
+/// 16 columns of those.
 class Mma {
 public:
   Mma(Emitter &emitter, const WgmmaPlan &plan, const SharedTile &input,
-      const SharedTile &filter, Type sumType, Idx consumer);
+      const SharedTile &filter, Type sumType, Idx consumer, Idx thread);
 
   Values getZeros() const;
 
-  /// Starts the products of a stage. They run in the background.
+  /// Starts the products of a stage. With wgmma they run in the background.
   Values multiply(Idx stage, const Tile &tile, const Step &step,
                   Values accumulators) const;
 
   /// Waits until at most `pending` calls of `multiply` are unfinished, and
   /// returns the accumulators that are then `finished`.
   Values await(unsigned pending, ValueRange finished = {}) const;
+
+  /// With tcgen05: one thread starts the products of a stage, and later all
+  /// read the accumulators. `memory` is the address of the block's.
+  void multiplyInto(Value memory, Idx stage, const Tile &tile, Idx step) const;
+  Values loadSums(Value memory) const;
 
   /// The thread's sums of a block, as those of one fragment of all its columns.
   Values getSums(ValueRange accumulators, int64_t block) const;
@@ -44,6 +53,11 @@ private:
 
   SmallVector<Slice> listSlices(Idx stage, const Tile &tile,
                                 const Step &step) const;
+  DenseI64ArrayAttr toStep(const InputPlace &place) const;
+  /// From one group of 8 lines of the input to the next.
+  DenseI64ArrayAttr getGroupStep() const;
+  Value locateSums(Value memory, int64_t accumulator) const;
+  Values multiplyByWarps(ArrayRef<Slice> slices, Values accumulators) const;
   Value emitInputMatrix(ArrayRef<Coordinate> start) const;
   Value emitFilterMatrix(ArrayRef<Coordinate> start) const;
   Value emitWgmma(Value sums, const Factors &factors) const;
@@ -53,7 +67,8 @@ private:
   const WgmmaPlan &plan;
   const SharedTile &input, &filter;
   tile::FragmentType sumsType;
-  /// Where each block's rows start in a stage.
+  Idx consumer;
+  /// Where each block's rows start in a stage, or with mma.sync the warp's.
   SmallVector<InputPlace, 0> blockStarts;
 };
 

@@ -54,8 +54,8 @@ static llvm::Error checkAxis(const Axis &axis, size_t number) {
 llvm::Error WgmmaSchedule::checkProblem(const Problem &problem,
                                         const GPUTarget &target) {
   Type type = problem.input.getElementType();
-  if (!target.hasWarpgroupMMA)
-    return illegal("the tensor-core schedule needs sm_90a");
+  if (!target.hasTMA)
+    return illegal("the tensor-core schedule needs sm_90a or later");
   if (problem.sumType.isF64())
     return illegal("tensor cores do not sum in f64");
   if (type.isF32() && !target.allowsTF32)
@@ -80,12 +80,13 @@ llvm::Error WgmmaSchedule::check(const Problem &problem,
     return error;
   if (llvm::Error error = FoldedProblem::check(problem, folding))
     return error;
-  return Planner(problem, folding).plan(*this).takeError();
+  return Planner(problem, folding, target).plan(*this).takeError();
 }
 
-Planner::Planner(const Problem &problem, const Folding &folding)
-    : folded(problem, folding), sizes(Workload::estimate(folded.shape)),
-      gathers(folding.gatherInput) {
+Planner::Planner(const Problem &problem, const Folding &folding,
+                 const GPUTarget &target)
+    : target(target), folded(problem, folding),
+      sizes(Workload::estimate(folded.shape)), gathers(folding.gatherInput) {
   unsigned numAxes = problem.getNumAxes();
   numOuterAxes =
       folding.transposeInput || gathers
@@ -141,6 +142,12 @@ static int64_t getDepth(const WgmmaSchedule &schedule) {
   return schedule.c * (schedule.folding.transposeInput ? schedule.taps : 1);
 }
 
+static TensorCore getTensorCore(const GPUTarget &target) {
+  if (target.hasTensorMemory)
+    return TensorCore::Tcgen05;
+  return target.hasWarpgroupMMA ? TensorCore::Wgmma : TensorCore::MmaSync;
+}
+
 llvm::Error Planner::checkTile(const WgmmaSchedule &schedule) const {
   if (llvm::Error error = TransposedTiling::check(*this, schedule))
     return error;
@@ -152,6 +159,8 @@ llvm::Error Planner::checkTile(const WgmmaSchedule &schedule) const {
                    "at least 32 in each group",
                    rowBytes);
   int64_t multiple = folded.inputType.isInteger() && schedule.k > 24 ? 16 : 8;
+  if (getTensorCore(target) == TensorCore::MmaSync)
+    multiple = 16;
   if (schedule.k % multiple)
     return illegal("'k' is {0}; expected a multiple of {1}", schedule.k,
                    multiple);
@@ -171,13 +180,25 @@ llvm::Error Planner::checkTile(const WgmmaSchedule &schedule) const {
   return llvm::Error::success();
 }
 
-static llvm::Error planRegisters(WgmmaPlan &plan, bool loadsExtras) {
-  constexpr int64_t perMultiprocessor = 512, most = 232, overhead = 40;
+static llvm::Error planRegisters(WgmmaPlan &plan, bool loadsExtras,
+                                 const GPUTarget &target) {
+  constexpr int64_t perMultiprocessor = 512, tensorColumns = 512;
   constexpr int64_t leastForProducer = 32, forPrologue = 80, plenty = 24;
   const WgmmaSchedule &schedule = plan.schedule;
   int64_t warpgroups = schedule.consumers + schedule.producers;
   int64_t atLaunch = perMultiprocessor / schedule.ctas / warpgroups / 8 * 8;
   int64_t total = atLaunch * warpgroups;
+  // Only a chip's own instructions move registers between warpgroups.
+  int64_t most = target.hasOwnInstructions ? 232 : atLaunch;
+  // mma.sync also needs two slices of factors in registers.
+  bool holdsFactors = plan.core == TensorCore::MmaSync;
+  int64_t overhead = 40 + (holdsFactors ? 8 * (schedule.blocks + 2) : 0);
+  if (plan.core == TensorCore::Tcgen05 &&
+      plan.getTensorColumns() * schedule.ctas > tensorColumns)
+    return illegal(
+        "its sums would take {0} columns of tensor memory; the limit "
+        "is {1}",
+        plan.getTensorColumns(), tensorColumns / schedule.ctas);
   int64_t accumulators = schedule.blocks * schedule.g;
   // ptxas starts an accumulator's next chain before it has promoted the last.
   if (plan.promotes)
@@ -185,7 +206,8 @@ static llvm::Error planRegisters(WgmmaPlan &plan, bool loadsExtras) {
         1 + (schedule.taps * schedule.c > kChainTerms ? accumulators : 0);
   int64_t sums = accumulators * schedule.k / 2;
   // ptxas fits each instruction into the registers that a launch starts with.
-  if (int64_t widest = 2 * (atLaunch - overhead + 8); schedule.k > widest)
+  if (int64_t widest = 2 * (atLaunch - overhead + 8);
+      schedule.k > widest && !holdsFactors)
     return illegal("'k' is {0}; with so many threads the limit is {1}",
                    schedule.k, widest);
   int64_t forProducers =
@@ -213,8 +235,9 @@ static llvm::Error planRegisters(WgmmaPlan &plan, bool loadsExtras) {
   return llvm::Error::success();
 }
 
-static llvm::Error planSharedMemory(WgmmaPlan &plan) {
-  constexpr int64_t perMultiprocessor = 228 * 1024, reserved = 1024;
+static llvm::Error planSharedMemory(WgmmaPlan &plan, const GPUTarget &target) {
+  constexpr int64_t reserved = 1024;
+  int64_t perMultiprocessor = target.sharedBytes + reserved;
   constexpr int64_t forCache = 32 * 1024L;
   // A prologue has a second ring, whose barriers take room too.
   int64_t mostStages = plan.hasPrologue ? 7 : 12;
@@ -248,11 +271,13 @@ llvm::Expected<WgmmaPlan> Planner::plan(const WgmmaSchedule &schedule) {
   plan.schedule = schedule;
   plan.consumers = schedule.consumers;
   plan.blocks = schedule.blocks;
-  plan.promotes = folded.inputType.isFloat(8);
+  plan.core = getTensorCore(target);
+  plan.promotes = folded.inputType.isFloat(8) && plan.core == TensorCore::Wgmma;
   plan.hasPrologue = folded.shape.prologue != nullptr;
   if (llvm::Error error = Prologue::check(*this, schedule))
     return error;
-  if (llvm::Error error = planRegisters(plan, !folded.shape.extras.empty()))
+  if (llvm::Error error =
+          planRegisters(plan, !folded.shape.extras.empty(), target))
     return error;
   if (llvm::Error error =
           createInputTiling(*this, schedule).moveInto(plan.input))
@@ -274,6 +299,13 @@ llvm::Expected<WgmmaPlan> Planner::plan(const WgmmaSchedule &schedule) {
           plan.getSlidingTaps() * plan.slices * schedule.g * plan.blocks;
       count > mostUnrolled)
     return illegal("a step would unroll {0} wgmmas; the limit is {1}", count,
+                   mostUnrolled);
+
+  // Each 16 columns are then a load and two instructions of their own.
+  if (int64_t count = plan.getSlidingTaps() * plan.slices * schedule.g *
+                      plan.blocks * schedule.k / 16;
+      plan.core == TensorCore::MmaSync && count > mostUnrolled)
+    return illegal("a step would unroll {0} products; the limit is {1}", count,
                    mostUnrolled);
 
   auto align = [](int64_t bytes) {
@@ -304,7 +336,7 @@ llvm::Expected<WgmmaPlan> Planner::plan(const WgmmaSchedule &schedule) {
                     16);
   plan.stagingBytes =
       std::max(plan.stagingBytes, Combine::getSharedBytes(folded.shape));
-  if (llvm::Error error = planSharedMemory(plan))
+  if (llvm::Error error = planSharedMemory(plan, target))
     return error;
   if (gathers)
     if (llvm::Error error = planGather(*this, plan).moveInto(plan.gather))

@@ -46,6 +46,9 @@ struct GatherPlan {
   int64_t teams = 1, batch = 0;
 };
 
+/// What multiplies a stage.
+enum class TensorCore { Wgmma, MmaSync, Tcgen05 };
+
 struct WgmmaPlan {
   int64_t getRows() const { return kBlockRows * consumers * blocks; }
   int64_t getSlidingTaps() const { return input->numSlidingTaps; }
@@ -67,7 +70,14 @@ struct WgmmaPlan {
                                   kChainTerms);
   }
 
+  /// The columns of tensor memory that a block takes.
+  int64_t getTensorColumns() const {
+    return int64_t(llvm::PowerOf2Ceil(
+        std::max<int64_t>(consumers * blocks * schedule.g * schedule.k, 32)));
+  }
+
   WgmmaSchedule schedule;
+  TensorCore core;
   int64_t consumers, blocks, elementBytes;
   /// Whether short chains of wgmmas are added to the sums by plain additions,
   /// as the f8 instruction keeps too few bits.
@@ -109,7 +119,8 @@ struct WgmmaPlan {
 /// Makes plans for one folding of a problem. They point into the planner.
 class Planner {
 public:
-  Planner(const Problem &problem, const Folding &folding);
+  Planner(const Problem &problem, const Folding &folding,
+          const GPUTarget &target);
 
   llvm::Expected<WgmmaPlan> plan(const WgmmaSchedule &schedule);
 
@@ -121,6 +132,7 @@ public:
 
   /// The most and the least low padding that a phase has along each axis.
   SmallVector<int64_t> maxPadding, minPadding;
+  const GPUTarget &target;
   FoldedProblem folded;
   Workload sizes;
   /// The axes that share the batch's dimension of a tensor map.

@@ -16,7 +16,7 @@ public:
   Search(const Problem &problem, const Folding &folding,
          const GPUTarget &target, std::vector<Ranked<WgmmaSchedule>> &ranked)
       : folding(folding), target(target), ranked(ranked),
-        planner(problem, folding), sizes(planner.sizes),
+        planner(problem, folding, target), sizes(planner.sizes),
         cost(problem, folding, planner, target),
         tapCounts(planner.getTapCounts()) {}
   void run();
@@ -128,7 +128,8 @@ SmallVector<int64_t> Search::getColumnCounts() const {
   for (int64_t most : {32, 64, 96, 128, 160, 192, 256}) {
     int64_t tiles = llvm::divideCeilSigned(sizes.k, most);
     int64_t columns = llvm::divideCeilSigned(sizes.k, tiles);
-    auto count = int64_t(llvm::alignTo(columns, columns > 8 ? 16 : 8));
+    auto count = int64_t(llvm::alignTo(
+        columns, columns > 8 || !target.hasWarpgroupMMA ? 16 : 8));
     if (!llvm::is_contained(counts, count))
       counts.push_back(count);
   }
@@ -182,7 +183,7 @@ void Search::run() {
 
 double WgmmaSchedule::predict(const Problem &problem,
                               const GPUTarget &target) const {
-  Planner planner(problem, folding);
+  Planner planner(problem, folding, target);
   return WgmmaCost(problem, folding, planner, target)
       .predict(llvm::cantFail(planner.plan(*this)), split);
 }

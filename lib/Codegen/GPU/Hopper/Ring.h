@@ -28,7 +28,7 @@ public:
   Value getNext(Idx position) const {
     return asI32(emitter, select(position < 2 * stages - 1, position + 1, 0));
   }
-  /// Right only in its stage, not in its lap.
+  /// The previous stage, a lap later.
   Idx getPrevious(Idx position) const { return position + (stages - 1); }
   Idx getStage(Idx position) const { return position % stages; }
 
@@ -40,6 +40,9 @@ public:
   void publish(Idx position) const { create<tile::PublishOp>(position); }
   void await(Idx position) const { create<tile::AwaitStageOp>(position); }
   void release(Idx position) const { create<tile::ReleaseOp>(position); }
+  void releaseAfterMma(Idx position) const {
+    create<tile::ReleaseAfterMmaOp>(position);
+  }
 
 private:
   template <typename OpT, typename... More>

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// The wgmma family: Hopper's tensor cores, fed by TMA.
+// The wgmma family: tensor cores, fed by TMA. It is named for Hopper's
+// instruction. Later chips multiply with tcgen05.mma or mma.sync instead.
 //
 // A block stays resident and works through output tiles. A producer fills a
 // ring of stages in shared memory, and consumer warpgroups multiply from it and

@@ -42,7 +42,9 @@ const InstructionLowering &InstructionLowering::get(FragmentType type) {
   case tile::Instruction::MFMA:
     return getMFMALowering();
   case tile::Instruction::WMMA:
-    return getWMMALowering();
+    return getWMMALowering(/*amdVersion=*/11);
+  case tile::Instruction::WMMA12:
+    return getWMMALowering(/*amdVersion=*/12);
   case tile::Instruction::Cooperative:
     return getCooperativeLowering();
   }
@@ -55,7 +57,7 @@ Idx lowering::getThreadIn(OpEmitter &emitter, FragmentType type) {
 
 Type lowering::getSignlessElement(FragmentType type) {
   Type element = type.getElementType();
-  if (!element.isInteger())
+  if (!element.isInteger() && !element.isFloat(8))
     return element;
   return IntegerType::get(type.getContext(), element.getIntOrFloatBitWidth());
 }
@@ -161,8 +163,10 @@ static Values lowerFromElements(OpEmitter &emitter, tile::FromElementsOp op) {
 }
 
 static Values lowerLoadFragment(OpEmitter &emitter, tile::LoadFragmentOp op) {
+  Place place(emitter, op);
+  place.groupStep = op.getGroupStep().value_or(ArrayRef<int64_t>());
   return InstructionLowering::get(op.getType())
-      .load(emitter, op.getType(), Place(emitter, op));
+      .load(emitter, op.getType(), place);
 }
 
 static void lowerStoreFragment(OpEmitter &emitter, tile::StoreFragmentOp op) {

@@ -57,7 +57,7 @@ Values unpackAll(Emitter &emitter, ValueRange vectors);
 const InstructionLowering &getMmaSyncLowering();
 const InstructionLowering &getWgmmaLowering();
 const InstructionLowering &getMFMALowering();
-const InstructionLowering &getWMMALowering();
+const InstructionLowering &getWMMALowering(unsigned amdVersion);
 const InstructionLowering &getCooperativeLowering();
 
 } // namespace mlir::convnd::gpugen::lowering

@@ -39,21 +39,57 @@ static bool needsWarpgroups(Operation *op) {
   FragmentType fragment = findFragment(op);
   return isa<tile::RingOp, tile::TMALoadOp, tile::PrefetchMapOp,
              tile::SpecializeOp, tile::SyncWarpgroupOp, tile::MatrixOp,
-             tile::BeginMmaOp, tile::CommitMmaOp, tile::AwaitMmaOp>(op) ||
+             tile::BeginMmaOp, tile::CommitMmaOp, tile::AwaitMmaOp,
+             tile::AllocateSumsOp>(op) ||
          (fragment && fragment.getInstruction() == tile::Instruction::Wgmma);
 }
 
-static LogicalResult checkChip(Operation *op, const GPUTarget &target) {
+/// Says what a chip lacks for a product, if it has the instruction.
+static StringRef findMissing(tile::MmaOp op, const GPUTarget &target) {
+  auto left = dyn_cast<FragmentType>(op.getLeft().getType());
+  if (!left)
+    return target.hasWarpgroupMMA ? "" : "wgmma";
+  Type type = left.getElementType();
+  if (left.getInstruction() != tile::Instruction::MmaSync)
+    return "";
+  if (type.isFloat(8) && target.computeCapability < 89)
+    return "mma.sync on f8";
+  if ((type.isBF16() || type.isF32()) && target.computeCapability < 80)
+    return "mma.sync on bf16 and TF32";
+  return "";
+}
+
+/// Says what a chip lacks for an op, if anything.
+static StringRef findMissing(Operation *op, const GPUTarget &target) {
   FragmentType fragment = findFragment(op);
   if (fragment && !InstructionLowering::get(fragment).isOn(target))
-    return op->emitOpError("needs a chip that has ")
-           << stringifyEnum(fragment.getInstruction());
-  if (needsWarpgroups(op) && !target.hasWarpgroupMMA)
-    return op->emitOpError("needs a chip that has TMA and wgmma");
+    return stringifyEnum(fragment.getInstruction());
+  if (isa<tile::AllocateSumsOp, tile::FreeSumsOp, tile::TensorMmaOp,
+          tile::ReleaseAfterMmaOp, tile::LoadSumsOp>(op))
+    return target.hasTensorMemory ? "" : "tcgen05";
+  if (needsWarpgroups(op) && !target.hasTMA)
+    return "TMA and wgmma";
+  if (isa<tile::MatrixOp, tile::BeginMmaOp>(op) && target.hasTensorMemory)
+    return "";
+  if (isa<tile::MatrixOp, tile::BeginMmaOp, tile::CommitMmaOp,
+          tile::AwaitMmaOp>(op) &&
+      !target.hasWarpgroupMMA)
+    return "wgmma";
   if (isa<tile::AsyncCopyOp, tile::CommitCopiesOp, tile::AwaitCopiesOp>(op) &&
       !target.hasAsyncCopies())
-    return op->emitOpError("needs a chip that has cp.async");
-  return success();
+    return "cp.async";
+  auto mma = dyn_cast<tile::MmaOp>(op);
+  return mma ? findMissing(mma, target) : "";
+}
+
+/// Whether an op reaches its tile only through a memref.
+static bool needsBuffer(Operation *op) {
+  auto load = dyn_cast<tile::LoadFragmentOp>(op);
+  if (!load)
+    return isa<tile::AsyncCopyOp>(op);
+  tile::SharedType tile = load.getTile().getType();
+  return load.getType().getInstruction() != tile::Instruction::MmaSync ||
+         (tile.isTransposed() && tile.getElementBytes() != 2);
 }
 
 static void addTypeConversions(TypeConverter &converter, const Kernel &kernel) {
@@ -95,9 +131,9 @@ static LogicalResult lowerLaunch(gpu::LaunchOp launch,
     return launch.emitOpError("needs one-dimensional blocks for its tile ops");
   bool needsAddresses = llvm::any_of(ops, needsWarpgroups);
   for (Operation *op : ops) {
-    if (failed(checkChip(op, target)))
-      return failure();
-    if (needsAddresses && isa<tile::AsyncCopyOp, tile::LoadFragmentOp>(op))
+    if (StringRef missing = findMissing(op, target); !missing.empty())
+      return op->emitOpError("needs a chip that has ") << missing;
+    if (needsAddresses && needsBuffer(op))
       return op->emitOpError("cannot share a kernel with TMA or wgmma");
   }
   Kernel kernel{launch, target};
@@ -109,8 +145,9 @@ static LogicalResult lowerLaunch(gpu::LaunchOp launch,
   addTypeConversions(converter, kernel);
   RewritePatternSet set(launch.getContext());
   Patterns patterns(kernel, converter, set);
-  for (auto add : {addSharedMemoryPatterns, addTransferPatterns,
-                   addRingPatterns, addFragmentPatterns, addWgmmaPatterns})
+  for (auto add :
+       {addSharedMemoryPatterns, addTransferPatterns, addRingPatterns,
+        addFragmentPatterns, addWgmmaPatterns, addTensorMemoryPatterns})
     add(patterns);
   ConversionTarget legal(*launch.getContext());
   legal.markUnknownOpDynamicallyLegal([](Operation *) { return true; });

@@ -53,8 +53,11 @@ struct MFMA : MatrixCore {
 };
 
 struct WMMA : MatrixCore {
+  explicit WMMA(unsigned amdVersion) : amdVersion(amdVersion) {}
+
   bool isOn(const GPUTarget &target) const override {
-    return target.matrixUnit == MatrixUnit::WMMA;
+    return target.matrixUnit == MatrixUnit::WMMA &&
+           target.amdVersion == amdVersion;
   }
 
   Values multiply(OpEmitter &emitter, tile::MmaOp op) const override {
@@ -65,6 +68,8 @@ struct WMMA : MatrixCore {
         getType(op.getLeft()).getElementType().isUnsignedInteger(),
         getType(op.getRight()).getElementType().isUnsignedInteger())};
   }
+
+  unsigned amdVersion;
 };
 } // namespace
 
@@ -73,7 +78,7 @@ const InstructionLowering &lowering::getMFMALowering() {
   return lowering;
 }
 
-const InstructionLowering &lowering::getWMMALowering() {
-  static const WMMA lowering;
-  return lowering;
+const InstructionLowering &lowering::getWMMALowering(unsigned amdVersion) {
+  static const WMMA rdna3(11), rdna4(12);
+  return amdVersion == 11 ? rdna3 : rdna4;
 }

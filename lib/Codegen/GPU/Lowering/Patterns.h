@@ -25,7 +25,8 @@ struct Kernel {
   Value address, pointer;
   /// In other kernels each `shared_memory` op becomes a memref.
   DenseMap<Operation *, Value> buffers;
-  /// The offset of each `ring` op's barriers, in bytes.
+  /// The offset of each `ring` op's barriers, and of the word that an
+  /// `allocate_sums` gets its address through, in bytes.
   DenseMap<Operation *, int64_t> rings;
 };
 
@@ -115,6 +116,7 @@ void addTransferPatterns(Patterns &patterns);
 void addRingPatterns(Patterns &patterns);
 void addFragmentPatterns(Patterns &patterns);
 void addWgmmaPatterns(Patterns &patterns);
+void addTensorMemoryPatterns(Patterns &patterns);
 
 /// Fills in `kernel.rings`, and keeps the loops of each `specialize` rolled.
 LogicalResult prepareRings(Kernel &kernel);

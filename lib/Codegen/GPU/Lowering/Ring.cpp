@@ -31,15 +31,18 @@ LogicalResult lowering::prepareRings(Kernel &kernel) {
   Value size = kernel.launch.getDynamicSharedMemorySize();
   int64_t end = size ? getConstantIntValue(size).value_or(0) : 0;
   int64_t next = end - tile::kBarrierBytes;
-  WalkResult walk = kernel.launch.walk([&](tile::RingOp op) -> WalkResult {
+  WalkResult walk = kernel.launch.walk([&](Operation *op) -> WalkResult {
+    if (!isa<tile::RingOp, tile::AllocateSumsOp>(op))
+      return WalkResult::advance();
     if (next < 0 || next % kMBarrierBytes)
-      return op.emitOpError("needs a launch whose dynamic shared memory is a "
-                            "constant multiple of 8 bytes, and at least ")
+      return op->emitOpError("needs a launch whose dynamic shared memory is a "
+                             "constant multiple of 8 bytes, and at least ")
              << tile::kBarrierBytes;
     kernel.rings[op] = next;
-    next += 2 * op.getType().getStages() * kMBarrierBytes;
+    auto ring = dyn_cast<tile::RingOp>(op);
+    next += (ring ? 2 * ring.getType().getStages() : 1) * kMBarrierBytes;
     if (next > end)
-      return op.emitOpError("has more barriers than fit in ")
+      return op->emitOpError("has more barriers than fit in ")
              << tile::kBarrierBytes << " bytes";
     return WalkResult::advance();
   });
@@ -139,6 +142,12 @@ static void lowerRelease(OpEmitter &emitter, tile::ReleaseOp op) {
   arrive(emitter, Stage(emitter, op).getEmpty());
 }
 
+static void lowerReleaseAfterMma(OpEmitter &emitter,
+                                 tile::ReleaseAfterMmaOp op) {
+  NVVM::Tcgen05CommitOp::create(emitter, Stage(emitter, op).getEmpty(), Value(),
+                                NVVM::CTAGroupKind::CTA_1);
+}
+
 /// The warpgroup's index, in a form that ptxas knows a warp to agree on. Only
 /// then does it keep matrix descriptors in uniform registers.
 static Idx getWarpgroup(OpEmitter &emitter) {
@@ -182,6 +191,6 @@ static void lowerSyncWarpgroup(OpEmitter &emitter, tile::SyncWarpgroupOp op) {
 
 void lowering::addRingPatterns(Patterns &patterns) {
   patterns.addAll(lowerRing, lowerInitRing, lowerAcquire, lowerExpect,
-                  lowerPublish, lowerAwaitStage, lowerRelease, lowerSpecialize,
-                  lowerSyncWarpgroup);
+                  lowerPublish, lowerAwaitStage, lowerRelease,
+                  lowerReleaseAfterMma, lowerSpecialize, lowerSyncWarpgroup);
 }

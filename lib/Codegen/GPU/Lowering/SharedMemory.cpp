@@ -113,6 +113,13 @@ Place Place::plus(PointOf<Idx> index, Point shift) const {
   return moved;
 }
 
+Place Place::plusGroups(Idx count) const {
+  Place moved = *this;
+  for (auto [coordinate, step] : llvm::zip(moved.coordinates, groupStep))
+    coordinate.index += count * step;
+  return moved;
+}
+
 std::pair<Coordinate, Coordinate> Place::getLineAndPlace() const {
   Coordinate row = coordinates.end()[-2], column = coordinates.back();
   return type.isTransposed() ? std::pair(column, row) : std::pair(row, column);
@@ -145,7 +152,8 @@ Idx Place::getOffset() const {
 }
 
 Value Place::getSignlessBuffer() const {
-  if (!type.getElementType().isUnsignedInteger())
+  if (!type.getElementType().isUnsignedInteger() &&
+      !type.getElementType().isFloat(8))
     return getBuffer();
   Type signless = getBufferType(type).clone(emitter.getI8Type());
   return UnrealizedConversionCastOp::create(emitter, signless, getBuffer())
@@ -195,7 +203,7 @@ static unsigned getAlignment(Idx offset, int64_t bytes) {
 }
 
 Value Place::read(int64_t count) const {
-  if (!buffer.empty())
+  if (hasBuffer())
     return load(emitter, {getBuffer(), getOffset(), 1, count});
   Idx offset = getBytes();
   Value vector = LLVM::LoadOp::create(
@@ -207,7 +215,7 @@ Value Place::read(int64_t count) const {
 
 void Place::write(Value vector) const {
   int64_t count = cast<VectorType>(vector.getType()).getNumElements();
-  if (!buffer.empty())
+  if (hasBuffer())
     return store(emitter, vector, {getBuffer(), getOffset(), 1, count});
   Idx offset = getBytes();
   LLVM::StoreOp::create(

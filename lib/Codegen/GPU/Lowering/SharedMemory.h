@@ -30,11 +30,16 @@ public:
 
   /// The place so many rows and columns further on.
   Place plus(PointOf<Idx> index, Point shift = {}) const;
+  /// The place so many groups of lines further on, by `groupStep`.
+  Place plusGroups(Idx count) const;
 
+  /// Whether the tile is a memref, rather than reached by addresses.
+  bool hasBuffer() const { return !buffer.empty(); }
   /// The tile's memref, and the place's offset in it.
   Value getBuffer() const { return buffer.front(); }
   Idx getOffset() const;
-  /// The memref as matrix instructions take it: signedness is theirs to state.
+  /// The memref as matrix instructions take it: what a byte means is theirs to
+  /// state.
   Value getSignlessBuffer() const;
 
   /// The bytes from the start of shared memory, before the swizzle, as the part
@@ -50,6 +55,8 @@ public:
   void write(Value vector) const;
 
   tile::SharedType type;
+  /// If the op has one, the step from a group of 8 lines to the next.
+  ArrayRef<int64_t> groupStep;
 
 private:
   /// The line within the matrix, and the place within the line.

@@ -33,22 +33,24 @@ static void lowerAwaitCopies(OpEmitter &emitter, tile::AwaitCopiesOp op) {
 }
 
 static void lowerTMALoad(OpEmitter &emitter, tile::TMALoadOp op) {
-  // A load into `shared::cta` needs PTX 8.6, and so a recent driver. A block's
-  // own addresses are valid in `shared::cluster` as they are.
-  Value destination = LLVM::IntToPtrOp::create(
-      emitter,
-      emitter.getType<LLVM::LLVMPointerType>(
-          unsigned(NVVM::NVVMMemorySpace::SharedCluster)),
-      LLVM::PtrToIntOp::create(emitter, emitter.getI64Type(),
-                               Place(emitter, op).getPlainPointer())
-          .getResult());
+  // A load into `shared::cta` needs PTX 8.6, which for Hopper would ask for a
+  // recent driver. A block's own addresses are valid in `shared::cluster` too.
+  bool isCTAOnly = emitter.kernel.target.computeCapability > 90;
+  Value destination = Place(emitter, op).getPlainPointer();
+  if (!isCTAOnly)
+    destination = LLVM::IntToPtrOp::create(
+        emitter,
+        emitter.getType<LLVM::LLVMPointerType>(
+            unsigned(NVVM::NVVMMemorySpace::SharedCluster)),
+        LLVM::PtrToIntOp::create(emitter, emitter.getI64Type(), destination)
+            .getResult());
   NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
       emitter, destination, emitter.lookup(op.getMap()),
       emitter.lookupEach(op.getCoordinates()), emitter.lookup(op.getBarrier()),
       emitter.lookupEach(op.getTaps()), Value(), Value(),
       op.getTaps().empty() ? NVVM::TMALoadMode::TILE
                            : NVVM::TMALoadMode::IM2COL,
-      /*isCTAOnly=*/false, nullptr, Value());
+      isCTAOnly, nullptr, Value());
 }
 
 static void lowerPrefetchMap(OpEmitter &emitter, tile::PrefetchMapOp op) {

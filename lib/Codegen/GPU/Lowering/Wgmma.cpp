@@ -33,9 +33,8 @@ static Type getStructType(FragmentType type) {
 namespace {
 /// A fragment is one struct, as the instruction takes it.
 struct Wgmma : InstructionLowering {
-  bool isOn(const GPUTarget &target) const override {
-    return target.hasWarpgroupMMA;
-  }
+  /// Other chips' sums are stored in this layout too.
+  bool isOn(const GPUTarget &target) const override { return target.hasTMA; }
 
   SmallVector<Type> getRegisterTypes(FragmentType type) const override {
     return {getStructType(type)};
@@ -138,14 +137,21 @@ static Value lowerMatrix(OpEmitter &emitter, tile::MatrixOp op) {
   auto [varying, fixed] = place.getPlainBytes();
   Idx low = (getSharedAddress(emitter) + varying) / unit +
             (fixed / unit + (piece << 16));
-  auto high = int32_t(swizzle << 30 | uint32_t(countUnits(op.getGroupStep())));
+  // tcgen05 has the same fields, and one bit that is always set.
+  uint32_t version = emitter.kernel.target.hasTensorMemory ? 1U << 14 : 0;
+  auto high = int32_t(swizzle << 30 | version |
+                      uint32_t(countUnits(op.getGroupStep())));
   return LLVM::BitcastOp::create(
       emitter, emitter.getI64Type(),
       pack(emitter, {asI32(emitter, low), asI32(emitter, high)}));
 }
 
 static void lowerBeginMma(OpEmitter &emitter, tile::BeginMmaOp) {
-  NVVM::WgmmaFenceAlignedOp::create(emitter);
+  if (emitter.kernel.target.hasTensorMemory)
+    NVVM::Tcgen05FenceOp::create(emitter,
+                                 NVVM::Tcgen05FenceKind::AFTER_THREAD_SYNC);
+  else
+    NVVM::WgmmaFenceAlignedOp::create(emitter);
 }
 
 static void lowerCommitMma(OpEmitter &emitter, tile::CommitMmaOp) {

@@ -3,7 +3,8 @@
 
 #include "Cost.h"
 
-#include "ConvNd/Codegen/Common/Phase.h"
+#include "../Instructions.h"
+#include "Combine.h"
 #include "ConvNd/Codegen/GPU/Coefficients.h"
 
 #include <cmath>
@@ -26,13 +27,14 @@ static double overlap(std::initializer_list<double> times) {
 
 Loads::Loads(const StagedPlan &plan, const Problem &problem) {
   const GPUCoefficients::Staged &chip = plan.target.coefficients->staged;
-  Problem dense = selectPhase(plan.describePacked(problem), 0);
+  Problem dense = plan.getLoaded(plan.describePacked(problem), 0);
   Space terms = Space::ofTerms(dense, plan.termRoles);
   auto axes = double(dense.getNumAxes());
   for (const TilePlan *tile : {&plan.input, &plan.filter}) {
     const View &view = tile->isInput ? dense.input : dense.filter;
     auto size = double(view.getElementBytes());
-    auto elements = double(tile->rows * tile->depth);
+    auto elements =
+        double((tile->rows + tile->haloRows) * tile->matrices * tile->depth);
     double each = elements / double(plan.getThreads());
     double accesses = std::ceil(each / double(plan.getReadWidth(*tile, dense)));
     instructions += accesses * chip.accessInstructions;
@@ -51,6 +53,12 @@ Loads::Loads(const StagedPlan &plan, const Problem &problem) {
       bool isPlain = view.getElementType() == tile->type &&
                      tile->readsAlongDepth == tile->storesAlongDepth;
       instructions += isPlain ? accesses : chip.convertInstructions * each;
+      if (tile->isInput)
+        instructions +=
+            each *
+            countPrologueInstructions(
+                dense.prologue,
+                plan.target.coefficients->wgmma.prologueMathInstructions);
       registers += std::max(accesses, each * size / sizeof(uint32_t));
     }
     // An element costs its stride, up to a sector. A run costs two at least.
@@ -69,13 +77,24 @@ StagedCost::StagedCost(const StagedPlan &plan, const Problem &problem,
                        const Workload &sizes)
     : loads(plan, problem), plan(plan), problem(problem), sizes(sizes) {
   const StagedSchedule &schedule = plan.schedule;
+  Problem loaded = plan.getLoaded(problem, 0);
+  int64_t outputs = sizes.axes.back().output;
+  double growth = plan.halo.taps == 1
+                      ? 1
+                      : double(loaded.axes.back().output.getOr(
+                            outputs + plan.halo.getReach())) /
+                            double(std::max<int64_t>(outputs, 1));
+  // The sets of pixels that share no tile.
+  auto sets =
+      double(sizes.phases *
+             (Combine::isByImage(problem) ? std::max<int64_t>(sizes.n, 1) : 1));
   tiles = std::max(
-      std::ceil(sizes.getNumPixels() / double(sizes.phases * schedule.pixels)) *
-          double(sizes.phases) *
-          double(sizes.g * llvm::divideCeilSigned(sizes.k, schedule.k)),
+      std::ceil(growth * sizes.getNumPixels() / sets /
+                double(schedule.pixels)) *
+          sets * double(sizes.g * llvm::divideCeilSigned(sizes.k, schedule.k)),
       1.0);
-  steps =
-      std::ceil(double(sizes.c) * sizes.getNumTaps() / double(schedule.depth));
+  steps = std::ceil(double(sizes.c) * sizes.getNumTaps() /
+                    double(schedule.taps * schedule.depth));
   filterCopyBytes = double(schedule.pack * problem.filter.getElementBytes()) *
                     sizes.getFilterElements();
   inputCopyBytes =
@@ -87,9 +106,10 @@ StagedCost::StagedCost(const StagedPlan &plan, const Problem &problem,
 double StagedCost::getStepCycles() const {
   const GPUCoefficients::Staged &chip = plan.target.coefficients->staged;
   const TilePlan &x = plan.input, &w = plan.filter;
+  int64_t terms = x.depth * plan.halo.taps;
   double multiply =
-      double(x.rows * w.rows * x.depth) / plan.instruction.productsPerCycle;
-  double read = double((x.rows * w.warps + w.rows * x.warps) * x.depth *
+      double(x.rows * w.rows * terms) / plan.instruction.productsPerCycle;
+  double read = double((x.rows * w.warps + w.rows * x.warps) * terms *
                        x.getElementBytes()) /
                 chip.sharedBytesPerCycle;
   double issue = double(plan.getThreads()) / kIssueThreads *
@@ -119,6 +139,10 @@ double StagedCost::getKernelCycles(int64_t split) const {
   double prologueAndEpilogue =
       double(plan.input.rows * plan.filter.rows * storedBytes) / storeRate +
       loads.setup * issueCycles;
+  if (problem.combiner)
+    prologueAndEpilogue +=
+        double(plan.input.rows * plan.filter.rows * plan.numTotals) *
+        chip.convertInstructions / kIssueThreads;
 
   // Resident blocks take turns, and fill each other's waits. So a wave takes
   // about the longer of all their work and one block's latency: their 4-norm.

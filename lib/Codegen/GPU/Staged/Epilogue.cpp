@@ -4,6 +4,7 @@
 #include "Epilogue.h"
 
 #include "../Access.h"
+#include "Combine.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -88,10 +89,12 @@ static void mergeRoles(Space &pixels, Problem &problem) {
 void staged::storeSums(Emitter &emitter, const StagedPlan &plan,
                        Problem problem, const BlockTile &tile,
                        ThreadSums held) {
-  Space pixels = plan.getRows(plan.input, problem);
-  if (!problem.unfolded)
+  bool hasHalo = plan.halo.taps > 1;
+  Space pixels = plan.getRows(plan.input, plan.halo.widen(problem));
+  if (!problem.unfolded && !hasHalo)
     mergeRoles(pixels, problem);
-  bool alongPixels = problem.output.strides[pixels.roles.back()].is(1);
+  bool alongPixels = !hasHalo && !problem.combiner &&
+                     problem.output.strides[pixels.roles.back()].is(1);
   Role role = alongPixels ? pixels.roles.back() : Role::k();
   int64_t width =
       std::min(alongPixels ? held.runs.row : held.runs.column,
@@ -110,18 +113,29 @@ void staged::storeSums(Emitter &emitter, const StagedPlan &plan,
 
   // Extras are read ahead of a pixel's stores, which they may not pass.
   OutputWriter writer(emitter, problem);
+  Combine combine(emitter, plan, problem, tile);
   for (size_t next = 0; next < sums.size();) {
     int64_t row = held.sums[next].first.row;
     Space::Place pixel = pixels.locate(tile.pixels, plan.input.rows,
                                        held.origin.row + row, pixelRun);
     pixel.coordinates[Role::g()] = tile.group;
+    if (hasHalo)
+      pixel.isInside =
+          pixel.isInside &&
+          pixel.coordinates[pixels.roles.back()] < problem.axes.back().output;
     for (; next < sums.size() && held.sums[next].first.row == row;
          next += width) {
-      Idx channel = firstChannel + held.sums[next].first.column;
+      int64_t column = held.sums[next].first.column;
+      Idx channel = firstChannel + column;
       OutputRun run{pixel.coordinates.with(Role::k(), channel), role, width,
                     pixel.isInside && channel < problem.k};
-      writer.add(run, pack(emitter, ValueRange(sums).slice(next, width)));
+      Values terms =
+          writer.add(run, pack(emitter, ValueRange(sums).slice(next, width)));
+      if (problem.combiner)
+        combine.add(column, terms, pixel.isInside);
     }
     writer.flush();
   }
+  if (problem.combiner)
+    combine.flush(held);
 }

@@ -11,6 +11,10 @@ namespace mlir::convnd::gpugen::staged {
 /// Which tile of one phase's output a block computes.
 struct BlockTile {
   Idx group, pixels, channels;
+  /// The part that it gives of the combiners' results.
+  Idx part;
+  /// The thread that is being emitted.
+  Idx thread;
 };
 
 /// A thread's sums, with pixels as rows and with zero points subtracted.

@@ -28,13 +28,14 @@ static Instruction describe(const GPUTarget &target, int64_t bytes) {
             16,   8 * packed,    chip.mmaSyncProductsPerCycle * double(packed)};
   }
   if (unit == MatrixUnit::MFMA) {
-    int64_t run = bytes >= 4 ? 1 : 4;
-    if (bytes == 1 && target.hasDeepByteMFMA)
-      run = 8;
-    return {unit, Kind::MFMA, 16, 16, 4 * run, 128.0 * double(run)};
+    int64_t terms = bytes >= 4   ? 4
+                    : bytes == 2 ? target.mfmaHalfTerms
+                                 : target.mfmaByteTerms;
+    return {unit, Kind::MFMA, 16, 16, terms, 32.0 * double(terms)};
   }
   if (unit == MatrixUnit::WMMA)
-    return {unit, Kind::WMMA, 16, 16, 16, 256};
+    return {unit, target.amdVersion >= 12 ? Kind::WMMA12 : Kind::WMMA, 16, 16,
+            16,   double(target.matrixOperationsPerCycle) / 2};
   return {
       unit, Kind::Cooperative, 16, 16, 16, chip.cooperativeProductsPerCycle};
 }
@@ -55,6 +56,9 @@ static llvm::Error checkTypes(const Problem &problem, const GPUTarget &target) {
     return illegal("the input's zero point may not fit in its elements");
   if (problem.sumType.isF64() && (unit != MatrixUnit::MFMA || !type.isF64()))
     return illegal("the sums are f64");
+  if (unit == MatrixUnit::MmaSync && target.computeCapability < 80 &&
+      (type.isBF16() || type.isF32()))
+    return illegal("Turing's tensor cores take neither bf16 nor f32");
   if (type.isF32() && unit == MatrixUnit::MmaSync && !target.allowsTF32)
     return illegal("f32 stays f32 unless fast math allows TF32");
   if (unit == MatrixUnit::Cooperative && !type.isF16() && !type.isFloat(8))
@@ -68,21 +72,38 @@ static llvm::Error checkTypes(const Problem &problem, const GPUTarget &target) {
   return llvm::Error::success();
 }
 
+/// The type that holds every value of the operands, if the instruction does not
+/// take them as they are.
+static Type getWiderType(const Problem &problem, const GPUTarget &target,
+                         int64_t depth) {
+  Type type = problem.input.getElementType();
+  Builder builder(type.getContext());
+  if (type.isF16() && target.avoidsHalfMatrices)
+    return builder.getF32Type();
+  // A wide result would show how few bits the f8 instruction's sums keep.
+  constexpr int64_t f8Terms = 32;
+  if (!type.isFloat(8) || (target.computeCapability >= 89 && depth >= f8Terms &&
+                           problem.output.getElementBytes() <= 2))
+    return {};
+  return target.avoidsHalfMatrices ? Type(builder.getBF16Type())
+                                   : builder.getF16Type();
+}
+
 llvm::Expected<Instruction> Instruction::getMatrix(const Problem &problem,
-                                                   const GPUTarget &target) {
+                                                   const GPUTarget &target,
+                                                   int64_t depth) {
   if (llvm::Error why = checkTypes(problem, target))
     return why;
-  // f16 holds every value of both 8-bit floats.
-  Type type = problem.input.getElementType();
-  bool widens = type.isFloat(8);
-  int64_t bytes = widens ? 2 : problem.input.getElementBytes();
-  Instruction instruction = describe(target, bytes);
-  if (widens)
-    instruction.operandType = Float16Type::get(type.getContext());
+  Type wider = getWiderType(problem, target, depth);
+  Instruction instruction =
+      describe(target, wider ? wider.getIntOrFloatBitWidth() / 8
+                             : problem.input.getElementBytes());
+  instruction.operandType = wider;
   return instruction;
 }
 
-Instruction Instruction::get(const Problem &problem, const GPUTarget &target) {
+Instruction Instruction::get(const Problem &problem, const GPUTarget &target,
+                             int64_t depth) {
   Instruction scalar{MatrixUnit::None,
                      tile::Instruction::FMA,
                      32,
@@ -90,5 +111,6 @@ Instruction Instruction::get(const Problem &problem, const GPUTarget &target) {
                      1,
                      problem.sumType.isF32() ? 128.0 : 64.0,
                      problem.sumType};
-  return llvm::expectedToOptional(getMatrix(problem, target)).value_or(scalar);
+  return llvm::expectedToOptional(getMatrix(problem, target, depth))
+      .value_or(scalar);
 }

@@ -11,11 +11,13 @@ namespace mlir::convnd::gpugen::staged {
 
 /// `sums[rows, columns] += left[rows, depth] * right[columns, depth]`.
 struct Instruction {
-  /// The target's matrix instruction for the problem, or why there is none.
-  static llvm::Expected<Instruction> getMatrix(const Problem &problem,
-                                               const GPUTarget &target);
+  /// The target's matrix instruction for the problem, or why there is none. f8
+  /// stays f8 only in steps of enough `depth`.
+  static llvm::Expected<Instruction>
+  getMatrix(const Problem &problem, const GPUTarget &target, int64_t depth);
   /// That instruction, or else a tile of scalar multiply-adds.
-  static Instruction get(const Problem &problem, const GPUTarget &target);
+  static Instruction get(const Problem &problem, const GPUTarget &target,
+                         int64_t depth);
 
   int64_t getThreads() const { return tile::getNumThreads(kind); }
   Point getShape(tile::Operand operand) const;

@@ -2,9 +2,10 @@
 // The staged kernel: its grid, and what a block does with its tile.
 
 #include "../Access.h"
+#include "Combine.h"
 #include "ConvNd/Codegen/Common/Phase.h"
+#include "ConvNd/Codegen/Common/Unfuse.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
-#include "Epilogue.h"
 #include "Loaders.h"
 #include "Pipeline.h"
 
@@ -14,19 +15,22 @@ using namespace mlir::convnd::gpugen;
 using namespace mlir::convnd::gpugen::staged;
 
 static void emitTile(Emitter &emitter, const StagedPlan &plan,
-                     const Problem &problem, const BlockTile &tile,
-                     std::pair<Idx, Idx> steps, Idx thread) {
+                     const Problem &problem, const BlockTile &tile, Idx part) {
   SharedTile inputTile(emitter, plan.getSharedType(plan.input)),
       filterTile(emitter, plan.getSharedType(plan.filter));
   Multiplier multiplier(emitter, plan, inputTile, filterTile, problem.sumType,
-                        thread);
+                        tile.thread);
+  Problem loaded = plan.halo.widen(problem);
+  std::pair<Idx, Idx> steps = problem.getSteps(
+      part, ceilDiv(loaded.c * loaded.getNumTaps(), plan.schedule.depth));
   auto reduce = [&] {
-    std::unique_ptr<Loader> input = createLoader(
-        {emitter, plan, plan.input, problem, tile.group, tile.pixels, thread},
-        inputTile);
+    std::unique_ptr<Loader> input =
+        createLoader({emitter, plan, plan.input, loaded, tile.group,
+                      tile.pixels, tile.thread},
+                     inputTile);
     std::unique_ptr<Loader> filter =
-        createLoader({emitter, plan, plan.filter, problem, tile.group,
-                      tile.channels, thread},
+        createLoader({emitter, plan, plan.filter, loaded, tile.group,
+                      tile.channels, tile.thread},
                      filterTile);
     return emitPipeline(emitter, plan, *input, *filter, multiplier, steps.first,
                         steps.second);
@@ -46,14 +50,48 @@ Problem StagedSchedule::rewrite(Packer &packer, const Problem &problem,
   return StagedPlan(*this, problem, target).pack(problem, copy);
 }
 
+/// The problem of one image, if the combiners keep images apart.
+static Problem selectImage(Problem problem, Idx image) {
+  if (!Combine::isByImage(problem))
+    return problem;
+  SmallVector<View *> views = problem.getOutputViews();
+  for (View &view :
+       llvm::concat<View>(problem.prologueExtras, problem.combined))
+    views.push_back(&view);
+  views.push_back(&problem.input);
+  for (View *view : views)
+    view->offset += image * view->strides[Role::n()];
+  problem.n = 1;
+  return problem;
+}
+
+/// Those of the first phase, which has the most.
+static Idx countPixelTiles(const StagedPlan &plan, const Problem &problem) {
+  return ceilDiv(plan.getLoaded(selectImage(problem, 0), 0).getNumPixels(),
+                 plan.schedule.pixels);
+}
+
+ImplicitGemmOp StagedSchedule::shareOut(Emitter &emitter, ImplicitGemmOp op,
+                                        const GPUTarget &target) const {
+  if (!op.hasCombiner())
+    return splitReduction(emitter, op, split > 1 ? split : 0);
+  Problem problem = Problem::get(emitter, op);
+  return combineInParts(
+      emitter, op,
+      countPixelTiles(StagedPlan(*this, problem, target), problem) *
+          getNumPhases(problem));
+}
+
 void StagedSchedule::emit(GPUEmitter &emitter, const Problem &problem) const {
   StagedPlan plan(*this, problem, emitter.target);
 
   // Blocks that read the same pixels run together.
-  SmallVector<Idx> counts = {
-      problem.getNumParts(),
-      ceilDiv(selectPhase(problem, 0).getNumPixels(), pixels),
-      getNumPhases(problem), problem.g, ceilDiv(problem.k, k)};
+  SmallVector<Idx> counts = {problem.getNumParts(),
+                             Combine::isByImage(problem) ? problem.n : 1,
+                             countPixelTiles(plan, problem),
+                             getNumPhases(problem),
+                             problem.g,
+                             ceilDiv(problem.k, k)};
   GPUEmitter::Grid grid{product(counts), plan.getThreads()};
   if (plan.hasDynamicMemory()) {
     grid.sharedBytes = plan.getSharedBytes();
@@ -62,17 +100,20 @@ void StagedSchedule::emit(GPUEmitter &emitter, const Problem &problem) const {
   Operation *launch = emitter.launch(kFamily, grid, [&](Idx block, Idx thread) {
     emitter.awaitPreviousLaunch();
     SmallVector<Idx> digits = delinearize(block, counts);
-    Idx part = digits[0], phase = digits[2];
-    BlockTile tile{digits[3], digits[1], digits[4]};
-    Problem dense = selectPhase(problem.selectPart(part), phase);
-    Idx steps = ceilDiv(dense.c * dense.getNumTaps(), depth);
+    Idx part = digits[0], image = digits[1], phase = digits[3];
+    BlockTile tile{digits[4], digits[2], digits[5],
+                   digits[2] * counts[3] + phase, thread};
+    Problem dense =
+        selectPhase(selectImage(problem.selectPart(part), image), phase);
     // A later phase may have fewer tiles than the first.
-    Cond hasPixels =
-        phase.is(0) ? Cond(true) : tile.pixels * pixels < dense.getNumPixels();
-    emitter.when(hasPixels, [&] {
-      emitTile(emitter, plan, dense, tile, problem.getSteps(part, steps),
-               thread);
-    });
+    Cond hasPixels = phase.is(0) ? Cond(true)
+                                 : tile.pixels * pixels <
+                                       plan.halo.widen(dense).getNumPixels();
+    emitter.when(hasPixels,
+                 [&] { emitTile(emitter, plan, dense, tile, part); });
+    if (problem.combiner)
+      emitter.when(!hasPixels,
+                   [&] { Combine(emitter, plan, dense, tile).storeNeutral(); });
   });
   // Blocks that start while another kernel runs spread unevenly over the chip,
   // which costs a long kernel more than the overlap gains.

@@ -29,7 +29,8 @@ private:
   Idx step;
 };
 
-/// Can also convert, transpose, fill padding and subtract a zero point.
+/// Can also run the prologue, convert, transpose, fill padding and subtract a
+/// zero point.
 class RegisterLoader : public Loader, ThreadShare {
 public:
   RegisterLoader(const ThreadShare &share, const SharedTile &shared)
@@ -45,8 +46,9 @@ public:
 
 private:
   Value fillWithZeroPoint(Value vector, const Source &source) const;
+  Value runPrologue(Value vector, const Source &source) const;
   Values finish(Value vector, const Access &access) const;
-  void write(ValueRange elements, Point shift, Idx stage) const;
+  void write(ValueRange elements, Point shift, Idx stage, int64_t matrix) const;
   bool fillsPadding() const { return tile.isInput && problem.paddingValue; }
 
   const SharedTile &shared;
@@ -61,13 +63,16 @@ void AsyncCopyLoader::copy(const Copy &request) {
   emitter.when(isActive, [&] {
     for (int64_t i = all * request.part / request.parts;
          i < all * (request.part + 1) / request.parts; ++i) {
-      Source source = locate(accesses[i], step);
-      // Elements that are not read are filled with zeros.
-      Idx count = select(source.isRead(), width, 0);
-      shared.create<tile::AsyncCopyOp>(
-          std::tuple(view.buffer, source.offset.get(emitter)),
-          getPlace(accesses[i].shift, request.stage), uint64_t(width),
-          count.is(width) ? Value() : count.get(emitter));
+      Access access = accesses[i];
+      emitter.when(std::exchange(access.isInTile, true), [&] {
+        Source source = locate(access, step);
+        // Elements that are not read are filled with zeros.
+        Idx count = select(source.isRead(), width, 0);
+        shared.create<tile::AsyncCopyOp>(
+            std::tuple(view.buffer, source.offset.get(emitter)),
+            getPlace(access.shift, request.stage, access.matrix),
+            uint64_t(width), count.is(width) ? Value() : count.get(emitter));
+      });
     }
   });
 }
@@ -95,8 +100,32 @@ Value RegisterLoader::fillWithZeroPoint(Value vector,
       (source.isTerm && source.isReal).get(emitter), vector, fill);
 }
 
+/// Padding stays as it was loaded.
+Value RegisterLoader::runPrologue(Value vector, const Source &source) const {
+  Values arguments = {vector};
+  for (const View &extra : problem.prologueExtras) {
+    // Only a position can be out of range. Accesses share the unmasked loads.
+    bool hasAxes =
+        llvm::any_of(llvm::seq(problem.getNumAxes()), [&](unsigned axis) {
+          return !extra.strides[Role::axis(axis)].is(0);
+        });
+    Idx offset =
+        extra.offsetOf(source.invariant) + dot(source.varying, extra.strides);
+    arguments.push_back(
+        load(emitter, {extra.buffer, offset, extra.strides[vectorRole], width},
+             hasAxes ? source.isRead() : true));
+  }
+  Value mapped = broadcastLike(
+      emitter, emitElementwise(emitter, *problem.prologue, arguments).front(),
+      vector.getType());
+  return emitter.createOrFold<arith::SelectOp>(source.isRead().get(emitter),
+                                               mapped, vector);
+}
+
 /// The elements as shared memory holds them.
 Values RegisterLoader::finish(Value vector, const Access &access) const {
+  if (tile.isInput && problem.prologue)
+    vector = runPrologue(vector, locate(access, step));
   // Masked loads give zeros, but those change with a fill or a zero point.
   if (tile.hasOnes && hasFill)
     vector = fillWithZeroPoint(vector, locate(access, step));
@@ -123,13 +152,14 @@ Values RegisterLoader::finish(Value vector, const Access &access) const {
   return elements;
 }
 
-void RegisterLoader::write(ValueRange elements, Point shift, Idx stage) const {
+void RegisterLoader::write(ValueRange elements, Point shift, Idx stage,
+                           int64_t matrix) const {
   // Swizzling keeps only a vector together.
   int64_t count =
       std::gcd(int64_t(elements.size()), kVectorBytes / tile.getElementBytes());
   for (; !elements.empty(); elements = elements.drop_front(count)) {
     shared.write(pack(emitter, elements.take_front(count)),
-                 getPlace(shift, stage));
+                 getPlace(shift, stage, matrix));
     (tile.storesAlongDepth ? shift.column : shift.row) += count;
   }
 }
@@ -140,8 +170,10 @@ void RegisterLoader::deposit(ValueRange fetched, Idx stage) {
     for (auto [vector, access] : llvm::zip_equal(fetched, accesses))
       vectors.push_back(finish(vector, access));
     if (tile.readsAlongDepth == tile.storesAlongDepth) {
-      for (auto [vector, access] : llvm::zip_equal(vectors, accesses))
-        write(vector, access.shift, stage);
+      for (size_t i = 0; i < accesses.size(); ++i)
+        emitter.when(accesses[i].isInTile, [&] {
+          write(vectors[i], accesses[i].shift, stage, accesses[i].matrix);
+        });
       return;
     }
     for (size_t first = 0; first < vectors.size(); first += lines) {
@@ -150,7 +182,7 @@ void RegisterLoader::deposit(ValueRange fetched, Idx stage) {
         write(
             llvm::map_to_vector(ArrayRef(vectors).slice(first, lines),
                                 [&](const Values &line) { return line[lane]; }),
-            shift, stage);
+            shift, stage, accesses[first].matrix);
         ++(tile.storesAlongDepth ? shift.row : shift.column);
       }
     }

@@ -4,6 +4,7 @@
 #include "Multiplier.h"
 
 #include "../Access.h"
+#include "Combine.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 using namespace mlir;
@@ -36,14 +37,18 @@ Values Multiplier::getZeros() const {
                 tile::SplatOp::create(emitter, sumsType, 0));
 }
 
-Values Multiplier::readOperands(Idx stage, int64_t term) const {
+Values Multiplier::readOperands(Idx stage, int64_t tap, int64_t term) const {
   Values operands;
-  for (int64_t i = 0; i < count.row; ++i)
-    operands.push_back(leftTile.loadFragment(
-        leftType, {stage, {corner.row, i * instruction.rows}, term}));
-  for (int64_t i = 0; i < count.column; ++i)
-    operands.push_back(rightTile.loadFragment(
-        rightType, {stage, {corner.column, i * instruction.columns}, term}));
+  auto read = [&](const SharedTile &shared, const TilePlan &operand,
+                  tile::FragmentType type, Idx first, int64_t fragments) {
+    Coordinate matrix = {stage * operand.matrices, operand.isInput ? 0 : tap};
+    int64_t slide = operand.isInput ? tap * plan.halo.linesPerTap : 0;
+    for (int64_t i = 0; i < fragments; ++i)
+      operands.push_back(shared.loadFragment(
+          type, {matrix, {first, slide + i * type.getShape()[0]}, term}));
+  };
+  read(leftTile, plan.getLeft(), leftType, corner.row, count.row);
+  read(rightTile, plan.getRight(), rightType, corner.column, count.column);
   return operands;
 }
 
@@ -74,6 +79,12 @@ Values Multiplier::getProduct(ValueRange accumulators, bool leftIsOnes,
   return product;
 }
 
+Idx Multiplier::getRank() const {
+  auto [rank, lanes] = Combine::rankLanes(plan, lane);
+  int64_t across = plan.getRight().warps;
+  return rank + (plan.swaps ? warp % across : warp / across) * lanes;
+}
+
 ThreadSums Multiplier::getSums(ValueRange product) const {
   if (plan.hasScratch)
     return passThroughScratch(product);
@@ -91,7 +102,8 @@ ThreadSums Multiplier::getSums(ValueRange product) const {
                    corner.column + right.getSourceRow(first.column)},
                   {},
                   {layout.getRunLength({1, 0}),
-                   layout.getRunLength({0, 1}) * right.run / 2}};
+                   layout.getRunLength({0, 1}) * right.run / 2},
+                  getRank()};
   layout.elements.push_back({count.column, {0, instruction.columns}});
   layout.elements.push_back({count.row, {instruction.rows, 0}});
   for (auto [point, sum] : llvm::zip_equal(layout.getElements(), scalars))
@@ -101,20 +113,17 @@ ThreadSums Multiplier::getSums(ValueRange product) const {
 }
 
 /// Regroups the sums in the tiles' memory, one row of instructions at a time.
-/// Neighbouring lanes then take neighbouring runs of a line.
 ThreadSums Multiplier::passThroughScratch(ValueRange product) const {
-  constexpr int64_t run = 4;
-  int64_t width = count.column * instruction.columns;
-  int64_t along = getPowerOfTwoFactor(width / run, instruction.getThreads());
-  int64_t across = instruction.getThreads() / along;
-  tile::FragmentLayout layout{{{along, {0, run}}, {across, {1, 0}}},
-                              {{width / along / run, {0, along * run}},
-                               {instruction.rows / across, {across, 0}}}};
+  tile::FragmentLayout layout = plan.getStoredLayout();
+  int64_t run = layout.elements.front().extent;
+  layout.elements.erase(layout.elements.begin());
   PointOf<Idx> first = layout.locate(lane);
   SharedTile scratch(emitter, plan.getScratchType(sumsType.getElementType()));
 
-  ThreadSums held{
-      {corner.row + first.row, corner.column + first.column}, {}, {1, run}};
+  ThreadSums held{{corner.row + first.row, corner.column + first.column},
+                  {},
+                  {1, run},
+                  getRank()};
   for (int64_t row = 0; row < count.row; ++row) {
     gpu::BarrierOp::create(emitter);
     for (int64_t column = 0; column < count.column; ++column)

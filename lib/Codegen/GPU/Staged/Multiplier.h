@@ -16,6 +16,8 @@ struct ThreadSums {
   SmallVector<std::pair<Point, Value>> sums;
   /// Sums come in aligned runs of so many rows, and of so many columns.
   Point runs;
+  /// The thread's number among those that hold the same output channels.
+  Idx rank;
 };
 
 /// Covers a warp's share of the tile with instructions. Operands and
@@ -26,8 +28,9 @@ public:
              const SharedTile &filter, Type sumType, Idx thread);
 
   Values getZeros() const;
-  /// The warp's operands for one instruction's depth, from `term` on.
-  Values readOperands(Idx stage, int64_t term) const;
+  /// The warp's operands for one instruction's depth, from `term` on, for one
+  /// of the taps that slide.
+  Values readOperands(Idx stage, int64_t tap, int64_t term) const;
   Values multiply(ValueRange operands, ValueRange accumulators) const;
   /// The accumulators of the product of the tiles, or of ones in place of some.
   Values getProduct(ValueRange accumulators, bool leftIsOnes,
@@ -35,6 +38,7 @@ public:
   ThreadSums getSums(ValueRange product) const;
 
 private:
+  Idx getRank() const;
   ThreadSums passThroughScratch(ValueRange product) const;
 
   Emitter &emitter;

@@ -96,10 +96,12 @@ void Pipeline::emitStep(Idx index, Cond copies) {
   if (plan.target.isShader)
     fetchNext();
 
-  int64_t depth = plan.instruction.depth, slices = plan.schedule.depth / depth;
+  int64_t depth = plan.instruction.depth, inTap = plan.schedule.depth / depth;
+  int64_t slices = plan.halo.taps * inTap;
   int64_t parts = delays && stages > 2 ? slices : 1;
   for (int64_t slice = 0; slice < slices; ++slice) {
-    Values operands = multiplier.readOperands(stage, slice * depth);
+    Values operands =
+        multiplier.readOperands(stage, slice / inTap, slice % inTap * depth);
     if (slice < parts)
       startCopies(index + (stages - 1), copies, slice, parts);
     if (delays)

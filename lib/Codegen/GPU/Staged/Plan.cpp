@@ -4,6 +4,7 @@
 #include "Plan.h"
 
 #include "../Access.h"
+#include "Combine.h"
 #include "ConvNd/Codegen/Common/Phase.h"
 
 using namespace mlir;
@@ -77,7 +78,9 @@ void StagedPlan::layOut(TilePlan &tile, const Problem &dense) {
   tile.storesAlongDepth =
       instruction.unit != MatrixUnit::None && (tile.readsAlongDepth || !isFree);
   int64_t length = tile.storesAlongDepth ? tile.depth : tile.rows;
-  int64_t lines = tile.storesAlongDepth ? tile.rows : tile.depth;
+  int64_t lines =
+      tile.storesAlongDepth ? tile.rows + tile.haloRows : tile.depth;
+  int64_t matrices = schedule.stages * tile.matrices;
   tile.isSwizzled = instruction.unit == MatrixUnit::MmaSync &&
                     (tile.storesAlongDepth || bytes == 2) &&
                     llvm::isPowerOf2_64(length);
@@ -88,24 +91,28 @@ void StagedPlan::layOut(TilePlan &tile, const Problem &dense) {
   if (instruction.unit == MatrixUnit::Cooperative) {
     // Vulkan gives little shared memory, so a line's stages share the padding.
     tile.stagePitch = length;
-    tile.pitch = schedule.stages * length + padding;
+    tile.pitch = matrices * length + padding;
     tile.size = lines * tile.pitch;
     return;
   }
   tile.pitch = length + (tile.isSwizzled ? 0 : padding);
   tile.stagePitch = lines * tile.pitch;
-  tile.size = schedule.stages * tile.stagePitch;
+  tile.size = matrices * tile.stagePitch;
 }
 
 StagedPlan::StagedPlan(const StagedSchedule &schedule, const Problem &problem,
                        const GPUTarget &target)
     : schedule(schedule), target(target),
-      instruction(Instruction::get(problem, target)),
-      sumWords(problem.sumType.isF64() ? 2 : 1),
+      instruction(Instruction::get(problem, target, schedule.depth)),
+      sumWords(problem.sumType.isF64() ? 2 : 1), halo(problem, schedule.taps),
+      numTotals(int64_t(problem.combined.size())),
       input{true, schedule.pixels, schedule.depth, schedule.pixelWarps},
       filter{false, schedule.k, schedule.depth, schedule.kWarps} {
   chooseOrders(problem);
-  Problem dense = selectPhase(describePacked(problem), 0);
+  // Whole groups of 8 lines keep every stage aligned.
+  input.haloRows = int64_t(llvm::alignTo(halo.getReach(), 8));
+  filter.matrices = halo.taps;
+  Problem dense = getLoaded(describePacked(problem), 0);
   layOut(input, dense);
   layOut(filter, dense);
   bool runsDown = tile::FragmentLayout::get(
@@ -131,24 +138,40 @@ StagedPlan::StagedPlan(const StagedSchedule &schedule, const Problem &problem,
 
 int64_t StagedPlan::getSharedBytes() const {
   int64_t tiles = (input.size + filter.size) * input.getElementBytes();
+  // The sums and the combiners' totals leave through the same memory.
+  int64_t scratch =
+      input.warps * filter.warps * instruction.rows * getScratchPitch() * 4;
+  return std::max(
+      {tiles, hasScratch ? scratch : 0, Combine::getSharedBytes(*this)});
+}
+
+tile::FragmentLayout StagedPlan::getStoredLayout() const {
   if (!hasScratch)
-    return tiles;
-  // The sums leave through the same memory.
-  return std::max(tiles, input.warps * filter.warps * instruction.rows *
-                             getScratchPitch() * 4);
+    return *tile::FragmentLayout::get(instruction.kind, tile::Operand::Sums,
+                                      instruction.getShape(tile::Operand::Sums),
+                                      4 * sumWords);
+  // Neighbouring lanes take neighbouring runs of a line.
+  constexpr int64_t run = 4;
+  int64_t width = getRight().rows / getRight().warps;
+  int64_t along = getPowerOfTwoFactor(width / run, instruction.getThreads());
+  int64_t across = instruction.getThreads() / along;
+  return {{{along, {0, run}}, {across, {1, 0}}},
+          {{run, {0, 1}},
+           {width / along / run, {0, along * run}},
+           {instruction.rows / across, {across, 0}}}};
 }
 
 tile::SharedType StagedPlan::getSharedType(const TilePlan &operand) const {
   constexpr int64_t widestSwizzle = 128;
   int64_t bytes = operand.getElementBytes(), pitch = operand.pitch * bytes;
   MatrixStorage storage{operand.type,
-                        {operand.rows, operand.depth},
+                        {operand.rows + operand.haloRows, operand.depth},
                         !operand.storesAlongDepth,
                         pitch,
                         operand.isSwizzled ? std::min(pitch, widestSwizzle)
                                            : 0};
   return storage.getType(
-      schedule.stages, operand.stagePitch * bytes,
+      schedule.stages * operand.matrices, operand.stagePitch * bytes,
       operand.isInput ? 0 : input.size * input.getElementBytes());
 }
 
@@ -182,7 +205,28 @@ int64_t StagedPlan::getResidentBlocks() const {
       mostBlocks);
 }
 
-llvm::Error StagedPlan::check() const {
+llvm::Error StagedPlan::checkLoaders(const Problem &problem) const {
+  constexpr int64_t mostTerms = 1024;
+  if (halo.taps > 1 &&
+      (instruction.unit == MatrixUnit::None || !input.readsAlongDepth ||
+       termRoles.back() != Role::c() || problem.c.getMin() < 2 ||
+       getContiguousRole(problem) != Role::k()))
+    return illegal("a halo needs a matrix instruction, and an input and an "
+                   "output whose channels come last");
+  if (halo.taps * input.depth > mostTerms)
+    return illegal("a step would unroll {0} terms; the limit is {1}",
+                   halo.taps * input.depth, mostTerms);
+  if (!problem.prologue)
+    return llvm::Error::success();
+  Type type = problem.input.getElementType();
+  if (schedule.packInput || !(type.isFloat(16) || type.isF32()) ||
+      type != problem.prologue->getTerminator()->getOperand(0).getType())
+    return illegal("a prologue must take and give floats of 16 or 32 bits, of "
+                   "one type, and read the input where it lies");
+  return llvm::Error::success();
+}
+
+llvm::Error StagedPlan::check(const Problem &problem) const {
   constexpr int64_t mostSumRegisters = 128;
   for (int64_t value : {input.depth, input.warps, filter.warps})
     if (!llvm::isPowerOf2_64(value))
@@ -203,10 +247,18 @@ llvm::Error StagedPlan::check() const {
   if (getSumRegisters() > mostSumRegisters)
     return illegal("a thread's sums would take {0} registers; the limit is {1}",
                    getSumRegisters(), mostSumRegisters);
+  if (llvm::Error error = checkLoaders(problem))
+    return error;
+  if (llvm::Error error = Combine::check(*this, problem))
+    return error;
   if (getSharedBytes() > target.sharedBytes)
     return illegal("it needs {0} bytes of shared memory; the limit is {1}",
                    getSharedBytes(), target.sharedBytes);
   return llvm::Error::success();
+}
+
+Problem StagedPlan::getLoaded(const Problem &problem, Idx phase) const {
+  return halo.widen(selectPhase(problem, phase));
 }
 
 int64_t StagedPlan::getReadWidth(const TilePlan &tile,
@@ -247,7 +299,8 @@ bool StagedPlan::copiesAsync(const TilePlan &tile, const Problem &dense) const {
   int64_t width = getReadWidth(tile, dense);
   return target.hasAsyncCopies() && view.getElementType() == tile.type &&
          (tile.readsAlongDepth == tile.storesAlongDepth || width == 1) &&
-         !hasFill(tile, dense) && width * tile.getElementBytes() >= 4;
+         !hasFill(tile, dense) && !(tile.isInput && dense.prologue) &&
+         width * tile.getElementBytes() >= 4;
 }
 
 RoleExtents StagedPlan::getPackedFilterDims(const Problem &problem) const {

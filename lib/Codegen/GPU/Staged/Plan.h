@@ -4,6 +4,7 @@
 #ifndef CONVND_LIB_CODEGEN_GPU_STAGED_PLAN_H
 #define CONVND_LIB_CODEGEN_GPU_STAGED_PLAN_H
 
+#include "Halo.h"
 #include "Instruction.h"
 #include "Space.h"
 #include "Staged.h"
@@ -18,10 +19,13 @@ struct TilePlan {
 
   bool isInput;
   int64_t rows, depth, warps;
+  /// With a halo, a stage has more rows of the input, and a matrix of the
+  /// filter for each tap.
+  int64_t haloRows = 0, matrices = 1;
   /// The direction in which global memory is contiguous, and shared memory.
   bool readsAlongDepth = true, storesAlongDepth = true;
   /// In shared memory: the type, the elements from one line to the next and
-  /// from one stage to the next, and the elements of all stages.
+  /// from one matrix to the next, and the elements of all stages.
   Type type = {};
   int64_t pitch = 0, stagePitch = 0, size = 0;
   /// Whether a line's vectors trade places to avoid bank conflicts. Otherwise
@@ -42,7 +46,7 @@ struct StagedPlan {
              const GPUTarget &target);
 
   /// Names the limit that the schedule breaks, if any.
-  llvm::Error check() const;
+  llvm::Error check(const Problem &problem) const;
 
   const TilePlan &getLeft() const { return swaps ? filter : input; }
   const TilePlan &getRight() const { return swaps ? input : filter; }
@@ -55,6 +59,9 @@ struct StagedPlan {
   tile::SharedType getSharedType(const TilePlan &operand) const;
   /// A row of instructions' sums for each warp, in the place of both operands.
   tile::SharedType getScratchType(Type sumType) const;
+  /// Which of a warp's sums each thread stores, as the instruction has them or
+  /// as they come back from the scratch.
+  tile::FragmentLayout getStoredLayout() const;
   /// Whether the launch must ask for dynamic shared memory. NVIDIA gives no
   /// more than 48 KiB otherwise.
   bool hasDynamicMemory() const { return target.computeCapability > 0; }
@@ -69,6 +76,9 @@ struct StagedPlan {
   /// How many blocks a multiprocessor holds at once.
   int64_t getResidentBlocks() const;
 
+  /// One phase of a packed problem as the loaders see it. That is what `dense`
+  /// means below.
+  Problem getLoaded(const Problem &problem, Idx phase) const;
   /// How many elements of an operand of a dense problem one access reads.
   int64_t getReadWidth(const TilePlan &tile, const Problem &dense) const;
   /// Whether anything but zeros must stand for elements that are not read.
@@ -90,6 +100,9 @@ struct StagedPlan {
   const GPUTarget &target;
   Instruction instruction;
   int64_t sumWords;
+  Halo halo;
+  /// The totals that the combiners keep of each column.
+  int64_t numTotals;
   /// Outermost first.
   SmallVector<Role> pixelRoles, termRoles;
   TilePlan input, filter;
@@ -106,6 +119,7 @@ private:
   }
   RoleExtents getPackedFilterDims(const Problem &problem) const;
   void chooseOrders(const Problem &problem);
+  llvm::Error checkLoaders(const Problem &problem) const;
   void layOut(TilePlan &tile, const Problem &dense);
 };
 

@@ -10,17 +10,29 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::gpugen;
 using namespace mlir::convnd::gpugen::staged;
 
+static constexpr int64_t kMostDepth = 128;
+
 Parameters StagedSchedule::getParameters(unsigned) {
-  return {{"pixels", &pixels, 16, 512}, {"k", &k, 16, 512},
-          {"depth", &depth, 4, 128},    {"pixel_warps", &pixelWarps, 1, 16},
-          {"k_warps", &kWarps, 1, 16},  {"stages", &stages, 1, 6},
-          {"pack", &pack, 0, 1},        {"pack_input", &packInput, 0, 1},
+  return {{"pixels", &pixels, 16, 512},
+          {"k", &k, 16, 512},
+          {"depth", &depth, 4, kMostDepth},
+          {"pixel_warps", &pixelWarps, 1, 16},
+          {"k_warps", &kWarps, 1, 16},
+          {"stages", &stages, 1, 6},
+          {"pack", &pack, 0, 1},
+          {"pack_input", &packInput, 0, 1},
           {"split", &split, 1, 4096}};
+}
+
+Parameters StagedSchedule::getOptionalParameters() {
+  return {{"taps", &taps, 1, 64}};
 }
 
 llvm::Error StagedSchedule::check(const Problem &problem,
                                   const GPUTarget &target) const {
-  return StagedPlan(*this, problem, target).check();
+  if (llvm::Error error = Halo::check(problem, taps))
+    return error;
+  return StagedPlan(*this, problem, target).check(problem);
 }
 
 double StagedSchedule::predict(const Problem &problem,
@@ -31,7 +43,7 @@ double StagedSchedule::predict(const Problem &problem,
 
 llvm::Error StagedSchedule::checkMatrixUnit(const Problem &problem,
                                             const GPUTarget &target) {
-  return Instruction::getMatrix(problem, target).takeError();
+  return Instruction::getMatrix(problem, target, /*depth=*/0).takeError();
 }
 
 namespace {
@@ -60,6 +72,8 @@ void Search::trySplits(const StagedPlan &plan, const StagedCost &cost) {
       double(kPartialSumBytes * plan.sumWords) * sizes.getOutputElements() + 1;
   double most =
       std::min({cost.steps / leastSteps, mostParts, workspace / partBytes});
+  if (problem.combiner)
+    most = 1;
   double spare =
       double(target.multiprocessors * plan.getResidentBlocks()) / cost.tiles;
 
@@ -105,8 +119,8 @@ void Search::tryTile(StagedSchedule schedule) {
     for (schedule.pack = 0; schedule.pack <= int64_t(canPack);
          ++schedule.pack) {
       StagedPlan plan(schedule, problem, target);
-      if (llvm::errorToBool(plan.check()))
-        return;
+      if (llvm::errorToBool(plan.check(problem)))
+        break;
       if (StagedCost cost(plan, problem, sizes); isPromising(plan, cost.loads))
         trySplits(plan, cost);
     }
@@ -133,20 +147,33 @@ StagedSchedule::rank(const Problem &problem, const GPUTarget &target) {
     return {};
 
   Search search(problem, target);
-  Instruction instruction = Instruction::get(problem, target);
+  Instruction instruction = Instruction::get(problem, target, /*depth=*/0);
   int64_t least = std::max<int64_t>(instruction.depth, 8);
   int64_t fewestStages = instruction.unit == MatrixUnit::Cooperative ? 1 : 2;
   int64_t mostStages = target.hasAsyncCopies() ? 4 : 2;
+  // A longer step gains nothing, and leaves the instruction cache.
+  constexpr int64_t mostSlices = 14;
+  SmallVector<int64_t> tapCounts = {1};
+  if (instruction.unit != MatrixUnit::None)
+    tapCounts.append(Halo::listTapCounts(problem));
   for (Tile tile : tiles) {
     // Scalar kernels have too few registers for such tiles' many loads.
     bool isOdd = !llvm::isPowerOf2_64(tile.pixels * tile.k);
     if ((tile.k >= 2 * sizes.k && tile.k > 32) ||
         (isOdd && instruction.unit == MatrixUnit::None))
       continue;
-    for (int64_t depth : {least, 2 * least, 4 * least})
-      for (int64_t stages = fewestStages; stages <= mostStages; ++stages)
-        search.tryTile(
-            {tile.pixels, tile.k, depth, tile.pixelWarps, tile.kWarps, stages});
+    StagedSchedule schedule{tile.pixels, tile.k, least, tile.pixelWarps,
+                            tile.kWarps};
+    for (int64_t taps : tapCounts) {
+      schedule.taps = taps;
+      for (schedule.depth = least;
+           schedule.depth <= std::min(4 * least, kMostDepth) &&
+           schedule.depth * taps <= mostSlices * least;
+           schedule.depth *= 2)
+        for (schedule.stages = fewestStages; schedule.stages <= mostStages;
+             ++schedule.stages)
+          search.tryTile(schedule);
+    }
   }
   llvm::stable_sort(search.ranked);
   return std::move(search.ranked);

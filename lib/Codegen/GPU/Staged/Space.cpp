@@ -35,7 +35,7 @@ Space::Place Space::locate(Idx tile, int64_t tileSize, Idx index,
                            int64_t width) const {
   Place place{{}, true};
   SmallVector<Idx> digits;
-  if (isTiledBy(tileSize)) {
+  if (isTiledBy(tileSize) && !overhangs) {
     // Then the divisions are the same for the whole block.
     SmallVector<Idx> counts = extents;
     counts.back() = counts.back() / tileSize;
@@ -46,7 +46,7 @@ Space::Place Space::locate(Idx tile, int64_t tileSize, Idx index,
     digits.back() = digits.back() * tileSize + index;
   } else {
     Idx size = getSize(), linear = tile * tileSize + index;
-    if (!size.isMultipleOf(tileSize)) {
+    if (!size.isMultipleOf(tileSize) || overhangs) {
       place.isInside = linear < size;
       linear = minOf(linear, size - width).assume(0, Idx::kLimit);
     }

@@ -33,6 +33,8 @@ struct Space {
   SmallVector<Idx> extents;
   /// Whether the innermost role, if it is tiled, varies slowest between tiles.
   bool isInnermostSlowest = false;
+  /// Whether an index may lie past the end of its tile, as a halo's does.
+  bool overhangs = false;
 };
 
 } // namespace mlir::convnd::gpugen::staged

@@ -15,12 +15,17 @@ struct StagedSchedule {
   static constexpr StringLiteral kFamily = "staged";
 
   Parameters getParameters(unsigned numAxes);
+  /// Those that are written only if they are not 1.
+  Parameters getOptionalParameters();
   llvm::Error check(const Problem &problem, const GPUTarget &target) const;
   /// The microseconds of a legal schedule, by the cost model.
   double predict(const Problem &problem, const GPUTarget &target) const;
   /// Packs the operands, and returns the problem that `emit` takes.
   Problem rewrite(Packer &packer, const Problem &problem,
                   const GPUTarget &target) const;
+  /// Gives a rewritten op the partial results that its kernel writes, if any.
+  ImplicitGemmOp shareOut(Emitter &emitter, ImplicitGemmOp op,
+                          const GPUTarget &target) const;
   void emit(GPUEmitter &emitter, const Problem &problem) const;
   static std::vector<Ranked<StagedSchedule>> rank(const Problem &problem,
                                                   const GPUTarget &target);
@@ -43,6 +48,9 @@ struct StagedSchedule {
   int64_t packInput = 0;
   /// The number of parts that the reduction is split into.
   int64_t split = 1;
+  /// How many taps of the last axis slide over one stage of the input, which
+  /// then holds its halo too.
+  int64_t taps = 1;
 };
 
 } // namespace mlir::convnd::gpugen

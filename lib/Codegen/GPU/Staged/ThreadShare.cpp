@@ -60,8 +60,35 @@ ThreadShare::ThreadShare(Emitter &emitter, const StagedPlan &plan,
           {shift, row.coordinates, row.isInside || tile.isInput});
     }
   }
+  vectorRole = (alongDepth ? terms : rows).roles.back();
+  if (tile.haloRows)
+    addHalo(rows, tileIndex, plan.halo.getReach(),
+            {threadsAcross, threadsAlong * width});
+  for (size_t i = 0, count = accesses.size() * (tile.matrices - 1); i < count;
+       ++i) {
+    accesses.push_back(Access(accesses[i]));
+    ++accesses.back().matrix;
+  }
   if (tile.isInput && alongDepth && terms.roles.back() == Role::c())
     findPaddedTaps();
+}
+
+/// A thread's accesses are `step` apart.
+void ThreadShare::addHalo(Space rows, Idx tileIndex, int64_t reach,
+                          Point step) {
+  rows.overhangs = true;
+  accesses.clear();
+  for (int64_t column = 0; column < tile.depth; column += step.column) {
+    for (int64_t line = 0; line < tile.rows + reach; line += step.row) {
+      Idx index = origin.row + line;
+      Space::Place row = rows.locate(tileIndex, tile.rows, index, 1);
+      accesses.push_back({{line, column},
+                          row.coordinates,
+                          true,
+                          index < tile.rows + reach,
+                          row.isInside});
+    }
+  }
 }
 
 /// Then one test in each step replaces two instructions for each axis.
@@ -86,6 +113,7 @@ void ThreadShare::findPaddedTaps() {
         mask +=
             select(axis.locate(axis.getPosition(output, tap)).isReal, 0, bit);
     }
+    mask = select(std::exchange(access.isInImage, true), mask, bit - 1);
     if (!mask.is(0))
       access.paddedTaps = mask.get(emitter, emitter.getI32Type());
   }
@@ -133,7 +161,17 @@ ThreadShare::Source ThreadShare::locate(const Access &access, Idx step) const {
   }
   if (access.paddedTaps)
     isReal = testTaps(access.paddedTaps, term.coordinates);
-  return {view.offsetOf(invariant) + dot(varying, view.strides) +
-              view.strides[last] * (isFixed ? shift : 0),
-          term.isInside, isReal, access.isNeeded};
+  Role sliding = Role::axis(problem.getNumAxes() - 1);
+  varying[sliding] *= tile.matrices;
+  shift = isFixed ? shift : 0;
+  Idx offset =
+      view.offsetOf(invariant) + dot(varying, view.strides) +
+      (view.strides[last] * shift + view.strides[sliding] * access.matrix);
+  invariant[last] += shift;
+  return {offset,
+          term.isInside,
+          isReal && access.isInImage,
+          access.isNeeded && access.isInTile,
+          invariant,
+          varying};
 }

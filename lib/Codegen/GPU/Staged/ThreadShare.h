@@ -12,7 +12,8 @@ namespace mlir::convnd::gpugen::staged {
 /// lines of the tile.
 class ThreadShare {
 public:
-  /// `problem` is one phase; `tileIndex` counts tiles of rows.
+  /// `problem` is one phase, widened for any halo; `tileIndex` counts tiles of
+  /// rows.
   ThreadShare(Emitter &emitter, const StagedPlan &plan, const TilePlan &tile,
               const Problem &problem, Idx group, Idx tileIndex, Idx thread);
 
@@ -23,19 +24,28 @@ public:
     ByRole row;
     /// False past the filter's last row.
     Cond isNeeded;
+    /// In a halo: whether the stage has the row, and whether any image does.
+    Cond isInTile = true, isInImage = true;
+    /// The filter's matrix, which is one of the taps that slide.
+    int64_t matrix = 0;
     /// If set, has a bit for each tap of each axis at which the row is padding.
     Value paddedTaps = {};
   };
   struct Source {
     Idx offset;
     Cond isTerm, isReal, isNeeded;
+    /// The coordinates that stay the same in every step, and the rest.
+    ByRole invariant, varying;
     Cond isRead() const { return isTerm && isReal && isNeeded; }
   };
 
   /// Where an access lies in global memory, and in shared memory.
   Source locate(const Access &access, Idx step) const;
-  SmallVector<Coordinate, 3> getPlace(Point shift, Idx stage) const {
-    return {stage, {origin.row, shift.row}, {origin.column, shift.column}};
+  SmallVector<Coordinate, 3> getPlace(Point shift, Idx stage,
+                                      int64_t matrix) const {
+    return {{stage * tile.matrices, matrix},
+            {origin.row, shift.row},
+            {origin.column, shift.column}};
   }
 
   Emitter &emitter;
@@ -45,6 +55,8 @@ public:
   Idx group;
   /// A vector's length, and how many lines of the tile the thread reads.
   int64_t width, lines;
+  /// The role that a vector runs along.
+  Role vectorRole = Role::c();
   /// What the plan says of this operand.
   bool copiesAsync, hasFill;
   /// A small tile leaves some threads without work.
@@ -53,6 +65,7 @@ public:
   SmallVector<Access, 0> accesses;
 
 private:
+  void addHalo(Space rows, Idx tileIndex, int64_t reach, Point step);
   void findPaddedTaps();
   Cond testTaps(Value paddedTaps, const ByRole &taps) const;
 

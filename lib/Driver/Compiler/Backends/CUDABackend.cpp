@@ -82,8 +82,9 @@ private:
   FailureOr<Binary> finish(ModuleOp module, StringRef ptx) const {
     if (options.format != Binary::Format::Cubin)
       return Binary{Binary::Format::PTX, ptx.str()};
+    StringRef chip = StringRef(options.chip).split('+').first;
     Result<std::string> cubin =
-        runTool(ptxas, {"--gpu-name", options.chip}, ptx, ToolOutput::File);
+        runTool(ptxas, {"--gpu-name", chip}, ptx, ToolOutput::File);
     if (cubin.failed())
       return emitError(module.getLoc(), cubin.status().message());
     return Binary{Binary::Format::Cubin, std::move(*cubin)};
@@ -105,7 +106,8 @@ convnd::createCUDABackend(const TargetOptions &given,
       options.chip, device ? device->multiprocessors : 0, options.fastMath);
   if (!gpu || !gpu->computeCapability)
     return error("unknown CUDA chip '", options.chip,
-                 "'; chips are sm_70 and later, as in sm_80 or sm_90a");
+                 "'; chips are sm_70 and later, as in sm_80 or sm_90a, "
+                 "with features as in sm_100a+tcgen05");
 
   Result<std::string> ptxas =
       options.format == Binary::Format::Cubin ? findPtxas() : std::string();

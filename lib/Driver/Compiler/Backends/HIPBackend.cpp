@@ -20,6 +20,7 @@ public:
       : Backend(std::move(filled)), gpu(gpu) {
     pipeline.chip = options.chip;
     pipeline.format = "bin";
+    pipeline.fastMath = options.fastMath;
     pipeline.multiprocessors = gpu.multiprocessors;
   }
 
@@ -76,8 +77,8 @@ convnd::createHIPBackend(const TargetOptions &given,
     return runtime::error("the hip target emits only hsaco");
   if (options.chip.empty())
     options.chip = device ? device->chip : kDefaultAMDChip.str();
-  std::optional<GPUTarget> gpu =
-      GPUTarget::get(options.chip, device ? device->multiprocessors : 0);
+  std::optional<GPUTarget> gpu = GPUTarget::get(
+      options.chip, device ? device->multiprocessors : 0, options.fastMath);
   if (!gpu || !gpu->isAMD())
     return runtime::error("unknown AMD chip '", options.chip, "'; expected ",
                           GPUTarget::listAMDChips());
