@@ -50,6 +50,20 @@ def test_any_length_is_one_function():
         assert [text.count("convnd.conv ") for text in sources] == [3]
 
 
+def test_pytorchs_choice_of_kernel_is_no_guard():
+    """On the CPU it takes another kernel for one signal of over 20,480 elements."""
+    layer = nn.Conv1d(8, 8, 3)
+    for compiled in (
+        torch.compile(lambda x: layer(x), backend="convnd", dynamic=True),
+        convnd.torch.compile(layer, dynamic=-1),
+    ):
+        sources.clear()
+        for length in 20, 3000:
+            x = torch.randn(1, 8, length)
+            close(compiled(x), layer(x))
+        assert len(sources) == 1
+
+
 def test_other_inputs_are_traced_again():
     model, x = Vocoder(), torch.randn(1, 4, 10)
     compiled = convnd.torch.compile(model, x, freeze=True)

@@ -19,6 +19,7 @@ from .._fork import Lock
 from ._backend import compile_graph
 from ._compiled import Settings
 from ._expand import Expander
+from ._guards import own_traces
 from ._limited import Limited
 from ._names import note_modules
 from ._resize import keep_whole
@@ -130,6 +131,7 @@ class CompiledModel:
         weights, results, programs = self._state.get_tensors(), [], []
         places = [i for i, leaf in enumerate(leaves) if isinstance(leaf, Tensor)]
         sizes = shapes.ShapeEnv(duck_shape=False)
+        own_traces.add(sizes)
         mode = FakeTensorMode(shape_env=sizes, allow_non_fake_inputs=True)
 
         def imitate(tensor: Tensor, axes: set[int]) -> Any:

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+"""Keeps PyTorch's choice among its own convolution kernels out of a trace's guards.
+
+Tracing asks which kernel would run, to learn the result's strides. The answer depends on sizes, so
+a signal that crosses some layer's threshold would be traced and compiled again. A region gives the
+traced strides at every size, and needs no such guard.
+"""
+
+import sys
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+#: The ShapeEnvs of the traces that are made without Dynamo.
+own_traces: "weakref.WeakSet[Any]" = weakref.WeakSet()
+
+
+def _find_dynamo_backend() -> Any:
+    """The function for which Dynamo is tracing on this thread, if it is."""
+    dynamo = sys.modules.get("torch._dynamo.symbolic_convert")
+    translator = dynamo and getattr(dynamo.tls, "current_tx", None)
+    found = translator and translator.output.compiler_fn
+    for wrapped in "_torchdynamo_orig_backend", "compiler_fn":
+        found = getattr(found, wrapped, found)
+    return found
+
+
+def drop_kernel_guards(backend: Callable[..., Any]) -> None:
+    """Traces for any other backend keep their guards."""
+    select = torch._C._select_conv_backend
+
+    def select_quietly(x: Any, *arguments: Any, **keywords: Any) -> Any:
+        sizes = next((n.node.shape_env for n in x.shape if isinstance(n, torch.SymInt)), None)
+        if sizes is None or not (sizes in own_traces or _find_dynamo_backend() is backend):
+            return select(x, *arguments, **keywords)
+        with sizes.suppress_guards():
+            return select(x, *arguments, **keywords)
+
+    torch._C._select_conv_backend = select_quietly
