@@ -24,6 +24,8 @@ from .models import routes
 from .models.networks import Network
 
 _CLASSIFIERS = ("resnet50", "mobilenetv2_100")
+# Of the logits' norm. Steps of one add up over the layers, and f32 has none.
+_MOST_ERROR = 0.1
 _PIPER = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 # Piper's inputs, from a few words to a long sentence.
 _LENGTHS = (41, 87, 133, 211)
@@ -87,6 +89,8 @@ def _time_classifier(name: str, options: argparse.Namespace, folder: Path) -> No
             runs["convnd in f32"] = convnd.onnx.load(floats, chip=chip)
         ours, *others = (run(images) for run in runs.values())
         error = max((ours - other).norm() / other.norm() for other in others)
+        if not error < _MOST_ERROR:
+            raise SystemExit(f"{name} on {chip} differs from its peers by {error:.3f}")
         calls = {side: partial(run, images) for side, run in runs.items()}
         _report(f"{name}, int8, {chip}, error {error:.3f}", _time_in_turn(calls, options.seconds))
 
@@ -110,7 +114,8 @@ def _time_piper(options: argparse.Namespace) -> None:
             "scales": np.array([0, 1, 0], "f"),
         }
         calls = {name: partial(side.run, None, feeds) for name, side in sides.items()}
-        np.testing.assert_allclose(*(call()[0] for call in calls.values()), atol=2e-3)
+        ours, theirs = (call()[0] for call in calls.values())
+        np.testing.assert_allclose(ours, theirs, atol=2e-3)
         for name, best in _time_in_turn(calls, options.seconds / 2).items():
             totals[name] += best
     _report(f"piper, f32, {len(_LENGTHS)} sentences", totals)

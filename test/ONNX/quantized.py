@@ -142,6 +142,22 @@ class Networks(unittest.TestCase):
             self.skipTest("it needs AVX2")
         self.check(RESIDUAL, chip="x86-64-v3", activation_type=U8, per_channel=True)
 
+    def test_other_kinds_of_quantisation(self):
+        """Those of 16 bits run in floats, and dynamic ones find their scales in each call."""
+        proto, x = (
+            parse(
+                "(float[2,3,20,18] x) => (float[] y) { y = Conv (x, w, b) }", w=(4, 3, 3, 3), b=(4,)
+            ),
+            draw(SHAPE),
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            Q.quantize_dynamic(proto, path := Path(folder) / "model.onnx", weight_type=U8)
+            dynamic = onnx.load(path)
+        wide = quantize("{ y = Conv (x, stem, b) }", activation_type=Q.QuantType.QUInt16)
+        for proto in dynamic, wide:
+            model = convnd.onnx.load(proto, target=options.target, fallback=False)
+            np.testing.assert_allclose(model(x), *run_in_onnx_runtime(proto, {"x": x}), atol=1e-3)
+
     def test_bytes_cross_to_onnx_runtime(self):
         body = "{ a = Conv (x, stem, b) h = Hardmax (a) s = Add (a, h) y = Conv (s, dense) }"
         proto, x = quantize(body, activation_type=U8), draw(SHAPE)
@@ -152,6 +168,71 @@ class Networks(unittest.TestCase):
             )
         (expected,) = run_in_onnx_runtime(proto, {"x": x})
         self.assertLess(np.linalg.norm(model(x) - expected), 0.01 * np.linalg.norm(expected))
+
+
+class Operators(unittest.TestCase):
+    """Attributes and operands that the quantiser does not write."""
+
+    def check(self, node, dtype=np.uint8, shape=(2, 4, 6, 4), **weights):
+        middle = 128 * (dtype == np.uint8)
+        weights |= dict(
+            s=np.float32(0.03), z=dtype(middle - 9), t=np.float32(0.05), u=dtype(middle + 4)
+        )
+        used = {name: value for name, value in weights.items() if re.search(rf"\b{name}[,)]", node)}
+        name = np.dtype(dtype).name
+        proto = parse(f"({name}{list(shape)} x) => (float[] y) {{ y = {node} }}", 21, **used)
+        proto.opset_import.add(domain="com.microsoft", version=1)
+        proto.graph.output[0].ClearField("type")
+        x = draw(shape, dtype)
+        (expected,) = run_in_onnx_runtime(proto, {"x": x})
+        y = convnd.onnx.load(proto, target=options.target, fallback=False)(x)
+        self.assertEqual(y.dtype, expected.dtype, node)
+        step = 1e-4 if y.dtype == np.float32 else 1
+        np.testing.assert_allclose(y, expected.astype(float), 0, step, err_msg=node)
+        self.assertGreater(len(np.unique(y)), 4, node)
+
+    def test_broadcasts(self):
+        self.check(
+            "com.microsoft.QLinearAdd (v, t, u, x, s, z, t, u)", np.int8, v=draw((4, 1, 4), np.int8)
+        )
+        self.check("com.microsoft.QLinearMul (x, s, z, v, s, u, t, u)", v=np.uint8(170))
+        self.check(
+            "com.microsoft.QLinearWhere (m, x, s, z, v, t, u, s, u)",
+            m=draw(4) > 0,
+            v=draw((6, 1), np.uint8),
+        )
+        self.check("com.microsoft.QLinearConcat <axis = -2> (t, u, x, s, z, x, t, u)")
+
+    def test_pools_and_activations(self):
+        window = "kernel_shape = [3,2], strides = [2,1], pads = [1,0,1,1]"
+        for node in [
+            f"QLinearAveragePool <{window}, count_include_pad = 1>",
+            f"QLinearAveragePool <{window}, channels_last = 1>",
+            "QLinearGlobalAveragePool <channels_last = 1>",
+            "QLinearLeakyRelu",
+        ]:
+            self.check(f"com.microsoft.{node} (x, s, z, s, u)")
+        for opset in 11, 13:
+            node = f"com.microsoft.QLinearSoftmax <opset = {opset}, axis = 2> (x, s, z, p, q)"
+            self.check(node, p=np.float32(1 / 256), q=np.uint8(0))
+
+    def test_products(self):
+        weights = dict(
+            w=draw((4, 4), np.int8) // 2,
+            b=np.int32(draw(4) * 999),
+            ws=np.float32([1, 2, 3, 4]) / 999,
+        )
+        weights |= dict(
+            wz=np.int8([0, 3, -2, 1]), zero=np.int8([0] * 4), f=draw((4, 2, 3, 3), np.int8) // 2
+        )
+        for node in [
+            "QGemm <transA = 1, alpha = 0.5> (x, s, z, w, ws, wz, b, t, u)",
+            "QGemm <transB = 1> (x, s, z, w, ws, zero, b)",
+        ]:
+            self.check(f"com.microsoft.{node}", shape=(4, 4), **weights)
+        self.check("QLinearMatMul (x, s, z, w, ws, zero, t, u)", **weights)
+        conv = "QLinearConv <channels_last = 1, group = 2, pads = [1,0,2,1]>"
+        self.check(f"com.microsoft.{conv} (x, s, z, f, ws, zero, t, u, b)", **weights)
 
 
 parser = argparse.ArgumentParser(description=__doc__)

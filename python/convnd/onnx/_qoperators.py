@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from .. import _graph as G
-from ._node import HANDLERS, Node, Unsupported, Value, handles
+from ._node import HANDLERS, Node, Value, handles
 from ._quantization import Parameters, dequantize, quantize
 from ._windows import convolve_quantized, multiply_quantized
 
@@ -43,14 +43,19 @@ def _are_constant(node: Node, *indices: int) -> bool:
     )
 
 
+def _order_channels_first(node: Node) -> list[int]:
+    axes = list(range(node[0].rank))
+    return [0, axes[-1], *axes[1:-1]] if node.attribute("channels_last") else axes
+
+
 @handles("QLinearConv", f"{_PREFIX}Conv")
 def _conv(node: Node) -> G.Tensor:
-    if node.attribute("channels_last"):
-        raise Unsupported("channels_last")
+    order = _order_channels_first(node)
+    node.inputs = [node[0].permute(order), *node.inputs[1:]]
     if not _are_constant(node, 1, 4, 6):
-        return convolve_quantized(node)
+        return convolve_quantized(node).unpermute(order)
     y = _compute(node, "Conv", [_floats(node, 0), _floats(node, 3, 0), _bias(node, 8, (1, 4))])
-    return quantize(node, y, Parameters.of(node, 6), "ui8")
+    return quantize(node, y.unpermute(order), Parameters.of(node, 6), "ui8")
 
 
 @handles("QLinearMatMul")
@@ -92,11 +97,9 @@ def _binary(node: Node) -> G.Tensor:
     )
 )
 def _unary(node: Node) -> G.Tensor:
-    x = _floats(node, 0)
-    order = [0, x.rank - 1, *range(1, x.rank - 1)] if node.attribute("channels_last") else None
-    x = x.permute(order) if order else x
-    y = _compute(node, _float_op(node), [x], node.attribute("opset", 0))
-    y = y.unpermute(order) if order else y
+    order = _order_channels_first(node)
+    x = _floats(node, 0).permute(order)
+    y = _compute(node, _float_op(node), [x], node.attribute("opset", 0)).unpermute(order)
     return quantize(node, y, Parameters.of(node, 3), node[0].dtype)
 
 

@@ -88,7 +88,8 @@ class Survey:
             return "it is control flow" if op in _CONTROL_FLOW else "it is not supported"
         if any(value is None for value in inputs):
             return "the rank or the type of an input is not supported"
-        if op == "MatMul" and isinstance(G.product(np.shape(inputs[-1])[:-2]), G.Dim):
+        shapes = [value.shape for value in inputs if value is not None]
+        if op == "MatMul" and any(isinstance(e, G.Dim) for e in shapes[-1][:-2]):
             return "it multiplies a dynamic batch of matrices"
         importer.unsupported.clear()
         importer.small_inputs.clear()
