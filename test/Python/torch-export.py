@@ -29,14 +29,16 @@ class Scaled(nn.Sequential):
 model = Scaled(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.GELU(), nn.Conv2d(8, 4, 3))
 model[1].running_mean.normal_()
 model.to(device, memory_format=torch.channels_last).eval()
-x = torch.randn(2, 3, 9, 9, device=device)
+x = torch.randn(2, 3, 9, 9, device=device).to(memory_format=torch.channels_last)
 convnd.torch.export(model, x, path="model.o")
-x.cpu().numpy().tofile("x.bin")
+x.contiguous().cpu().numpy().tofile("x.bin")
 model(x).contiguous().cpu().numpy().tofile("y.bin")
 with raises(convnd.CompileError, "cannot hold aten.cumsum"):
     convnd.torch.export(Model().to(device).eval(), x, path="scan.o")
-with raises(convnd.CompileError, "cannot hold aten.copy_"):
+with raises(convnd.CompileError, "cannot write to an input or a buffer"):
     convnd.torch.export(model.train(), x, path="training.o")
+with raises(convnd.CompileError, "cannot draw random numbers"):
+    convnd.torch.export(lambda x: x + torch.rand(9, device=device), x, path="noise.o")
 
 
 class Each(nn.ModuleList):

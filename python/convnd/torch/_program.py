@@ -26,6 +26,9 @@ from ._rules import RULES
 
 
 def _find_reason(node: Node, expander: Expander) -> str:
+    # Attention counts as random, for its dropout.
+    if "attention" in str(node.target):
+        return "attention runs on PyTorch's fused kernels"
     if is_random(node):
         return "random numbers come from PyTorch's generator"
     is_decomposable = node.target in get_decompositions()
