@@ -49,5 +49,4 @@ file(CONFIGURE OUTPUT convnd.dist-info/METADATA
 file(CONFIGURE OUTPUT convnd.dist-info/entry_points.txt
   CONTENT "[torch_dynamo_backends]\nconvnd = convnd.torch:backend\n")
 
-# The install rules of a folder outside `all` run only when they are asked for.
-add_subdirectory(wheel EXCLUDE_FROM_ALL)
+add_subdirectory(wheel)

@@ -53,6 +53,8 @@ foreach(tool opt runner)
 endforeach()
 
 convnd_python_module(convnd-standalone-python convnd-standalone)
+# Were the whole folder left out of `all`, pip would not find its install rules.
+set_target_properties(${files} PROPERTIES EXCLUDE_FROM_ALL ON)
 add_custom_target(convnd-wheel-files DEPENDS ${files})
 
 install(TARGETS ${files} DESTINATION convnd COMPONENT python EXCLUDE_FROM_ALL)

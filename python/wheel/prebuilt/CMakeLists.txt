@@ -2,4 +2,4 @@
 cmake_minimum_required(VERSION 3.25)
 project(Prebuilt NONE)
 add_custom_target(convnd-wheel-files)
-install(SCRIPT ${BUILT}/python/wheel/cmake_install.cmake COMPONENT python)
+install(SCRIPT ${BUILT}/cmake_install.cmake COMPONENT python)

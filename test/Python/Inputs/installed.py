@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 """Describes and uses the installed package. Its argument is the repository."""
 
+import os
 import subprocess
 import sys
 from importlib import metadata, resources, util
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import convnd
 import numpy as np
+
+SYSTEM = {"PATH": os.defpath}
 
 assert convnd.__version__ == metadata.version("convnd")
 y = convnd.conv(np.ones((4, 32, 40, 40), "f"), np.ones((32, 32, 3, 3), "f"))
@@ -22,6 +25,13 @@ layer = f"{sys.argv[1]}/examples/layer.mlir"
 subprocess.run(["convnd-opt", layer, "--convnd-front-pipeline"], check=True)
 subprocess.run(["convnd-runner", layer, "--verify"], check=True)
 subprocess.run(["convnd-runner", layer, "--emit=ptx", "-o", "-"], check=True)
+
+subprocess.run(["convnd-runner", layer, "--emit=object", "-o", "layer.o"], check=True)
+Path("main.c").write_text(
+    '#include "layer.o.h"\nint main() { ConvNdSession *s; return !!convndLoad(&layer_image, &s); }'
+)
+subprocess.run(["cc", "main.c", "layer.o", *convnd.get_c_flags()], env=SYSTEM, check=True)
+subprocess.run(["./a.out"], check=True)
 
 import jax  # noqa: E402
 import torch  # noqa: E402
