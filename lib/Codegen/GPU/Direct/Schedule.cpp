@@ -43,7 +43,7 @@ double DirectSchedule::countSums() const {
 }
 
 /// A thread combines the pixels of its tile, and writes that as a part.
-static llvm::Error checkCombiners(const DirectSchedule &schedule,
+static llvm::Error checkCombining(const DirectSchedule &schedule,
                                   const Problem &problem) {
   Role along = getContiguousRole(problem);
   if (along.isAxis() || along == Role::n() ||
@@ -67,7 +67,7 @@ llvm::Error DirectSchedule::check(const Problem &problem,
                      "bits or more");
   }
   if (problem.combiner)
-    if (llvm::Error error = checkCombiners(*this, problem))
+    if (llvm::Error error = checkCombining(*this, problem))
       return error;
   double sums = countSums(), products = sums * double(c);
   for (auto [number, axis] : llvm::enumerate(problem.axes))
