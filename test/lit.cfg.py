@@ -105,6 +105,7 @@ for module in (
     "auditwheel",
     "monai",
     "onnx",
+    "pydawn",
     "scipy",
     "timm",
     "torch",
@@ -127,8 +128,8 @@ if shutil.which("qemu-aarch64"):
     config.available_features.add("qemu-aarch64")
 if platform.machine() == "x86_64":
     config.available_features.add("x86_64")
-    if " avx2" in Path("/proc/cpuinfo").read_text():
-        config.available_features.add("avx2")
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    config.available_features.update(flags & {"avx2", "avx512_vnni", "avx512_bf16", "amx_bf16"})
 if has_cuda_device():
     config.available_features.add("cuda")
 # The multi-gigabyte cases run with `--param large`.

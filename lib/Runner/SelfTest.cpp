@@ -92,6 +92,9 @@ static constexpr Check kCPUChecks[] = {
     {"u8:s8:s32", kDense, ""},
     {"s8:s8:s32", kDense, ""},
     {"s8:s8:s32", kDense, "along_k(dot = 2)"},
+    {"bf16", kDense, "along_k(dot = 2, amx = 0)"},
+    {"bf16", kDense, "along_k(amx = 1)"},
+    {"s8:s8:s32", kDense, "along_k(amx = 1)"},
     {"f16", "", ""}};
 
 static std::string getLine(const Check &check) {

@@ -1,4 +1,5 @@
 add_library(ConvNdSimulator STATIC
+  AMX.cpp
   Blackwell.cpp
   Fiber.cpp
   Grid.cpp

@@ -141,16 +141,19 @@ def run(options, text, arguments, flags=(), results=1):
         return first
 
 
-def assemble(options, text, flags):
+def assemble(options, text, flags, chip="sm_90a", instruction="wgmma.mma_async"):
     """Checks that a wgmma kernel assembles with no spill and no serialised wgmma."""
     with make_folder(options) as folder:
         source, ptx = folder / "case.mlir", folder / "case.ptx"
         source.write_text(text)
-        call_runner(options, [source, "--chip=sm_90a", "--emit=ptx", "-o", ptx, *flags])
-        command = ["ptxas", "-arch=sm_90a", "--warn-on-spills", str(ptx), "-o", f"{ptx}.cubin"]
+        call_runner(options, [source, f"--chip={chip}", "--emit=ptx", "-o", ptx, *flags])
+        arch = chip.partition("+")[0]
+        command = ["ptxas", f"-arch={arch}", "--warn-on-spills", str(ptx), "-o", f"{ptx}.cubin"]
         report = subprocess.run(command, capture_output=True, text=True, check=False).stderr
-        if report or "wgmma.mma_async" not in ptx.read_text():
-            raise Failure(f"{flags[0]}: {report or 'no wgmma'}")
+        # Dynamic shared memory has no size in the PTX, so ptxas doubts each constant address in it.
+        report = re.sub(r".*out of bound access .*__dynamic_shmem.*\n", "", report)
+        if report or instruction not in ptx.read_text():
+            raise Failure(f"{flags[0]}: {report or 'no ' + instruction}")
 
 
 def check_program(options, program, number):

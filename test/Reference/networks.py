@@ -53,7 +53,12 @@ def check(options, number):
 
 if __name__ == "__main__":
     parser = harness.make_network_parser(__doc__)
-    parser.add_argument("--routes", type=lambda text: text.split(","), default=ROUTES, help=",".join(ROUTES + MORE_ROUTES))
+    parser.add_argument(
+        "--routes",
+        type=lambda text: text.split(","),
+        default=ROUTES,
+        help=",".join(ROUTES + MORE_ROUTES),
+    )
     options = parser.parse_args()
     if not set(options.routes) <= {*ROUTES, *MORE_ROUTES}:
         parser.error(f"--routes takes {', '.join(ROUTES + MORE_ROUTES)}")

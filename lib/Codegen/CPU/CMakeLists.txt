@@ -5,6 +5,7 @@ convnd_library(ConvNdGemmToAffine SOURCES
   BoxCopy.cpp
   CPUTarget.cpp
   Coefficients.cpp
+  Conv/AMX.cpp
   Conv/Dot.cpp
   Conv/FilterPack.cpp
   Conv/InputTile.cpp
@@ -37,6 +38,7 @@ convnd_library(ConvNdGemmToAffine SOURCES
   Planning/PlanTile.cpp
   Planning/Schedule.cpp
   Planning/Search.cpp
+  Planning/TileShapes.cpp
   Planning/WinogradPlan.cpp
   Predict.cpp
   Rewrite.cpp

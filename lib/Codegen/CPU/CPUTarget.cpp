@@ -3,6 +3,7 @@
 
 #include "ConvNd/Codegen/CPU/CPUTarget.h"
 
+#include "AMXPermission.h"
 #include "ConvNd/Codegen/CPU/Coefficients.h"
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/STLExtras.h"
@@ -13,6 +14,7 @@
 #include "llvm/TargetParser/Triple.h"
 #include "llvm/TargetParser/X86TargetParser.h"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
 using namespace mlir;
@@ -44,10 +46,18 @@ static void describeVectors(CPUTarget &target,
   if (llvm::Triple(target.triple).isAArch64()) {
     kind = kNEON;
     target.hasFMA = true;
+    target.hasSignedDot = has("dotprod");
+    target.hasMixedDot = target.hasSignedDot && has("i8mm");
+    target.hasBF16Dot = target.prefersBF16Dot = has("bf16");
   } else if (has("avx512bw") && has("avx512vl")) {
     kind = kAVX512;
     target.hasMasks = true;
     target.hasVNNI = has("avx512vnni");
+    target.hasAMX = has("amx-tile") && has("amx-bf16") && has("amx-int8");
+    // Its gain has been measured only on AMD's cores.
+    target.hasBF16Dot = has("avx512bf16");
+    target.prefersBF16Dot =
+        target.hasBF16Dot && StringRef(target.chip).starts_with("znver");
   } else if (has("avx") || has("avx2")) {
     kind = kAVX;
     target.hasVNNI = has("avxvnni");
@@ -59,11 +69,25 @@ static void describeVectors(CPUTarget &target,
   target.coefficients = kind.coefficients;
 }
 
+/// Corrects LLVM's list by what Linux allows this process.
+static void askKernel(const llvm::Triple &triple,
+                      llvm::StringMap<bool> &features) {
+  if (triple.isAArch64()) {
+    features["dotprod"] = getauxval(AT_HWCAP) >> 20 & 1;
+    features["i8mm"] = getauxval(AT_HWCAP2) >> 13 & 1;
+    features["bf16"] = getauxval(AT_HWCAP2) >> 14 & 1;
+  }
+  if (features.lookup("amx-tile") &&
+      syscall(cpu::kArchPrctl, cpu::kRequestPermission, cpu::kTileData))
+    features["amx-bf16"] = features["amx-int8"] = false;
+}
+
 static CPUTarget describeHost() {
   CPUTarget target;
   target.triple = llvm::sys::getProcessTriple();
   target.chip = llvm::sys::getHostCPUName().str();
   llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  askKernel(llvm::Triple(target.triple), features);
   SmallVector<std::string> flags;
   for (const auto &feature : features)
     flags.push_back((feature.second ? "+" : "-") + feature.first().str());
@@ -84,7 +108,7 @@ static CPUTarget describeHost() {
   return target;
 }
 
-llvm::Expected<CPUTarget> CPUTarget::get(StringRef chip) {
+static llvm::Expected<CPUTarget> describe(StringRef chip) {
   if (chip.empty() || chip == "native") {
     static const CPUTarget host = describeHost();
     return host;
@@ -95,8 +119,14 @@ llvm::Expected<CPUTarget> CPUTarget::get(StringRef chip) {
   if (llvm::X86::parseArchX86(chip, /*Only64Bit=*/true) != llvm::X86::CK_None) {
     target.triple = "x86_64-unknown-linux-gnu";
     llvm::X86::getFeaturesForCPU(chip, features);
-  } else if (llvm::AArch64::parseCpu(chip)) {
+  } else if (auto arm = llvm::AArch64::parseCpu(chip)) {
     target.triple = "aarch64-unknown-linux-gnu";
+    for (auto [extension, name] :
+         {std::pair(llvm::AArch64::AEK_DOTPROD, "dotprod"),
+          {llvm::AArch64::AEK_I8MM, "i8mm"},
+          {llvm::AArch64::AEK_BF16, "bf16"}})
+      if (arm->getImpliedExtensions().test(extension))
+        features.push_back(name);
   } else {
     return llvm::createStringError(
         "unknown chip '" + chip +
@@ -106,6 +136,37 @@ llvm::Expected<CPUTarget> CPUTarget::get(StringRef chip) {
   describeVectors(target, [&](StringRef name) {
     return llvm::is_contained(features, name);
   });
+  return target;
+}
+
+/// Returns false for a feature that the chip cannot have.
+static bool addFeature(CPUTarget &target, StringRef feature) {
+  if (feature == "portable") {
+    target.hasSignedDot = target.hasMixedDot = target.hasAMX = false;
+    target.hasBF16Dot = target.prefersBF16Dot = false;
+    return true;
+  }
+  if (feature == "emulated_amx") {
+    target.hasAMX = target.emulatesAMX = true;
+    return target.hasMasks && target.hasVNNI;
+  }
+  uint16_t cores = 0;
+  if (!feature.consume_front("cores") || feature.getAsInteger(10, cores))
+    return false;
+  target.cores = cores;
+  return cores > 0;
+}
+
+llvm::Expected<CPUTarget> CPUTarget::get(StringRef chip) {
+  SmallVector<StringRef> words;
+  chip.split(words, '+');
+  llvm::Expected<CPUTarget> target = describe(words.front());
+  for (StringRef feature : llvm::drop_begin(words))
+    if (target && !addFeature(*target, feature))
+      return llvm::createStringError(
+          "unknown chip '" + chip +
+          "'; its features may be +portable, +coresN and, with AVX-512 VNNI, "
+          "+emulated_amx");
   return target;
 }
 

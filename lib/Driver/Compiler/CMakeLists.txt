@@ -5,6 +5,7 @@ convnd_library(ConvNdCompiler
   Backends/CPUBackend.cpp
   Backends/CPULinker.cpp
   Backends/CUDABackend.cpp
+  Backends/FirstUse.cpp
   Backends/HIPBackend.cpp
   Backends/Machines.cpp
   Backends/ObjectCode.cpp

@@ -144,30 +144,37 @@ static void predicateLoad(LLVM::MaskedLoadOp load) {
   load.erase();
 }
 
-/// Whether an op needs PTX 8.4: a `wgmma` of signed by unsigned bytes, or an
-/// `mma.sync` of f8. No other is newer than the first version that has its
-/// chip.
-static bool needsPTX84(Operation *op) {
+/// The PTX version, times 10, of an op that is newer than the first version of
+/// some chip that has it; else 0.
+static unsigned getPTXVersion(Operation *op) {
   if (auto wgmma = dyn_cast<NVVM::WgmmaMmaAsyncOp>(op))
     return wgmma.getTypeD() == NVVM::WGMMATypes::s32 &&
-           wgmma.getTypeA() != wgmma.getTypeB();
-  auto call = dyn_cast<LLVM::CallIntrinsicOp>(op);
-  return call && call.getIntrin().starts_with("llvm.nvvm.mma.");
+                   wgmma.getTypeA() != wgmma.getTypeB()
+               ? 84
+               : 0;
+  // Only an `mma.sync` of f8 is such a call.
+  if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
+    return call.getIntrin().starts_with("llvm.nvvm.mma.") ? 84 : 0;
+  return isa<NVVM::LdMatrixOp>(op) ? 65 : 0;
 }
 
 static void raisePTXVersion(gpu::GPUModuleOp module) {
-  WalkResult walk = module.walk([](Operation *op) {
-    return needsPTX84(op) ? WalkResult::interrupt() : WalkResult::advance();
-  });
-  if (!walk.wasInterrupted() || !module.getTargetsAttr())
+  unsigned version = 0;
+  module.walk(
+      [&](Operation *op) { version = std::max(version, getPTXVersion(op)); });
+  if (!version || !module.getTargetsAttr())
     return;
+  auto isTooOld = [&](StringRef chip) {
+    return version == 65 ? chip == "sm_75" : !chip.starts_with("sm_1");
+  };
   SmallVector<Attribute> targets(module.getTargetsAttr().getValue());
   for (Attribute &target : targets)
     if (auto old = dyn_cast<NVVM::NVVMTargetAttr>(target);
-        old && old.getFeatures().empty() && !old.getChip().starts_with("sm_1"))
+        old && old.getFeatures().empty() && isTooOld(old.getChip()))
       target = NVVM::NVVMTargetAttr::get(
           old.getContext(), old.getO(), old.getTriple(), old.getChip(),
-          "+ptx84", old.getFlags(), old.getLink(), old.getVerifyTarget());
+          "+ptx" + std::to_string(version), old.getFlags(), old.getLink(),
+          old.getVerifyTarget());
   module.setTargetsAttr(ArrayAttr::get(module.getContext(), targets));
 }
 

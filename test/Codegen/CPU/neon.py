@@ -16,7 +16,8 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "Inputs"))
 import harness
 import numpy as np
 from draws import draw
-from program import Function
+from program import Function, Program
+from reference import DTYPES, Axis, layer
 
 parser = harness.make_parser(__doc__)
 parser.add_argument("--draws", type=int, default=20)
@@ -49,7 +50,8 @@ def write_driver(plan, arguments, folder):
     """A program that runs the plan's steps and writes the result to stdout."""
     lines, calls, contents = [PRELUDE], [], {}
     for entry, array in zip(plan["inputs"], arguments, strict=True):
-        contents[entry["buffer"]] = ",".join(map(str, np.asarray(array).tobytes()))
+        data = np.asarray(array).astype(DTYPES[entry["type"]]).tobytes()
+        contents[entry["buffer"]] = ",".join(map(str, data))
     for number, buffer in enumerate(plan["buffers"]):
         data = contents.get(number, "")
         lines.append(f"_Alignas(64) unsigned char b{number}[{buffer['bytes']}] = {{{data}}};")
@@ -62,11 +64,14 @@ def write_driver(plan, arguments, folder):
     (folder / "driver.c").write_text("\n".join([*lines, "void _start() {", *calls, "}"]))
 
 
-def run_under_qemu(function):
+def run_under_qemu(function, chip, instruction):
     with harness.make_folder(options) as folder:
         (folder / "case.mlir").write_text(function.text)
-        emit = ["--chip=neoverse-n1", "--emit=object", "-o", folder / "case.o"]
+        emit = [f"--chip={chip}", "--emit=object", "-o", folder / "case.o"]
         harness.call_runner(options, [folder / "case.mlir", *emit])
+        code = subprocess.check_output(["llvm-objdump", "-d", folder / "case.o"], text=True)
+        if instruction not in code:
+            raise harness.Failure(f"{chip} gets no {instruction}\n    {function.op}")
         write_driver(json.loads((folder / "case.o.json").read_text()), function.arguments, folder)
         build = "clang-22 --target=aarch64-linux-gnu -ffreestanding -nostdlib -static -fuse-ld=lld"
         build += " -Wl,--unresolved-symbols=ignore-all driver.c case.o -o case"
@@ -83,14 +88,35 @@ def check(number):
     program.dynamic, program.epilogue = set(), ()
     if program.conv.types[0] == "f32":
         program.conv.types = ("f32", "f32", "f32")
+    check_program(program, number, "neoverse-n1")
+
+
+def check_dot(chip, instruction, types, zero_point, last):
+    axis = Axis(19, 3)
+    axis.lo = axis.hi = 1
+    conv = layer("forward", last, 2, 22, 24, 1, [axis])
+    conv.types = tuple(types.split())
+    if zero_point:
+        conv.zero_points = [zero_point, 0]
+    check_program(Program(conv, set(), ()), 0, chip, f"\t{instruction}\t")
+
+
+def check_program(program, number, chip, instruction=""):
     function = Function(program, np.random.default_rng([options.seed, number]))
-    dtype = np.float32 if program.conv.types[0] == "f32" else np.int32
-    result = np.frombuffer(run_under_qemu(function), dtype)
+    dtype = np.float32 if program.conv.types[2] == "f32" else np.int32
+    result = np.frombuffer(run_under_qemu(function, chip, instruction), dtype)
     if result.size != np.prod(program.conv.shape(2)):
         raise harness.Failure(f"the program stopped early\n    {function.op}")
     if problem := function.check(result.reshape(program.conv.shape(2))):
         raise harness.Failure(f"{problem}\n    {function.op}")
 
 
-numbers = range(options.draws) if options.only is None else [options.only]
-harness.run_cases(options, {number: partial(check, number) for number in numbers})
+DOTS = [
+    ("neoverse-n1", "sdot", "i8 i8 i32", 0, True),
+    ("neoverse-n1", "sdot", "ui8 i8 i32", 131, False),
+    ("neoverse-v1", "usdot", "ui8 i8 i32", 3, True),
+    ("neoverse-v1", "sdot", "i8 i8 i32", -7, True),
+    ("neoverse-v1", "bfdot", "bf16 bf16 f32", 0, True),
+]
+cases = [partial(check, number) for number in range(options.draws)]
+harness.run_cases(options, dict(enumerate(cases + [partial(check_dot, *dot) for dot in DOTS])))

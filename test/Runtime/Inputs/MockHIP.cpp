@@ -91,7 +91,8 @@ hipError_t hipSetDevice(int device) { return current = device, hipSuccess; }
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int) {
   *properties = {};
   std::strcpy(properties->name, "Mock MI250");
-  std::strcpy(properties->gcnArchName, "gfx90a:sramecc+:xnack-");
+  const char *chip = std::getenv("MOCK_HIP_CHIP");
+  std::strcpy(properties->gcnArchName, chip ? chip : "gfx90a:sramecc+:xnack-");
   properties->multiProcessorCount = 104;
   return hipSuccess;
 }

@@ -48,11 +48,19 @@ def emit(chip, types, *flags):
 if "--all" in sys.argv:
     cases = [(chip, types) for chip in FIRST for types in TYPES]
 else:
-    cases = [("90a", types) for types in TYPES] + [("75", TYPES[1]), ("80", TYPES[1])]
+    cases = [("90a", types) for types in TYPES] + [
+        ("75", TYPES[0]),
+        ("75", TYPES[1]),
+        ("80", TYPES[1]),
+    ]
     cases += [("90", TYPES[6]), ("100a", TYPES[0]), ("120", TYPES[5])]
 for chip, types in cases:
-    # Hopper got its products of signed by unsigned bytes later.
-    version = "8.4" if (chip, types) == ("90a", "ui8 i8 i32") else FIRST[chip]
+    version = FIRST[chip]
+    # These instructions came later than their chips.
+    if (chip, types) == ("90a", "ui8 i8 i32") or (chip in ("89", "90") and "f8" in types):
+        version = "8.4"
+    if chip == "75" and not types.startswith(("bf16", "f32", "f64")):
+        version = "6.5"
     assert emit(chip, types, "--fast-math") == (version, chip), (chip, types)
 for chip, older in UNLISTED.items():
     assert emit(chip, TYPES[0])[1] == older, chip

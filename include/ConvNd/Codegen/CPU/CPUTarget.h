@@ -17,9 +17,12 @@ struct CPUCoefficients;
 
 struct CPUTarget {
   /// Looks up one of LLVM's x86-64 or AArch64 processors; "" is the host.
+  /// Features may follow, as in `native+portable`.
   static llvm::Expected<CPUTarget> get(StringRef chip);
   /// Reports an unknown chip at `loc`.
   static FailureOr<CPUTarget> get(StringRef chip, Location loc);
+
+  bool hasByteDot() const { return hasVNNI || hasSignedDot; }
 
   /// What an llvm::TargetMachine for this processor is made from.
   std::string triple, chip, features;
@@ -35,6 +38,14 @@ struct CPUTarget {
   bool hasMasks = false;
   /// Four 8-bit products are summed into 32 bits by one instruction.
   bool hasVNNI = false;
+  /// The same on Arm: of signed bytes (`sdot`), and of unsigned by signed ones
+  /// (`usdot`).
+  bool hasSignedDot = false, hasMixedDot = false;
+  /// Two products of bf16 are summed into an f32 by one instruction, and that
+  /// is to be used in place of two multiply-adds.
+  bool hasBF16Dot = false, prefersBF16Dot = false;
+  /// Intel's tile instructions, and whether calls of an emulator replace them.
+  bool hasAMX = false, emulatesAMX = false;
   /// Those of the most similar chip that has been measured.
   const CPUCoefficients *coefficients = nullptr;
 };

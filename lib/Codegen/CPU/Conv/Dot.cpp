@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-// One multiply-add of the micro-kernel, on floats or on packed integers.
+// One multiply-add of the micro-kernel, on floats or on packed operands.
 
 #include "Kernel.h"
 
@@ -15,7 +15,35 @@ using namespace mlir::convnd::cpu;
 Type cpu::getOperandType(const Plan &plan, const Problem &problem) {
   if (plan.dot == 1)
     return problem.sumType;
+  if (!plan.geometry->isInteger)
+    return problem.filter.getElementType();
   return IntegerType::get(problem.sumType.getContext(), 32 / plan.dot);
+}
+
+static Value call(Emitter &emitter, const Twine &intrinsic, Value sums,
+                  Value input, Value filter) {
+  return LLVM::CallIntrinsicOp::create(emitter, sums.getType(),
+                                       emitter.getStringAttr(intrinsic),
+                                       ValueRange{sums, input, filter})
+      .getResult(0);
+}
+
+/// LLVM's intrinsics take vectors of bf16, a type that the pipeline removes.
+static Value emitBF16Dot(Emitter &emitter, const Plan &plan, Value input,
+                         Value filter, Value sums) {
+  bool isArm = StringRef(plan.target->triple).starts_with("aarch64");
+  auto asWords = [&](Value pairs) -> Value {
+    return vector::BitCastOp::create(emitter, cast<VectorType>(sums.getType()),
+                                     pairs);
+  };
+  return LLVM::InlineAsmOp::create(
+             emitter, sums.getType(),
+             ValueRange{asWords(input), asWords(filter), sums},
+             isArm ? "bfdot $0.4s, $1.8h, $2.8h" : "vdpbf16ps $2, $1, $0",
+             isArm ? "=w,w,w,0" : "=v,v,v,0", /*has_side_effects=*/false,
+             /*is_align_stack=*/false, LLVM::TailCallKind::None,
+             /*asm_dialect=*/nullptr, /*operand_attrs=*/nullptr)
+      .getRes();
 }
 
 Value cpu::emitDot(Emitter &emitter, const Plan &plan, Value input,
@@ -27,16 +55,20 @@ Value cpu::emitDot(Emitter &emitter, const Plan &plan, Value input,
   } else if (plan.dot == 1) {
     return multiplyAdd(emitter, input, filter, sums);
   }
-  if (plan.target->hasVNNI) {
-    // The vector dialect has no such op, and LLVM does not always find it.
-    std::string name = plan.dot == 4 ? "llvm.x86.avx512.vpdpbusd."
-                                     : "llvm.x86.avx512.vpdpwssd.";
-    return LLVM::CallIntrinsicOp::create(
-               emitter, sums.getType(),
-               emitter.getStringAttr(name + std::to_string(plan.width * 32)),
-               ValueRange{sums, input, filter})
-        .getResult(0);
-  }
+  if (!plan.geometry->isInteger)
+    return emitBF16Dot(emitter, plan, input, filter, sums);
+  // The vector dialect has no such ops, and LLVM does not always find them.
+  if (plan.target->hasVNNI)
+    return call(emitter,
+                Twine("llvm.x86.avx512.") +
+                    (plan.dot == 4 ? "vpdpbusd." : "vpdpwssd.") +
+                    Twine(plan.width * 32),
+                sums, input, filter);
+  if (plan.dot == 4)
+    return call(emitter,
+                plan.takesSignedBytes() ? "llvm.aarch64.neon.sdot"
+                                        : "llvm.aarch64.neon.usdot",
+                sums, input, filter);
   Value left = convert(emitter, input, emitter.getI32Type());
   Value products = arith::MulIOp::create(
       emitter, left, convert(emitter, filter, emitter.getI32Type()));

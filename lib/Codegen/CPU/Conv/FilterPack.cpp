@@ -84,6 +84,8 @@ static void emitCorrections(Emitter &emitter, const Plan &plan,
 static void copySlab(Emitter &emitter, const Plan &plan, const Problem &problem,
                      Box box, Access to, SmallVector<Access> from) {
   auto compute = [&](ValueRange operands) -> Value {
+    if (to.getElementType().isBF16())
+      return operands.front();
     Value wide = convert(emitter, operands.front(), problem.sumType);
     if (!problem.filterZeroPoint.isZero()) {
       Value zero = operands.size() > 1

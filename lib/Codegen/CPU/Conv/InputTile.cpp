@@ -15,11 +15,14 @@ using namespace mlir::convnd::cpu;
 
 static constexpr int64_t kWordChannels = 4;
 
-Value cpu::emitOffsetZeroPoint(Emitter &emitter, const Problem &problem) {
+Value cpu::emitOffsetZeroPoint(Emitter &emitter, const Plan &plan,
+                               const Problem &problem) {
   Value zero = problem.inputZeroPoint.load(emitter);
-  if (problem.input.getElementType().isUnsignedInteger())
+  if (!plan.flipsSigns())
     return zero;
-  return add(emitter, zero, emitter.constant(zero.getType(), 128));
+  return add(
+      emitter, zero,
+      emitter.constant(zero.getType(), plan.takesSignedBytes() ? -128 : 128));
 }
 
 /// The position, in the input without its dilation, of a tile's first element.
@@ -93,17 +96,19 @@ Value Stager::emitPadding() const {
   if (plan.dot == 2)
     return emitter.zero(staged.getElementType());
   return arith::TruncIOp::create(emitter, staged.getElementType(),
-                                 emitOffsetZeroPoint(emitter, problem));
+                                 emitOffsetZeroPoint(emitter, plan, problem));
 }
 
 Value Stager::emitConversion(Value elements) const {
   Type type = withElementType(elements.getType(), staged.getElementType());
   if (plan.dot == 4) {
-    if (type != elements.getType())
-      return convert(emitter, elements, staged.getElementType());
-    return arith::XOrIOp::create(emitter, elements,
-                                 emitter.constant(type, -128));
+    Value bytes = convert(emitter, elements, staged.getElementType());
+    if (!plan.flipsSigns())
+      return bytes;
+    return arith::XOrIOp::create(emitter, bytes, emitter.constant(type, -128));
   }
+  if (plan.dot == 2 && !plan.geometry->isInteger)
+    return elements;
   Value wide = widenOperand(emitter, problem, elements, problem.inputZeroPoint);
   return plan.dot == 1 ? wide : arith::TruncIOp::create(emitter, type, wide);
 }
@@ -127,7 +132,8 @@ void Stager::fillOutside(Dim dim, Value padding) {
 /// one word. That is so in a network's first layer.
 bool Stager::interleavesPlanes() const {
   Dim c = plan.geometry->getInputChannelDim();
-  return plan.dot > 1 && plan.tile[c] == kWordChannels &&
+  return plan.geometry->isInteger && plan.dot > 1 &&
+         plan.tile[c] == kWordChannels &&
          plan.geometry->isCovered(c, kWordChannels) &&
          plan.inputOrder.back() != c - 1;
 }

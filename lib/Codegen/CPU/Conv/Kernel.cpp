@@ -184,7 +184,8 @@ void cpu::emitDirect(Emitter &emitter, const Plan &plan, const Nest &nest) {
   FilterSource filter(emitter, plan, nest);
   filter.emitPackKernel(emitter);
   emitTasks(emitter, plan, nest, [&](const Task &task, const Task &next) {
-    emitPasses(emitter, plan, nest, filter, task, next);
+    auto emit = [&] { emitPasses(emitter, plan, nest, filter, task, next); };
+    plan.amx ? withTiles(emitter, plan, emit) : emit();
   });
   filter.release(emitter);
 }

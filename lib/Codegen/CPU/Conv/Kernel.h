@@ -47,7 +47,8 @@ private:
 BoxPrefetch getInputPrefetch(const Plan &plan, const Part &pass);
 
 /// The byte that stands for a real input of 0 when `dot` is 4, as an i32.
-Value emitOffsetZeroPoint(Emitter &emitter, const Problem &problem);
+Value emitOffsetZeroPoint(Emitter &emitter, const Plan &plan,
+                          const Problem &problem);
 
 // FilterPack.cpp
 
@@ -79,12 +80,26 @@ BoxPrefetch getSlabPrefetch(const Plan &plan, const Part &block);
 
 // Dot.cpp
 
-/// What the micro-kernel multiplies: the sum's type, or bytes or half-words.
+/// What the micro-kernel multiplies: the sum's type, bytes, half-words or
+/// bf16.
 Type getOperandType(const Plan &plan, const Problem &problem);
 
 /// `sums + input * filter`, where each lane holds `plan.dot` products.
 Value emitDot(Emitter &emitter, const Plan &plan, Value input, Value filter,
               Value sums);
+
+// AMX.cpp
+
+/// Asks Linux for the tile registers, which any one thread may do for all.
+void requestTiles(Emitter &emitter);
+/// Runs `body` with the tile registers in the plan's shapes.
+void withTiles(Emitter &emitter, const Plan &plan, function_ref<void()> body);
+void zeroTiles(Emitter &emitter, const Plan &plan);
+/// Adds the products of one block of channels to the sums in the registers.
+void multiplyTiles(Emitter &emitter, const Plan &plan, const Access &input,
+                   const Access &filter);
+/// `initial` plus those sums, in the order of `listAccumulators`.
+Values addTiles(Emitter &emitter, const Plan &plan, Values initial);
 
 // MicroKernel.cpp
 

@@ -79,7 +79,7 @@ Values MicroKernel::emitInitialSums(const Access &filter) {
   Values sums(accumulators.size(), emitter.zero(type));
   if (!plan.isOffset())
     return sums;
-  Value zero = emitOffsetZeroPoint(emitter, problem);
+  Value zero = emitOffsetZeroPoint(emitter, plan, problem);
   Value factor = arith::SubIOp::create(emitter, sums.front(),
                                        broadcastLike(emitter, zero, type));
   for (auto [sum, at] : llvm::zip_equal(sums, accumulators)) {
@@ -234,6 +234,10 @@ static void emitFence(Emitter &emitter, const CPUTarget &target,
 
 Values MicroKernel::emitBody(const Access &input, const Access &filter,
                              Values sums) {
+  if (plan.amx) {
+    multiplyTiles(emitter, plan, input, filter);
+    return sums;
+  }
   Dim c = plan.geometry->getInputChannelDim();
   SmallVector<Product> products = listProducts(rowTaps);
   bool filterHasLanes = !isOutputDim(plan.lanes);
@@ -317,6 +321,11 @@ Values MicroKernel::emit(const Access &input, const Access &filter) {
                     plan.packedSlabSize;
     for (Dim dim : plan.tapOrder)
       ahead.strides[dim] = ceilDiv(ahead.strides[dim], turn.count);
+  }
+  if (plan.amx) {
+    zeroTiles(emitter, plan);
+    emitLoops(plan.tapOrder, input, filter, ahead, {});
+    return addTiles(emitter, plan, emitInitialSums(filter));
   }
   Values initial = emitInitialSums(filter);
   auto emitWith = [&](Idx extent) {

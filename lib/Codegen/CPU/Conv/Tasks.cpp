@@ -75,6 +75,8 @@ Nest cpu::selectOuterPhases(const Plan &plan, const Nest &nest,
 void cpu::emitTasks(Emitter &emitter, const Plan &plan, const Nest &nest,
                     function_ref<void(const Task &, const Task &)> emitTask) {
   emitKernel(emitter, "conv", [&] {
+    if (plan.amx)
+      requestTiles(emitter);
     Idx total = product(getTileCounts(plan, nest)) * nest.problem.getNumParts();
     forTasks(emitter, total, isWorthThreads(*plan.geometry),
              [&](ArrayRef<Idx> number) {

@@ -2,6 +2,7 @@
 // The cycles of the micro-kernel, on a core with two FMA and two load ports.
 
 #include "Estimate.h"
+#include "TileShapes.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -27,6 +28,8 @@ double Estimate::getRowCrowding(int64_t rows) const {
 
 /// One trip through the unrolled body.
 double Estimate::getStep(int64_t rows) const {
+  if (plan.amx)
+    return TileShapes(plan).getCycles();
   auto channels = double(plan.getCount(geometry.getInputChannelDim()));
   double repeats = channels * double(plan.getCount(kGroupDim));
   double chain = channels * double(plan.getRowTaps());
@@ -62,7 +65,7 @@ double Estimate::getStep(int64_t rows) const {
           : 0;
   if (geometry.isInteger && plan.dot == 1 && !plan.usesHalfPairs())
     products *= chip.core.wideIntegerProductFactor;
-  else if (geometry.isInteger ? !plan.target->hasVNNI : !plan.target->hasFMA)
+  else if (!plan.hasFusedProducts())
     products *= chip.core.unfusedProductFactor;
   double arithmetic = products + shuffles;
   constexpr double loopInstructions = 3;

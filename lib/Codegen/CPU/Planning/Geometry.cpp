@@ -69,7 +69,8 @@ static void describeIntegers(Geometry &geometry, const Problem &problem) {
   geometry.fitsHalfWords = isByte(zero) && isByte(problem.filterZeroPoint);
   geometry.fitsBytes = zeroIsOfType && problem.filterZeroPoint.isZero() &&
                        !problem.filter.getElementType().isUnsignedInteger();
-  geometry.inputIsUnsignedBytes = isUnsigned && zero.isZero();
+  geometry.inputIsUnsigned = isUnsigned;
+  geometry.inputHasZeroPoint = !zero.isZero();
 }
 
 bool cpu::isSafeOnIdleLanes(Block &block) {
@@ -129,6 +130,12 @@ Geometry cpu::describeGeometry(const Nest &nest, ImplicitGemmOp op) {
   geometry.filterIsReady = problem.filter.getElementType() == problem.sumType;
   if (geometry.isInteger)
     describeIntegers(geometry, problem);
+  Type staged = problem.prologue
+                    ? problem.prologue->getTerminator()->getOperand(0).getType()
+                    : problem.input.getElementType();
+  geometry.fitsBF16Pairs = staged.isBF16() && problem.sumType.isF32() &&
+                           problem.filter.getElementType().isBF16() &&
+                           !problem.paddingValue;
   geometry.paddingIsZero = !problem.paddingValue;
   geometry.filterIsConstant = problem.isFilterConstant;
   geometry.hasPrologue = problem.prologue;

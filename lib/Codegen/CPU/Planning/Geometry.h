@@ -76,8 +76,9 @@ struct Geometry {
   bool fitsHalfWords;
   /// Products can be unsigned by signed bytes, if the input is offset.
   bool fitsBytes;
-  /// That offset and the input's zero point are both 0.
-  bool inputIsUnsignedBytes;
+  bool inputIsUnsigned, inputHasZeroPoint;
+  /// Products can be pairs of bf16.
+  bool fitsBF16Pairs;
   bool paddingIsZero;
   bool filterIsConstant;
   /// Staging runs a prologue, of about this many instructions a vector.

@@ -3,6 +3,7 @@
 
 #include "Plan.h"
 #include "../SortBy.h"
+#include "TileShapes.h"
 #include "WinogradPlan.h"
 
 #include "ConvNd/Codegen/Common/ScheduleParameters.h"
@@ -85,14 +86,20 @@ static Error checkDot(const Plan &plan) {
   const Geometry &geometry = *plan.geometry;
   if (plan.dot == 1)
     return Error::success();
-  if (plan.dot == 3 || !geometry.isInteger || plan.lanes != kChannelDim)
-    return illegal("dot is {0}, but must be 1, or 2 or 4 for integers along k",
+  if (plan.dot == 3 || plan.lanes != kChannelDim || plan.winograd ||
+      !(geometry.isInteger || (plan.dot == 2 && geometry.fitsBF16Pairs)))
+    return illegal("dot is {0}, but must be 1, or 2 or 4 for integers along k, "
+                   "or there 2 for bf16 that is padded with zeros",
                    plan.dot);
-  if (plan.dot == 2 && !geometry.fitsHalfWords)
+  if (!geometry.isInteger && !plan.target->hasBF16Dot && !plan.amx)
+    return illegal("{0} has no dot product of bf16", plan.target->chip);
+  if (plan.dot == 2 && geometry.isInteger && !geometry.fitsHalfWords)
     return illegal("dot = 2 needs zero points that fit in 8 bits");
-  if (plan.dot == 4 && !(plan.target->hasVNNI && geometry.fitsBytes))
-    return illegal("dot = 4 needs VNNI, an i8 filter with no zero point, and "
-                   "an input zero point within the input's type");
+  if (plan.dot == 4 && !(plan.target->hasByteDot() && geometry.fitsBytes))
+    return illegal(
+        "dot = 4 needs VNNI or Arm's dot products, an i8 filter with "
+        "no zero point, and an input zero point within the input's "
+        "type");
   return Error::success();
 }
 
@@ -177,7 +184,8 @@ static bool peelRows(Plan &plan) {
 /// Gives a variant to each number of rows that can be left at the axis's end.
 static void addRemainders(Plan &plan) {
   int64_t rows = plan.getRows();
-  if (plan.rowAxis) {
+  // A tile register keeps its shape, and computes rows that are not stored.
+  if (plan.rowAxis && !plan.amx) {
     const AxisGeometry &axis = plan.geometry->axes[*plan.rowAxis];
     int64_t longest = plan.geometry->extents[getOutputDim(*plan.rowAxis)];
     for (int64_t left = 1; left < rows; ++left)
@@ -203,7 +211,7 @@ static void chooseBorders(Plan &plan) {
       continue;
     if (skippable && plan.block[output] == 1 && plan.block[tap] == 1)
       border = Border::Clip;
-    else if (skippable && plan.rowAxis == number && peelRows(plan))
+    else if (skippable && !plan.amx && plan.rowAxis == number && peelRows(plan))
       border = Border::Peel;
     else
       border = Border::Fill;
@@ -232,7 +240,11 @@ static bool canReadInputInPlace(const Plan &plan) {
   for (auto [axis, axisPlan] : llvm::zip_equal(geometry.axes, plan.axes))
     if (axis.isMapped() || axisPlan.border == Border::Fill)
       return false;
-  if (plan.dot == 4)
+  if (plan.amx && plan.rowAxis &&
+      (geometry.axes[*plan.rowAxis].getPhases() > 1 ||
+       !geometry.isMultiple(getOutputDim(*plan.rowAxis), plan.getRows())))
+    return false;
+  if (plan.dot == 4 || (plan.dot == 2 && !geometry.isInteger))
     return !plan.isOffset() &&
            geometry.isMultiple(geometry.getInputChannelDim(), plan.dot) &&
            geometry.inputStrides[getOutputDim(geometry.getChannelAxis())] == 1;
@@ -316,12 +328,12 @@ llvm::Expected<Plan> Plan::get(const Schedule &schedule,
   }
   if (Error error = checkBlock(plan))
     return error;
-  if (Error error = checkRegisters(plan))
+  if (Error error = plan.amx ? TileShapes::check(plan) : checkRegisters(plan))
     return error;
 
   chooseBorders(plan);
   choosePhases(plan);
-  plan.peelsLanes = shouldPeelLanes(plan);
+  plan.peelsLanes = !plan.amx && shouldPeelLanes(plan);
   plan.storesFromRegisters = plan.split == 1 && geometry.epilogueIsShort &&
                              lanesAreAdjacentInResult(plan);
   if (!plan.stage && !canReadInputInPlace(plan))

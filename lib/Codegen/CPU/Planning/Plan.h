@@ -79,11 +79,23 @@ struct Plan : Schedule {
   }
   /// Whether one instruction multiplies and adds.
   bool hasFusedProducts() const {
-    return geometry->isInteger ? target->hasVNNI && (dot > 1 || usesHalfPairs())
-                               : target->hasFMA;
+    if (!geometry->isInteger)
+      return target->hasFMA;
+    return dot == 4 || (target->hasVNNI && (dot > 1 || usesHalfPairs()));
   }
-  /// Bytes are offset to make them unsigned, and sums corrected for that.
-  bool isOffset() const { return dot == 4 && !geometry->inputIsUnsignedBytes; }
+  /// Whether the instruction takes the input's bytes as signed.
+  bool takesSignedBytes() const {
+    return target->hasSignedDot &&
+           !(target->hasMixedDot && geometry->inputIsUnsigned);
+  }
+  /// Whether the input's bytes are of the other kind, and so move by 128.
+  bool flipsSigns() const {
+    return geometry->inputIsUnsigned == takesSignedBytes();
+  }
+  /// Whether another byte than 0 stands for 0, and sums are corrected for that.
+  bool isOffset() const {
+    return dot == 4 && (flipsSigns() || geometry->inputHasZeroPoint);
+  }
 
   const Geometry *geometry = nullptr;
   const CPUTarget *target = nullptr;

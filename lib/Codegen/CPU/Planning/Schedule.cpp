@@ -21,6 +21,7 @@ bool ScheduleRequest::allows(const Schedule &schedule) const {
   };
   return (!lanes || lanes == schedule.lanes) && agrees(stage, schedule.stage) &&
          agrees(pack, int64_t(schedule.pack)) && agrees(dot, schedule.dot) &&
+         agrees(amx, schedule.amx) &&
          agrees(channelsInner, schedule.channelsInner);
 }
 
@@ -34,8 +35,10 @@ ScheduleAttr cpu::toAttribute(const Schedule &schedule,
       {"pack", int64_t(schedule.pack)},
       {"channels_inner", schedule.channelsInner},
       {"prefetch", schedule.prefetch}};
-  if (geometry.isInteger)
+  if (geometry.isInteger || schedule.dot > 1)
     parameters.emplace_back("dot", schedule.dot);
+  if (schedule.amx)
+    parameters.emplace_back("amx", 1);
   if (geometry.hasPrologue)
     parameters.emplace_back("prologue", 1);
   if (schedule.split > 1)
@@ -92,6 +95,7 @@ llvm::Expected<ScheduleRequest> cpu::parseRequest(ScheduleAttr attribute,
                            {"channels_inner", &request.channelsInner, 0, 1},
                            {"prefetch", &request.prefetch, 0, 1},
                            {"dot", &request.dot, 1, 4},
+                           {"amx", &request.amx, 0, 1},
                            {"split", &request.split, 1, 1024},
                            {"prologue", &prologue, 0, 1}};
   PerDim block(geometry.getNumDims(), 0), tile = block;

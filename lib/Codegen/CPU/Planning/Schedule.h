@@ -39,6 +39,8 @@ struct Schedule {
   int64_t dot = 1;
   /// How many tasks share a tile's passes. A second kernel adds their sums.
   int64_t split = 1;
+  /// The block's sums are in AMX's tile registers.
+  bool amx = false;
   /// Each block of outputs is computed by Winograd's algorithm.
   bool winograd = false;
 };
@@ -53,7 +55,7 @@ struct ScheduleRequest {
   bool winograd = false;
   PerDim block, tile;
   int64_t stage = kUnset, pack = kUnset, channelsInner = kUnset,
-          prefetch = kUnset, dot = kUnset, split = kUnset;
+          prefetch = kUnset, dot = kUnset, split = kUnset, amx = kUnset;
 
   /// Whether `schedule` makes the choices of this request, sizes and prefetch
   /// aside.

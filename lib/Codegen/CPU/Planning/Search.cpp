@@ -4,6 +4,7 @@
 #include "Search.h"
 #include "../SortBy.h"
 #include "BlockList.h"
+#include "TileShapes.h"
 #include "WinogradPlan.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -178,9 +179,15 @@ void Search::addModes(Schedule schedule) {
 }
 
 void Search::addDirect() {
-  int64_t widest = target.hasVNNI && geometry.fitsBytes ? 4
-                   : geometry.fitsHalfWords             ? 2
-                                                        : 1;
+  // A block of floats that leaves out `dot` has none.
+  bool pairsFloats =
+      geometry.fitsBF16Pairs && target.prefersBF16Dot && request.block.empty();
+  int64_t widest = target.hasByteDot() && geometry.fitsBytes ? 4
+                   : geometry.fitsHalfWords || pairsFloats   ? 2
+                                                             : 1;
+  if (request.block.empty())
+    for (const Schedule &schedule : TileShapes::listBlocks(geometry, target))
+      addModes(schedule);
   BlockList list(geometry, target, model);
   for (Dim lanes : request.lanes ? Dims{*request.lanes} : list.listLanes()) {
     int64_t dot = request.dot;
@@ -193,6 +200,7 @@ void Search::addDirect() {
       continue;
     // Huge strides can leave room for no more than a single vector.
     Schedule schedule = getSmallestBlock(geometry, target, lanes, dot);
+    schedule.amx = request.amx == 1;
     if (!request.block.empty()) {
       schedule.block = request.block;
       schedule.block.back() = std::max(schedule.block.back(), dot);

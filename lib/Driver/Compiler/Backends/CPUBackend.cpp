@@ -3,6 +3,8 @@
 
 #include "Targets.h"
 
+#include "ConvNd/Simulator/AMX.h"
+#include "FirstUse.h"
 #include "ObjectCode.h"
 #include "Optimize.h"
 
@@ -25,16 +27,17 @@ using Format = runtime::Binary::Format;
 namespace {
 class CPUBackend : public Backend {
 public:
-  CPUBackend(const TargetOptions &given, CPUTarget cpu)
-      : Backend(given), cpu(std::move(cpu)) {
+  CPUBackend(const TargetOptions &given, CPUTarget cpu, bool runsHere)
+      : Backend(given), cpu(std::move(cpu)), runsHere(runsHere) {
     pipeline.chip = given.chip;
     pipeline.fastMath = given.fastMath;
     options.chip = this->cpu.chip;
   }
 
   std::string getVariant() const override {
-    return llvm::formatv("{0} {1} {2} {3} {4}", cpu.triple, cpu.features,
-                         cpu.l1Bytes, cpu.l2Bytes, cpu.cores);
+    return llvm::formatv("{0} {1} {2} {3} {4} {5}", cpu.triple, cpu.features,
+                         cpu.l1Bytes, cpu.l2Bytes, cpu.cores,
+                         StringRef(pipeline.chip).split('+').second);
   }
 
   SmallVector<StringRef> getFeatures() const override {
@@ -46,7 +49,7 @@ public:
       StringRef name = feature.Key;
       if (llvm::any_of(
               ArrayRef<StringRef>{"amx", "avx", "bmi", "f16c", "fma", "sse",
-                                  "sve", "xop"},
+                                  "sve", "xop", "bf16", "dotprod", "i8mm"},
               [&](StringRef prefix) { return name.starts_with(prefix); }))
         names.push_back(name);
     }
@@ -62,11 +65,13 @@ public:
   }
 
   double getOperationsPerCycle(Type type) const override {
-    // Two vector units; narrow floats are widened, and bytes go four to a lane.
-    int64_t lanes = cpu.vectorBytes / (type.isF64()                       ? 8
-                                       : type.isInteger(8) && cpu.hasVNNI ? 1
-                                                                          : 4);
-    return static_cast<double>(2 * lanes * (cpu.hasFMA ? 2 : 1));
+    // AMX sums 16 x 16 words in a cycle, and two vector units a vector each.
+    bool isPaired = type.isBF16() && (cpu.hasAMX || cpu.prefersBF16Dot);
+    int64_t dot = type.isInteger(8) && cpu.hasByteDot() ? 4 : isPaired ? 2 : 1;
+    int64_t words = dot > 1 && cpu.hasAMX
+                        ? 256
+                        : 2 * cpu.vectorBytes / (type.isF64() ? 8 : 4);
+    return static_cast<double>(words * dot * (cpu.hasFMA ? 2 : 1));
   }
 
   void buildKernelPipeline(OpPassManager &pm) const override {
@@ -83,6 +88,14 @@ public:
         translateModuleToLLVMIR(module, context, "convnd");
     if (!code)
       return failure();
+    if (runtime::Status status =
+            runsHere
+                ? checkOnFirstUse(*code, pipeline.chip, *module.getContext())
+                : runtime::Status();
+        status.failed())
+      return emitError(module.getLoc(), status.message());
+    if (cpu.emulatesAMX)
+      simulator::emulateAMX(*code);
     std::unique_ptr<llvm::TargetMachine> machine = createMachine(cpu);
     code->setTargetTriple(machine->getTargetTriple());
     code->setDataLayout(machine->createDataLayout());
@@ -128,6 +141,7 @@ public:
 
 private:
   CPUTarget cpu;
+  bool runsHere;
   CPUPipelineOptions pipeline;
 };
 } // namespace
@@ -140,7 +154,9 @@ convnd::createCPUBackend(const TargetOptions &options,
   llvm::Expected<CPUTarget> cpu = CPUTarget::get(options.chip);
   if (!cpu)
     return runtime::error(toString(cpu.takeError()));
-  auto backend = std::make_unique<CPUBackend>(options, *cpu);
+  if (cpu->emulatesAMX && options.format)
+    return runtime::error("code that emulates AMX runs only in this process");
+  auto backend = std::make_unique<CPUBackend>(options, *cpu, device != nullptr);
   if (device)
     CONVND_TRY(backend->checkRunsOnHost());
   return backend;

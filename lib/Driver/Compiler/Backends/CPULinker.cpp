@@ -3,6 +3,7 @@
 
 #include "Targets.h"
 
+#include "ConvNd/Simulator/AMX.h"
 #include "ConvNd/Simulator/Simulator.h"
 #include "OpenMP.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
@@ -86,7 +87,9 @@ Result<std::unique_ptr<Device>>
 convnd::openLinkingCPU(const DeviceOptions &options) {
   Result<OpenMP> openMP = openOpenMP(options.threads);
   CONVND_TRY(openMP);
-  return openLinking(options, openMP->threads, openMP->symbols);
+  auto symbols = simulator::getAMXSymbols();
+  llvm::append_range(symbols, openMP->symbols);
+  return openLinking(options, openMP->threads, symbols);
 }
 
 Result<std::unique_ptr<Device>>

@@ -8,10 +8,16 @@
 
 #include "OpenMP.h"
 
+#include "llvm/Support/MathExtras.h"
+
 #include <algorithm>
+#include <climits>
 #include <cstdint>
+#include <cstdlib>
 #include <dlfcn.h>
+#include <fstream>
 #include <link.h>
+#include <optional>
 
 using namespace mlir::convnd;
 using runtime::error;
@@ -114,10 +120,26 @@ static runtime::Result<void *> findLibrary() {
   return error("CPU kernels need an OpenMP library:", causes);
 }
 
+/// The cores that a container's CPU quota pays for, if it has one. Its own
+/// cgroup is at the root of the hierarchy, in either version of that.
+static std::optional<int> readQuota() {
+  int64_t quota = 0, period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0)
+    return std::nullopt;
+  return static_cast<int>(llvm::divideCeilSigned(quota, period));
+}
+
 runtime::Result<OpenMP> mlir::convnd::openOpenMP(unsigned threads) {
   constexpr unsigned kMaxThreads = 1024;
   if (threads > kMaxThreads)
     return error(threads, " threads are more than the limit of ", kMaxThreads);
+  // A host that has brought its own library has also chosen its threads.
+  static const bool isOurs =
+      !find<void>("GOMP_parallel") && !findPrivateLibrary();
   runtime::Result<void *> library = findLibrary();
   CONVND_TRY(library);
   auto *setThreads = find<void(int)>("omp_set_num_threads", *library);
@@ -126,6 +148,8 @@ runtime::Result<OpenMP> mlir::convnd::openOpenMP(unsigned threads) {
     return error("the process's OpenMP library cannot count its threads");
   if (threads)
     setThreads(static_cast<int>(threads));
+  else if (isOurs && !std::getenv("OMP_NUM_THREADS"))
+    setThreads(std::min(getThreads(), readQuota().value_or(INT_MAX)));
 
   OpenMP openMP = {getThreads(), {}};
   bool isGNU = !find<void>(kForkCall, *library);
