@@ -112,6 +112,12 @@ std::unique_ptr<LoneLayer> LoneLayer::create(const Compilation &network,
     return nullptr;
   lone->origin = static_cast<int32_t>(llvm::find_if(layers, isConvolution) -
                                       layers.begin());
+  // The front pipeline takes the op apart, and may not fuse it again.
+  auto copy = cast<ImplicitGemmOp>(layers[lone->origin].op);
+  if (copy.getOutputs().size() != op.getOutputs().size() ||
+      copy.hasCombiner() != op.hasCombiner() ||
+      !copy.getPrologue() != !op.getPrologue())
+    return nullptr;
   lone->compilation = std::move(*compilation);
   lone->inputs = std::move(*inputs);
   lone->execution.emplace(device, lone->inputs, function.getResultTypes(),

@@ -27,7 +27,7 @@ using namespace mlir::convnd;
 static constexpr int64_t kDynamicExtent = 32;
 /// The operations that CPUs and GPUs alike do in the time of moving one byte.
 /// It is low since a division or a root counts as one, like an addition.
-static constexpr double kOperationsPerByte = 3.5;
+static constexpr double kOperationsPerByte = 2.5;
 /// The bytes that they move in the time of starting one kernel.
 static constexpr double kBytesPerLaunch = 1 << 16;
 /// A longer body takes longer to compile, and moves hardly any less data.

@@ -9,7 +9,6 @@
 #include "ConvNd/Dialect/ConvNd/IR/Ops.h"
 #include "GenericNest.h"
 #include "Parts.h"
-#include "Schedule.h"
 
 #include <cmath>
 
@@ -79,9 +78,6 @@ static int64_t floorToPowerOfTwo(double number) {
   return int64_t(llvm::bit_floor(uint64_t(std::max(number, 1.0))));
 }
 
-/// The vectors of a reduction that is bound by latency, not by bandwidth.
-static constexpr double kMostInCache = 1 << 20;
-
 /// Where groups of `columns` vectors would not fill a row, a block takes a
 /// number that does, and so has other than a power of two of threads.
 void GenericKernels::fitOddRows(int64_t columns) {
@@ -140,14 +136,11 @@ void GenericKernels::chooseSharing(bool isAlongRows) {
     double line =
         std::min({128.0 / double(bytes), 32.0, count(parallel.back(), across)});
     columns = int64_t(llvm::bit_ceil(uint64_t(line)));
-    // Few blocks wait for their loads in turn, so more take a sector each.
-    auto idle = double(emitter.target.multiprocessors) / 2;
-    while (columns * bytes > kSectorBytes && results / double(columns) < idle &&
-           steps * results <= kMostInCache)
-      columns /= 2;
   }
   sharing.team = std::min(wanted, Sharing::kThreads / columns);
-  if (!isAlongRows && steps * results > kMostInCache)
+  // A smaller reduction is bound by latency, and may share a bundle's block.
+  constexpr double leastVectors = 1 << 20;
+  if (!isAlongRows && steps * results > leastVectors)
     fitOddRows(columns);
   // A further kernel takes as long as some steps.
   if (steps / double(sharing.team) > 16)

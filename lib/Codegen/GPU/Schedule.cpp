@@ -19,9 +19,9 @@ void gpugen::addPerAxis(Parameters &parameters, StringRef prefix,
         {(prefix + Twine(axis)).str(), &values[axis], 1, most});
 }
 
-bool gpugen::variesByPixel(const Problem &problem, const View &view) {
-  return llvm::any_of(problem.getOutputRoles(), [&](Role role) {
-    return (role.isAxis() || role == Role::n()) && !view.strides[role].is(0);
+bool gpugen::isAsLargeAsOutput(const Problem &problem, const View &view) {
+  return llvm::all_of(problem.getOutputRoles(), [&](Role role) {
+    return problem.getOutputExtent(role).is(1) || !view.strides[role].is(0);
   });
 }
 
@@ -61,7 +61,7 @@ Workload Workload::estimate(const Problem &problem) {
 
   for (const View &view :
        llvm::concat<const View>(problem.extras, problem.furtherOutputs))
-    if (variesByPixel(problem, view))
+    if (isAsLargeAsOutput(problem, view))
       sizes.epilogueBytes += double(view.getElementBytes());
   sizes.bytes =
       (sizes.getInputElements() + sizes.getFilterElements()) *

@@ -54,8 +54,8 @@ struct Workload {
   double epilogueBytes = 0;
 };
 
-/// Whether `view` has other elements for each pixel of the output.
-bool variesByPixel(const Problem &problem, const View &view);
+/// Whether `view` has an element for each of the output's.
+bool isAsLargeAsOutput(const Problem &problem, const View &view);
 
 // The units in which the cost models count, as NVIDIA's chips have them.
 constexpr int64_t kWarpLanes = 32, kWarpSchedulers = 4;

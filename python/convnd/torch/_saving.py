@@ -35,6 +35,7 @@ def split_joint_graph(
     _differentiate_from_results(module.graph)
     # It knows that elementwise ops are cheap, but must see into a norm to recompute its result.
     simplify(module, expander, _is_pointwise)
+    _spell_out_leaky_relus(module.graph)
     _narrow_indices(module.graph)
     retarget(module.graph, aten._unsafe_view.default, aten.view.default)
     if config.activation_memory_budget == 1:
@@ -112,6 +113,19 @@ def _differentiate_from_results(graph: Graph) -> None:
             if is_same and isinstance(slope, float) and slope > 0 and y < node:
                 node.args = dy, y, slope, True
                 break
+
+
+def _spell_out_leaky_relus(graph: Graph) -> None:
+    """PyTorch 2.11 does not know that they are elementwise, and would save them after a norm."""
+    if not any("var_mean" in str(node.target) for node in graph.nodes):
+        return
+    for node in graph.find_nodes(op="call_function", target=aten.leaky_relu.default):
+        x, slope, *_ = *node.args, node.kwargs.get("negative_slope", 0.01)
+        if not _is_pointwise(node):
+            traced = node.meta["val"]
+            is_positive = insert(node, aten.gt.Scalar, traced > 0, x, 0)
+            scaled = insert(node, aten.mul.Tensor, traced * slope, x, slope)
+            node.target, node.args, node.kwargs = aten.where.self, (is_positive, x, scaled), {}
 
 
 def _hoist_saved(graph: Graph, results: list[Any]) -> None:

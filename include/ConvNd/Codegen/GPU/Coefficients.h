@@ -98,6 +98,8 @@ struct GPUCoefficients {
 
     // DRAM.
 
+    /// On the bytes of extras, where a tile takes a short run of each pixel's.
+    double shortExtraRunFactor;
     /// On all bytes, where a stage holds only part of each cache line.
     double partialLineLoadFactor;
     /// Shares of the output's bytes that are paid again: by stores along
@@ -162,6 +164,11 @@ struct GPUCoefficients {
     double overlapExposed;
     /// On the cycles of a kernel whose threads spill most of their registers.
     double spillFactor;
+    /// The instructions that the cache holds, and how many more double the
+    /// time.
+    double cachedInstructions, uncachedInstructions;
+    /// For each op of a prologue, and to round and mask its result.
+    double prologueOpInstructions, prologueInstructions;
   } direct;
 };
 

@@ -17,9 +17,14 @@ DirectCost::DirectCost(const Problem &problem, const GPUTarget &target)
     : sizes(Workload::estimate(problem)), order(getThreadOrder(problem)),
       interleaved(getInterleavedRole(problem)), target(target),
       dense(selectPhase(problem, 0)),
-      prologueInstructions(countPrologueInstructions(
+      prologueOps(countPrologueInstructions(
           problem.prologue,
-          target.coefficients->wgmma.prologueMathInstructions)) {}
+          target.coefficients->wgmma.prologueMathInstructions)),
+      epilogueOps(
+          countEpilogueInstructions(
+              problem.epilogue, target.coefficients->wgmma.mathInstructions) +
+          double(problem.combined.size()) *
+              target.coefficients->wgmma.combineInstructions) {}
 
 int64_t DirectCost::getExtent(Role role) const {
   if (role.isAxis())
@@ -182,12 +187,16 @@ double DirectCost::predict(const DirectSchedule &schedule,
       isNarrow(dense) ? x.elements + (schedule.pack ? 0 : w.elements) : 0;
   double perStep = work.products * countWords(dense) +
                    chip.loadInstructions * x.instructions + w.instructions +
-                   chip.stepInstructions + conversions +
-                   prologueInstructions * x.elements;
-  double instructions =
-      chip.setupInstructions + steps * perStep +
-      schedule.countSums() * double(1 + dense.combined.size()) +
-      chip.storeInstructions * y.instructions;
+                   chip.stepInstructions + conversions;
+  if (dense.prologue)
+    perStep += x.elements * (chip.prologueInstructions +
+                             chip.prologueOpInstructions * prologueOps);
+  // Large extras and further outputs move as the output does.
+  double streams = sizes.epilogueBytes / double(dense.output.getElementBytes());
+  double once = chip.setupInstructions +
+                schedule.countSums() * (1 + epilogueOps) +
+                chip.storeInstructions * y.instructions * (1 + streams);
+  double instructions = once + steps * perStep;
   double issue = instructions / kWarpSchedulers;
 
   // L1 serves a line in a cycle.
@@ -195,14 +204,18 @@ double DirectCost::predict(const DirectSchedule &schedule,
   double l1 = steps * (thrashing * x.lines + w.lines) +
               chip.storeCyclesPerLine * y.lines;
 
-  double waits = steps * chip.loadLatencyCycles *
-                 (1 + x.instructions / chip.loadsInFlight);
+  double waits =
+      steps * chip.loadLatencyCycles *
+          (1 + x.instructions / chip.loadsInFlight) +
+      chip.loadLatencyCycles * streams * y.instructions / chip.loadsInFlight;
   double waves = std::max(1.0, warps / countResidentWarps(work));
   double cycles =
       std::max({warps * issue, warps * l1, waves * (instructions + waits)}) +
       chip.overlapExposed * warps * (issue + l1);
   if (work.spills)
     cycles *= chip.spillFactor;
+  cycles *= 1 + std::max(0.0, once + perStep - chip.cachedInstructions) /
+                    chip.uncachedInstructions;
 
   // Computing and streaming overlap, though not perfectly.
   const GPUCoefficients::Device &whole = target.coefficients->device;

@@ -55,7 +55,7 @@ private:
 
   const GPUTarget &target;
   Problem dense;
-  double prologueInstructions;
+  double prologueOps, epilogueOps;
 };
 
 } // namespace mlir::convnd::gpugen

@@ -61,7 +61,10 @@ double WgmmaCost::countSteps(const WgmmaPlan &plan) const {
   if (plan.input->isTransposed)
     steps *= getGrowth(sizes.axes.back().filter, plan.schedule.taps);
   for (auto [number, axis] : llvm::enumerate(sizes.axes)) {
+    // With a dilation, the tiles that skip nothing set the time.
     if (axis.filter == 1 ||
+        (axis.dilation > 1 && !plan.input->isTransposed &&
+         axis.filter < axis.output) ||
         !plan.input->skipsTaps(number, axis.filter, axis.output))
       continue;
     // The taps that lie in the padding of either end form two triangles.
@@ -207,7 +210,7 @@ double WgmmaCost::getExtraCycles(const WgmmaPlan &plan) const {
   constexpr int64_t freedByChunk = 32;
   const Problem &problem = planner.folded.stored;
   if (llvm::none_of(problem.extras, [&](const View &extra) {
-        return variesByPixel(problem, extra);
+        return isAsLargeAsOutput(problem, extra);
       }))
     return 0;
   int64_t lacking =

@@ -102,6 +102,11 @@ double WgmmaCost::getStreamingTime(const WgmmaPlan &plan, double waves) const {
                      (loadsPartialLines ? chip.partialLineLoadFactor : 1) *
                      (plan.gathers() ? chip.gatherDramFactor : 1) +
                  storePenalty * sizes.getOutputElements() * double(outputBytes);
+  // A tile of few groups takes a short run of each pixel's extras.
+  if (int64_t run = plan.schedule.g * plan.schedule.k * outputBytes;
+      plan.groupTiles > 1 && run < 2 * kLineBytes)
+    bytes += sizes.getOutputElements() * sizes.epilogueBytes *
+             chip.shortExtraRunFactor;
   double time = device::getStreamingTime(target, bytes, tensorBytes);
   if (waves <= 1 || sizes.hasGuessedAxes)
     return time;

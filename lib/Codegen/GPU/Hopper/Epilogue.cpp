@@ -57,8 +57,12 @@ int64_t Epilogue::countWorkingRegisters(const Problem &problem) {
   int64_t words =
       vectors * (place - width) + int64_t(problem.combined.size()) * width;
   for (const View &extra : problem.extras)
-    words += (variesByPixel(problem, extra) ? vectors : 1) * width *
-             extra.getElementBytes() / 4;
+    if (isAsLargeAsOutput(problem, extra))
+      words += vectors * width * extra.getElementBytes() / 4;
+    else
+      words += extra.strides[Role::k()].is(0)
+                   ? vectors
+                   : width * extra.getElementBytes() / 4;
   return words;
 }
 
@@ -192,7 +196,9 @@ int64_t Epilogue::countRegisters(const Chunk &chunk) const {
   for (const View &extra : cut.early.extras)
     forStrip += countWords(extra, 2);
   for (const View &extra : cut.late.extras)
-    forItem += isByColumn(extra) ? 0 : countWords(extra, map.width);
+    if (!isByColumn(extra))
+      forItem +=
+          countWords(extra, extra.strides[map.role].is(0) ? 1 : map.width);
   return chunk.columns / kStripColumns * forStrip +
          std::min(countItems(chunk), kBatch) * forItem;
 }

@@ -69,11 +69,20 @@ void Search::trySplits(WgmmaSchedule schedule) {
       std::min({spare, cost.countSteps(*plan) / 2,
                 cost.workspace / (kPartialSumBytes * sizes.getOutputElements()),
                 mostSplit}));
-  for (int64_t split : {int64_t(1), most}) {
+  SmallVector<int64_t> splits = {1};
+  if (maySplit && most > 1)
+    splits.push_back(most);
+  // Smaller parts of a long sum even out a last wave that is mostly empty.
+  constexpr double longSum = 128, fewWaves = 3;
+  if (maySplit && most < 2 && spare * fewWaves > 1 && !schedule.resident &&
+      cost.countSteps(*plan) * double(plan->getSlidingTaps()) >= longSum)
+    for (int64_t split : {2, 3, 4})
+      if (double(split * kPartialSumBytes) * sizes.getOutputElements() <=
+          cost.workspace)
+        splits.push_back(split);
+  for (int64_t split : splits) {
     schedule.split = split;
     ranked.push_back({schedule, cost.predict(*plan, split)});
-    if (most < 2 || !maySplit)
-      break;
   }
 }
 
