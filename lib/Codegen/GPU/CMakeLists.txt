@@ -38,6 +38,7 @@ convnd_library(ConvNdGemmToGPU SOURCES
   Hopper/Plan.cpp
   Hopper/Prologue.cpp
   Hopper/Rank.cpp
+  Hopper/ResidualPrefetch.cpp
   Hopper/TensorMemory.cpp
   Hopper/Tiles.cpp
   Hopper/WarpMma.cpp

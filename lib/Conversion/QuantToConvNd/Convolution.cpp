@@ -7,6 +7,7 @@
 #include "ConvNd/Dialect/ConvNd/Utils/Roles.h"
 #include "Uniform.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -99,12 +100,13 @@ static void padInput(ImplicitLocOpBuilder &b, ConvOp op) {
 }
 
 /// Where every tap meets a stored element, the sum of `(x - z) * w` is that of
-/// `x * w` and a bias. The fastest kernels take no zero point.
-static void moveZeroPointToBias(ImplicitLocOpBuilder &b, ConvOp op) {
+/// `x * w` and a number for each channel. The fastest kernels take no zero
+/// point. Returns those numbers, or null if `op` keeps it.
+static Value removeZeroPoint(ImplicitLocOpBuilder &b, ConvOp op) {
   int64_t zero = op.getStaticInputZeroPoint();
   if (zero == 0 || op.getStaticFilterZeroPoint() || op.getFilterZeroPoint() ||
       op.getStaticExtents())
-    return;
+    return {};
   // A depthwise kernel subtracts as it loads, which costs less than a copy.
   bool canPad = getFilterExtent(op, Role::c()) > 1;
   bool pads = false;
@@ -113,10 +115,10 @@ static void moveZeroPointToBias(ImplicitLocOpBuilder &b, ConvOp op) {
     canPad &= axis.inputRepeat == 1 &&
               op.getLayout().getInput().find(Role::axis(number)).has_value();
     if (axis.inputDilation > 1)
-      return;
+      return {};
   }
   if (pads && !canPad)
-    return;
+    return {};
   if (pads)
     padInput(b, op);
 
@@ -136,8 +138,23 @@ static void moveZeroPointToBias(ImplicitLocOpBuilder &b, ConvOp op) {
       });
   auto channels =
       LayoutAttr::get(b.getContext(), LayoutDim(Role::k(), groups > 1));
-  op.getBiasMutable().assign(mergeGroups(b, bias, channels, type));
   op.setStaticInputZeroPoint(0);
+  return mergeGroups(b, bias, channels, type);
+}
+
+/// Returns `sums * scales + bias` for each channel. `bias` may be null.
+static Value addToBias(ImplicitLocOpBuilder &b, Value bias, Value sums,
+                       ArrayRef<double> scales, Type type) {
+  Elementwise total(b, sums);
+  AffineMap identity = total.getIdentity();
+  auto sum = total.read(sums, identity);
+  auto scale = total.read(scales, type, 0, identity);
+  auto given = bias ? total.read(bias, identity)
+                    : total.read(0.0, type, std::nullopt, identity);
+  return total.build(type, [&](ImplicitLocOpBuilder &) {
+    Expr x = sum().to(type), factor = scale();
+    return x.apply<math::FmaOp>(factor, given().to(type));
+  });
 }
 
 static LogicalResult convolveIntegers(ConvOp op, PatternRewriter &rewriter) {
@@ -154,7 +171,8 @@ static LogicalResult convolveIntegers(ConvOp op, PatternRewriter &rewriter) {
     return failure();
   // The floats that were asked for cannot overflow, so neither may the sums.
   double terms = double(taps.getNumElements()) / double(filter->scales.size());
-  if (terms * getReach(*input) * getReach(*filter) > INT32_MAX)
+  double largest = terms * getReach(*input) * getReach(*filter);
+  if (largest > INT32_MAX)
     return failure();
   for (double &scale : filter->scales)
     scale *= input->scales.front();
@@ -181,16 +199,23 @@ static LogicalResult convolveIntegers(ConvOp op, PatternRewriter &rewriter) {
   else
     sums.getFilterZeroPointMutable().assign(
         buildVector(b, filter->zeroPoints, getStorageType(filter->type)));
-  moveZeroPointToBias(b, sums);
+  Value bias = op.getBias();
+  if (Value correction = removeZeroPoint(b, sums)) {
+    // In f32 this errs by less than 1 in a short sum, and saves an addition.
+    if (largest < 0x1p22)
+      bias = addToBias(b, bias, correction, filter->scales, compute);
+    else
+      sums.getBiasMutable().assign(correction);
+  }
 
   b.setInsertionPoint(op);
   Value result = buildDequantized(b, sums, sumType);
-  if (op.getBias()) {
+  if (bias) {
     Elementwise sum(b, sums);
     auto product = sum.read(result, sum.getIdentity());
-    auto bias = sum.read(op.getBias(), sum.getIdentity().getSubMap(*channels));
+    auto addend = sum.read(bias, sum.getIdentity().getSubMap(*channels));
     result = sum.build(compute, [&](ImplicitLocOpBuilder &) {
-      return product() + bias().to(compute);
+      return product() + addend().to(compute);
     });
   }
   rewriter.replaceOp(op, buildCastElements(b, result, expressed));

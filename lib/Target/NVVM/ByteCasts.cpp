@@ -6,7 +6,11 @@
 #include "ConvNd/Dialect/ConvNd/Utils/SmallCasts.h"
 #include "FloatBits.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+#include <cfloat>
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -41,6 +45,13 @@ static SmallVector<Expr> splitIntoWords(ImplicitLocOpBuilder &b, Value vector) {
   return llvm::map_to_vector(llvm::seq(bits / wordBits), [&](int64_t number) {
     return Expr(b, vector::ExtractOp::create(b, all, number));
   });
+}
+
+static Value viewAsPair(const Expr &word, Type half) {
+  ImplicitLocOpBuilder &b = word.getBuilder();
+  Value one = vector::BroadcastOp::create(b, VectorType::get(1, b.getI32Type()),
+                                          Value(word));
+  return vector::BitCastOp::create(b, VectorType::get(2, half), one);
 }
 
 static void replaceByWords(ImplicitLocOpBuilder &b, Operation *cast,
@@ -96,6 +107,36 @@ LogicalResult convnd::roundToBytesInPairs(Operation *cast) {
   return success();
 }
 
+// A byte is an f16 that counts units of 2^-24. The factor makes up for that.
+LogicalResult convnd::widenBytesAsSubnormals(Operation *cast) {
+  constexpr double units = 0x1p24;
+  int64_t lanes = countLanes(cast->getOperand(0), cast->getResult(0), 32);
+  if (lanes == 0 || lanes % kWordBytes || !isa<arith::UIToFPOp>(cast) ||
+      !cast->hasOneUse())
+    return failure();
+  auto fma = dyn_cast<math::FmaOp>(*cast->user_begin());
+  std::optional<double> factor = fma && fma.getA() == cast->getResult(0)
+                                     ? getSplatNumber(fma.getB())
+                                     : std::nullopt;
+  if (!factor || std::abs(*factor * units) > FLT_MAX)
+    return failure();
+
+  ImplicitLocOpBuilder b(cast->getLoc(), cast);
+  fma.getBMutable().set(createScalarOrSplatConstant(
+      b, b.getLoc(), fma.getType(), APFloat(float(*factor * units))));
+  SmallVector<Value> numbers;
+  for (const Expr &word : splitIntoWords(b, cast->getOperand(0))) {
+    for (int64_t picks : {0x4140, 0x4342}) {
+      Value pair = viewAsPair(pickBytes(word, 0, picks), b.getF16Type());
+      for (int64_t lane : {0, 1})
+        numbers.push_back(Expr(b, vector::ExtractOp::create(b, pair, lane))
+                              .to(b.getF32Type()));
+    }
+  }
+  replaceByWords(b, cast, numbers);
+  return success();
+}
+
 // A byte in the low bits of 2^23 adds itself to that number.
 void convnd::widenBytesByAdding(Operation *cast) {
   int64_t lanes = countLanes(cast->getOperand(0), cast->getResult(0), 32);
@@ -122,15 +163,11 @@ void convnd::compareBytesInPairs(Operation *op) {
   if (lanes == 0 || lanes % kWordBytes)
     return;
   ImplicitLocOpBuilder b(op->getLoc(), op);
-  auto word = VectorType::get(1, b.getI32Type());
-  auto halves = VectorType::get(2, b.getI16Type());
-  auto compare = [&](Value left, Value right) {
-    SmallVector<Value> pairs;
-    for (Value bits : {left, right})
-      pairs.push_back(vector::BitCastOp::create(
-          b, halves, vector::BroadcastOp::create(b, word, bits)));
-    Operation *wide =
-        b.create(OperationState(b.getLoc(), op->getName(), pairs, halves));
+  auto compare = [&](const Expr &left, const Expr &right) {
+    Value first = viewAsPair(left, b.getI16Type());
+    Value second = viewAsPair(right, b.getI16Type());
+    Operation *wide = b.create(OperationState(
+        b.getLoc(), op->getName(), {first, second}, first.getType()));
     return splitIntoWords(b, wide->getResult(0)).front();
   };
   SmallVector<Expr> lefts = splitIntoWords(b, op->getOperand(0));

@@ -12,6 +12,10 @@ namespace mlir::convnd {
 /// rounded to even. One instruction rounds, saturates and packs two lanes.
 LogicalResult roundToBytesInPairs(Operation *cast);
 
+/// Replaces an `arith.uitofp` of whole words of bytes that only a `math.fma`
+/// reads, to multiply it by a constant.
+LogicalResult widenBytesAsSubnormals(Operation *cast);
+
 /// Replaces an `arith.sitofp` or `arith.uitofp` of whole words of bytes.
 void widenBytesByAdding(Operation *cast);
 

@@ -144,6 +144,15 @@ static void predicateLoad(LLVM::MaskedLoadOp load) {
   load.erase();
 }
 
+/// The NVPTX back end has no instruction for LLVM's own prefetch.
+static void prefetchToL2(LLVM::Prefetch op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  NVVM::PrefetchOp::create(
+      b, b.getAttr<NVVM::PrefetchCacheLevelAttr>(NVVM::PrefetchCacheLevel::L2),
+      nullptr, op.getAddr(), Value());
+  op.erase();
+}
+
 /// The PTX version, times 10, of an op that is newer than the first version of
 /// some chip that has it; else 0.
 static unsigned getPTXVersion(Operation *op) {
@@ -211,6 +220,7 @@ struct GPUToNVVM : convnd::impl::GPUToNVVMBase<GPUToNVVM> {
         global.setAlignment(swizzleAlignment);
     module.walk(guardFloatBits);
     module.walk(predicateLoad);
+    module.walk(prefetchToL2);
     raisePTXVersion(module);
 
     for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {

@@ -110,7 +110,8 @@ struct NarrowCasts : convnd::impl::NarrowCastsBase<NarrowCasts> {
         if (!hasFloat8 || failed(roundToBytesInPairs(op)))
           roundByAdding(op);
       } else if (isa<arith::SIToFPOp, arith::UIToFPOp>(op)) {
-        widenBytesByAdding(op);
+        if (failed(widenBytesAsSubnormals(op)))
+          widenBytesByAdding(op);
       } else if (isa<arith::MaxSIOp, arith::MaxUIOp, arith::MinSIOp,
                      arith::MinUIOp>(op)) {
         compareBytesInPairs(op);

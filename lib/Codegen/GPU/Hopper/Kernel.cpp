@@ -6,6 +6,7 @@
 #include "Loaders/Filter.h"
 #include "Mma.h"
 #include "Prologue.h"
+#include "ResidualPrefetch.h"
 #include "Ring.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -40,8 +41,8 @@ public:
   void emit(Idx thread);
 
 private:
-  Tile getTile(Idx turn) const {
-    return tiles.get(emitter.orient(turn, tiles.getCount()));
+  Tile getTile(Idx index) const {
+    return tiles.get(emitter.orient(index, tiles.getCount()));
   }
   /// `body` takes the ring's position, and gives the one after the tile.
   void forEachTile(function_ref<Value(const Tile &, Value)> body);
@@ -74,13 +75,16 @@ private:
   std::optional<Ring> rawRing;
   /// With tcgen05, the address of the block's sums.
   Value tensorMemory;
+  /// That of the tile whose code is being emitted.
+  Idx turn;
 };
 } // namespace
 
 void BlockProgram::forEachTile(function_ref<Value(const Tile &, Value)> body) {
   emitter.loop(block, tiles.getCount(), blocks, ring.getStart(),
                [&](Idx index, ValueRange position) {
-                 return Values{body(getTile(index), position.front())};
+                 turn = index;
+                 return Values{body(getTile(turn), position.front())};
                });
 }
 
@@ -228,6 +232,11 @@ void BlockProgram::consume(Idx consumer, Idx thread) {
       return Epilogue(emitter, plan, {planner, plan, tiles, tile, target},
                       consumer, thread);
     };
+    if (!tile.isSplit.isTrue() && hasByteResidual(tile.target)) {
+      Tile next = getTile(minOf(turn + blocks, tiles.getCount() - 1));
+      prefetchResidual(emitter, plan, {planner, plan, tiles, next, next.target},
+                       consumer, thread);
+    }
     Epilogue whole = storeTo(tile.target);
     if (!tile.isSplit.isTrue())
       whole.prefetch();
