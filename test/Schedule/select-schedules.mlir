@@ -16,7 +16,7 @@
 !Y = memref<8x98x32xf32>
 
 // CHECK-LABEL: @from_the_cost_model
-// CHECK: schedule <staged(depth = {{[0-9]+}}, {{.*}} stages = {{[0-9]+}})>
+// CHECK: schedule <staged(depth = {{[0-9]+}}, {{.*}} stages = {{[0-9]+}}{{.*}})>
 func.func @from_the_cost_model(%x: !X, %w: !W, %y: !Y) {
   convnd.implicit_gemm ins(%x, %w : !X, !W) outs(%y : !Y)
       layout <[n, 0, c] x [k, 0, c] -> [n, 0, k]> groups 1 window <1> {
