@@ -46,10 +46,12 @@ Source::Source() : context(getRegistry(), MLIRContext::Threading::DISABLED) {
     std::string text = abbreviate(diagnostic.str());
     // A fault may repeat in each layer of a model.
     constexpr size_t kEnoughErrorBytes = 2000;
+    bool hasPlace = !isa<UnknownLoc>(diagnostic.getLocation());
     if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
       send(remarks, place, text);
     else if (errors.size() < kEnoughErrorBytes)
-      errors += (errors.empty() ? "" : "\n") + place + ": " + text;
+      errors +=
+          (errors.empty() ? "" : "\n") + (hasPlace ? place + ": " : "") + text;
   });
 }
 

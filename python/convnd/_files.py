@@ -24,5 +24,9 @@ def replace(given: FilePath) -> Iterator[BinaryIO]:
         with partial.open("xb") as file:
             yield file
         partial.replace(path)
+    except OSError as error:
+        if error.filename == str(partial):
+            error.filename = os.fspath(given)
+        raise
     finally:
         partial.unlink(missing_ok=True)

@@ -55,6 +55,9 @@ check(pickle.loads(pickle.dumps(function)))
 convnd.compile(source, "interpreter", constants={1: w1}).save("interpreted.convnd")
 check(convnd.load("interpreted.convnd"))
 
+with raises(FileNotFoundError, "'missing/f.convnd'"):
+    function.save("missing/f.convnd")
+
 whole = Path("f.convnd").read_bytes()
 for i, damaged in enumerate(
     [b"", b"text", whole[: len(whole) // 2], whole[:-1], whole[:200] + b"?" + whole[201:]]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import convnd.torch
 import torch
+from arrays import raises
 from two_regions import Model, close
 
 device = sys.argv[1]
@@ -43,6 +44,11 @@ apart = convnd.torch.explain(lambda x, w, a: (torch.conv2d(x, w), a @ a), x, mod
 (left,) = apart.left
 assert (left.op, left.operations, left.bytes) == ("aten.mm.default", 2 * 64**3, 3 * a.nbytes)
 assert "nothing connects" in left.reason
+
+attend = torch.nn.functional.scaled_dot_product_attention
+assert "fused" in convnd.torch.explain(attend, *[x[..., :8].contiguous()] * 3).left[0].reason
+with raises(Exception, "mode is 'reduce-overhead'"):
+    torch.compile(model.head, backend="convnd", mode="reduce-overhead")(x[:, [0] * 8])
 
 tuning = convnd.tune(compiled, x, candidates=2)
 assert [layer.key for layer in tuning.layers] == [kernel.key for kernel in products]
