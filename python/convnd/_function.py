@@ -139,7 +139,7 @@ class Function:
             return None
 
         @functools.lru_cache(maxsize=1)
-        def prepare(session: Session) -> tuple[tuple[Any, ...], int]:
+        def prepare(session: Session) -> tuple[tuple[Device, object, bytes], int]:
             result_shapes, size = session.measure(shapes, [0] * len(shapes))
             return (device, session.handle, pack_extents([*shapes, *result_shapes])), size
 

@@ -43,7 +43,9 @@ def pack_extents(shapes: Iterable[Shape]) -> bytes:
     return array.array("q", itertools.chain.from_iterable(shapes)).tobytes()
 
 
-def _make_request(source: bytes, device: Device, options: Iterable[str]) -> tuple[Any, ...]:
+def _make_request(
+    source: bytes, device: Device, options: Iterable[str]
+) -> tuple[bytes, tuple[str, ...], object]:
     # Only Vulkan's addresses belong to one opening of the device. Elsewhere a session
     # opens its own, and so does not take turns with the others.
     target, database = name_device(device), find_database()

@@ -100,7 +100,7 @@ class Compiled:
         first = arguments[self.given[0][0]]
         device = TORCH.view(first)[1][0]
         # An empty tensor stands for each type, on its device.
-        self.results = [
+        self.results: list[tuple[Any, ...]] = [
             (*layout, torch.empty(0, dtype=dtype, device=first.device), at)
             for *layout, dtype, at in lowered.results
         ]

@@ -21,7 +21,7 @@ def _is_compiled(model: Any) -> bool:
 
 
 def as_compiled(model: Any) -> Callable[..., Any]:
-    return model if _is_compiled(model) else compile(model)  # type: ignore[no-any-return]
+    return model if _is_compiled(model) else compile(model)
 
 
 def explain(model: Any, /, *inputs: Any, **keywords: Any) -> _explain.Explanation:

@@ -4,7 +4,6 @@
 import functools
 import math
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -30,11 +29,9 @@ def name_function(function: Any) -> str:
     raise ValueError(f"a saved model cannot call {function}")
 
 
-def find_function(name: str) -> Callable[..., Any]:
+def find_function(name: str) -> Any:
     try:
-        function: Callable[..., Any] = _FUNCTIONS.get(name) or functools.reduce(
-            getattr, name.removeprefix("ops.").split("."), torch.ops
-        )
+        function: Any = _FUNCTIONS.get(name) or functools.reduce(getattr, name.split("."), torch)
     except AttributeError:
         raise ValueError(f"it calls {name}; import the library that defines that") from None
     return function

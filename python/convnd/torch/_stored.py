@@ -101,7 +101,7 @@ class _StoredTrace:
         return verdict
 
 
-def _copy_to(x: Tensor, order: Sequence[int]) -> Tensor:
+def _copy_to(x: Tensor, order: list[int]) -> Tensor:
     stored = x.permute(order).clone(memory_format=torch.contiguous_format)
     return stored.permute(invert(tuple(order)))
 
