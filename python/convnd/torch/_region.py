@@ -192,7 +192,7 @@ class Region:
         function = compiled.get_function()
         if any(INTERPRETED in remark for remark in function.remarks):
             return None
-        if self.settings.tunes and not takes_any_size:
+        if self.settings.tunes:
             try:
                 if tune_function(function, compiled.shapes, *_TUNING_BUDGET):
                     function._recompile()
