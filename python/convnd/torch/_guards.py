@@ -31,11 +31,12 @@ def drop_kernel_guards(backend: Callable[..., Any]) -> None:
     """Traces for any other backend keep their guards."""
     select = torch._C._select_conv_backend
 
-    def select_quietly(x: Any, *arguments: Any, **keywords: Any) -> Any:
+    def select_quietly(*arguments: Any, **keywords: Any) -> Any:
+        x = arguments[0] if arguments else keywords["input"]
         sizes = next((n.node.shape_env for n in x.shape if isinstance(n, torch.SymInt)), None)
         if sizes is None or not (sizes in own_traces or _find_dynamo_backend() is backend):
-            return select(x, *arguments, **keywords)
+            return select(*arguments, **keywords)
         with sizes.suppress_guards():
-            return select(x, *arguments, **keywords)
+            return select(*arguments, **keywords)
 
     torch._C._select_conv_backend = select_quietly
