@@ -108,6 +108,19 @@ static void updateViews(Value buffer) {
   }
 }
 
+/// Whether `piece` is a copy that waits through a layer for `reader`. It was
+/// made to free a larger buffer, and must not keep another one alive instead.
+static bool isKeptApart(Value piece, Operation *reader) {
+  return llvm::any_of(piece.getUsers(), [&](Operation *user) {
+    auto copy = dyn_cast<memref::CopyOp>(user);
+    return copy && copy.getTarget() == piece &&
+           user->getBlock() == reader->getBlock() &&
+           user->isBeforeInBlock(reader) &&
+           std::any_of(user->getIterator(), reader->getIterator(),
+                       llvm::IsaPred<ImplicitGemmOp>);
+  });
+}
+
 static void elide(memref::CopyOp copy) {
   Block *block = copy->getBlock();
   auto piece = copy.getSource().getDefiningOp<memref::AllocOp>();
@@ -117,7 +130,8 @@ static void elide(memref::CopyOp copy) {
       piece.getType().getShape() != slice.getType().getShape())
     return;
   auto whole = slice.getSource().getDefiningOp<memref::AllocOp>();
-  if (!whole || whole == piece || whole->getBlock() != block)
+  if (!whole || whole == piece || whole->getBlock() != block ||
+      isKeptApart(piece, copy))
     return;
 
   SmallVector<Access> own, others;

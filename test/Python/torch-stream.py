@@ -117,6 +117,13 @@ def test_a_depthwise_step_is_one_kernel():
     assert len(kernel.names) == 1
 
 
+def test_padding_that_no_layer_takes_in():
+    def model(x):
+        return F.pad(codec.down(x)[..., 1:], (2, 3), "reflect")
+
+    close(feed(convnd.torch.stream(model, x[..., :4]), x, 4), model(x))
+
+
 def test_what_needs_the_whole_axis():
     for layer, message in [
         (nn.GroupNorm(2, 4), r"1/native_group_norm.*'convnd.moments' .* reduces the whole axis"),

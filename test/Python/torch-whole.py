@@ -64,6 +64,26 @@ def test_pytorchs_choice_of_kernel_is_no_guard():
         assert len(sources) == 1
 
 
+class ByFrames(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.early, self.late = nn.Conv1d(4, 4, 1), nn.Conv1d(4, 4, 2)
+
+    def forward(self, x):
+        cache, parts = x[..., :1], []
+        for frames in x.split(2, -1):
+            y = self.early(frames).cumsum(1)
+            parts.append(self.late(torch.cat([cache, y], -1)))
+            cache = y[..., -1:]
+        return torch.cat(parts, -1)
+
+
+def test_an_unrolled_loop_ends_in_one_region():
+    model, x = ByFrames(), torch.randn(1, 4, 6)
+    close(convnd.torch.compile(model)(x), model(x))
+    assert [text.count("convnd.conv ") for text in sources] == [1, 1, 1, 3]
+
+
 def test_other_inputs_are_traced_again():
     model, x = Vocoder(), torch.randn(1, 4, 10)
     compiled = convnd.torch.compile(model, x, freeze=True)

@@ -7,6 +7,7 @@
 #include "ConvNd/Analysis/Atoms.h"
 #include "ConvNd/Dialect/ConvNd/IR/Ops.h"
 #include "ConvNd/Dialect/ConvNd/Utils/Types.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -42,12 +43,31 @@ FunctionAxes::FunctionAxes(func::FuncOp function) : body(&function.front()) {
   }
   for (Operation *op : findVarying(function))
     nodes[op].isSetup = false;
+  findLastingSlices();
   if (llvm::any_of(layers, llvm::IsaPred<ConvOp>))
     llvm::erase_if(layers, std::not_fn(llvm::IsaPred<ConvOp>));
   llvm::stable_sort(layers, [&](Operation *a, Operation *b) {
     return getLargestBytes(nodes[a].axes[0]) >
            getLargestBytes(nodes[b].axes[0]);
   });
+}
+
+void FunctionAxes::findLastingSlices() {
+  DenseMap<Operation *, int64_t> layersBefore;
+  int64_t count = 0;
+  for (Operation *op : ops)
+    layersBefore[op] = std::exchange(count, count + isa<ConvOp>(op));
+  auto getLastUse = [&](Value tensor) {
+    int64_t last = 0;
+    for (Operation *user : tensor.getUsers())
+      last = std::max(last, layersBefore[body->findAncestorOpInBlock(*user)]);
+    return last;
+  };
+  for (auto slice : body->getOps<tensor::ExtractSliceOp>())
+    nodes[slice].outlivesSource =
+        slice.getSource().getDefiningOp() &&
+        2 * getTensorBytes(slice) <= getTensorBytes(slice.getSource()) &&
+        getLastUse(slice) > getLastUse(slice.getSource()) + 1;
 }
 
 void FunctionAxes::spread(AxisMap &map, const OpAxis &seed) const {

@@ -38,6 +38,11 @@ public:
   }
   /// Whether `op` only prepares weights, once and outside the workspace.
   bool isSetup(Operation *op) const { return nodes.at(op).isSetup; }
+  /// Whether `op` is a small slice that later layers read, as a cache of the
+  /// last frames is. As a view, it would keep all of its source alive.
+  bool outlivesSource(Operation *op) const {
+    return nodes.at(op).outlivesSource;
+  }
 
   /// Spreads a dimension of `tensor` to the ops before and after it. Layers
   /// that it does not reach, as behind attention, take their longest axis.
@@ -46,13 +51,14 @@ public:
   SmallVector<AxisMap> listChoices() const;
 
 private:
+  void findLastingSlices();
   void spread(AxisMap &map, const OpAxis &seed) const;
   void cover(AxisMap &map) const;
 
   struct Node {
     SmallVector<OpAxis> axes;
     SmallVector<OpOperand *> reads;
-    bool isSetup = false;
+    bool isSetup = false, outlivesSource = false;
   };
   Block *body;
   SmallVector<Operation *> ops;

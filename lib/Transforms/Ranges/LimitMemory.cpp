@@ -26,6 +26,8 @@ static constexpr int64_t kTileCounts[] = {2,  3,  4,  5,  6,  8, 10,
 static constexpr int64_t kMostOps = 200'000;
 /// More tiles are only tried while they leave at most this share of the bytes.
 static constexpr double kLeastGain = 0.95;
+/// An even plan may take this much more work, as it compiles far sooner.
+static constexpr double kEvenAllowance = 1.15;
 /// Tensors of up to `1 / 2^kLevels` of the largest always have a plan that
 /// tiles them, and each power of two above that has one that does not.
 static constexpr int kLevels = 10;
@@ -70,17 +72,23 @@ static SmallVector<int64_t> getShareSizes(const TilePlan &plan, Operation *op) {
   return sizes;
 }
 
+/// A copy that no pass folds away.
+static Value buildCopy(ImplicitLocOpBuilder &b, Value tensor) {
+  return bufferization::AllocTensorOp::create(
+      b, cast<RankedTensorType>(tensor.getType()), ValueRange(), tensor);
+}
+
 Part Tiler::getOperand(const OpAxis &axis, const AxisRead &read, Interval range,
                        unsigned pass) {
   Interval needed = read.getNeeded(range);
-  if (plan.readsPart(axis.op, read.operand, pass))
-    return parts.at(read.getTensor()).crop(b, needed);
+  if (plan.readsPart(axis.op, read.operand, pass)) {
+    const Part &made = parts.at(read.getTensor());
+    return made.crop(b, needed.intersect(made.range));
+  }
   Part part = takePart(b, read.getTensor(), read.dim, needed);
   // Otherwise CSE would keep all tiles of the earlier pass alive.
   if (computed.contains(axis.op) && !isUniformAlong(read.getTensor(), read.dim))
-    part.tensor = bufferization::AllocTensorOp::create(
-        b, cast<RankedTensorType>(part.tensor.getType()), ValueRange(),
-        part.tensor);
+    part.tensor = buildCopy(b, part.tensor);
   return part;
 }
 
@@ -125,7 +133,8 @@ void Tiler::addTile(unsigned pass, int64_t tile,
     });
     for (auto [i, made] : llvm::enumerate(
              buildPart(b, axis, operands, range, b.getIndexAttr(range.size()))))
-      parts[op->getResult(i)] = {made, axis.reduces() ? 0 : axis.resultDims[i],
+      parts[op->getResult(i)] = {plan.copies(op) ? buildCopy(b, made) : made,
+                                 axis.reduces() ? 0 : axis.resultDims[i],
                                  range};
     if (Interval share = plan.getShare(op, tile);
         plan.stores(op, pass) && !share.empty())
@@ -177,41 +186,63 @@ static std::set<int64_t> listThresholds(const FunctionAxes &function,
   return sizes;
 }
 
-static Choice choosePlan(const FunctionAxes &function, int64_t limit) {
-  std::optional<Choice> best;
-  auto offer = [&](const TilePlan &plan, const TileCost &cost) {
-    auto getKey = [&](const TileCost &of) {
-      return std::pair(std::max(of.workspaceBytes, limit), of.work);
-    };
-    if (!best || getKey(cost) < getKey(best->cost))
-      best.emplace(Choice{plan, cost});
-  };
-  TilePlan untiled(function, AxisMap());
-  offer(untiled, estimateCost(untiled));
-  if (best->cost.workspaceBytes <= limit)
-    return *best;
+namespace {
+/// Keeps the plan with the least work within the limit, or else the smallest.
+class Search {
+public:
+  Search(const TilePlan &untiled, int64_t limit)
+      : limit(limit), best(Choice{untiled, estimateCost(untiled)}) {}
 
+  const Choice &getBest() const { return *best; }
+  bool hasFit() const { return best->cost.workspaceBytes <= limit; }
+  void tryTileCounts(TilePlan &plan);
+
+private:
+  std::pair<int64_t, double> getKey(const TileCost &cost) const {
+    return {std::max(cost.workspaceBytes, limit), cost.work};
+  }
+
+  int64_t limit;
+  std::optional<Choice> best;
+};
+} // namespace
+
+void Search::tryTileCounts(TilePlan &plan) {
+  double least = INFINITY;
+  for (int64_t count : kTileCounts) {
+    plan.setTileCount(count);
+    TileCost cost = estimateCost(plan);
+    cost.work *= plan.isEven() ? 1 : kEvenAllowance;
+    bool gains = double(cost.workspaceBytes) <= kLeastGain * least;
+    if (cost.opCount > kMostOps ||
+        (hasFit() && (!gains || cost.work >= best->cost.work)))
+      return;
+    if (!gains)
+      continue;
+    least = double(cost.workspaceBytes);
+    if (getKey(cost) < getKey(best->cost))
+      best.emplace(Choice{plan, cost});
+    if (cost.workspaceBytes <= limit)
+      return;
+  }
+}
+
+static Choice choosePlan(const FunctionAxes &function, int64_t limit) {
+  Search search(TilePlan(function, AxisMap()), limit);
+  if (search.hasFit())
+    return search.getBest();
   for (const AxisMap &map : function.listChoices()) {
     for (int64_t threshold : listThresholds(function, map)) {
       TilePlan plan(function, map.filter([&](const OpAxis &axis) {
         return getLargestBytes(axis) > threshold;
       }));
-      double least = INFINITY;
-      for (int64_t count : kTileCounts) {
-        plan.setTileCount(count);
-        TileCost cost = estimateCost(plan);
-        if (cost.opCount > kMostOps)
-          break;
-        if (double(cost.workspaceBytes) > kLeastGain * least)
-          continue;
-        least = double(cost.workspaceBytes);
-        offer(plan, cost);
-        if (cost.workspaceBytes <= limit)
-          break;
+      for (bool even : {true, false}) {
+        plan.setEven(even);
+        search.tryTileCounts(plan);
       }
     }
   }
-  return *best;
+  return search.getBest();
 }
 
 namespace {

@@ -122,7 +122,9 @@ Timeline::Buffers Estimator::addStep(Operation *op, Timeline::Buffers read,
   if (plan.getFunction().isSetup(op))
     return {};
   cost.work += double(count) * share * estimateWork(op);
-  if (isTransient(op)) {
+  if (plan.copies(op)) {
+    cost.work += 2 * double(count) * share * double(getResultBytes(op));
+  } else if (isTransient(op)) {
     llvm::sort(read);
     read.erase(llvm::unique(read), read.end());
     return read;

@@ -3,6 +3,7 @@
 
 #include "TilePlan.h"
 
+#include "ConvNd/Dialect/ConvNd/IR/Ops.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -80,22 +81,46 @@ Interval TilePlan::getShare(Operation *op, int64_t tile) const {
   return {getBoundary(tile), getBoundary(tile + 1)};
 }
 
-TilePlan::Ranges TilePlan::getRanges(int64_t tile) const {
-  Ranges ranges;
+/// Whether `read` is that of a convolution which keeps the extent.
+static bool keepsExtent(const OpAxis &axis, const AxisRead &read) {
+  return isa<ConvOp>(axis.op) && read.window.stride == 1 &&
+         read.getExpansion() == 1 &&
+         axis.getExtent() == getTensorExtent(read.getTensor(), read.dim);
+}
+
+void TilePlan::addHalos(Ranges &ranges, bool padsInside) const {
   for (Operation *op : llvm::reverse(function.getOps())) {
-    const OpAxis *axis = map.lookup(op);
-    if (!axis)
-      continue;
-    if (stored.contains(op))
-      ranges[op] = ranges[op].hull(getShare(op, tile));
     Interval range = ranges.lookup(op);
     if (range.empty())
       continue;
-    for (const AxisRead &read : axis->reads)
-      if (readsPart(op, read.operand, getPass(op))) {
-        Interval &earlier = ranges[read.getTensor().getDefiningOp()];
-        earlier = earlier.hull(read.getNeeded(range));
-      }
+    const OpAxis &axis = *map.lookup(op);
+    for (const AxisRead &read : axis.reads) {
+      if (!readsPart(op, read.operand, getPass(op)))
+        continue;
+      Interval needed = read.getNeeded(range), inside = needed.intersect(range);
+      Interval &earlier = ranges[read.getTensor().getDefiningOp()];
+      earlier = earlier.hull(
+          padsInside && keepsExtent(axis, read) && !inside.empty() ? inside
+                                                                   : needed);
+    }
   }
+}
+
+TilePlan::Ranges TilePlan::getRanges(int64_t tile) const {
+  Ranges ranges;
+  for (Operation *op : stored)
+    ranges[op] = getShare(op, tile);
+  addHalos(ranges, /*padsInside=*/false);
+  if (!even)
+    return ranges;
+  DenseMap<int64_t, Interval> byExtent;
+  for (auto [op, range] : ranges) {
+    Interval &common = byExtent[map.lookup(op)->getExtent()];
+    common = common.hull(range);
+  }
+  for (auto &[op, range] : ranges)
+    if (const OpAxis &axis = *map.lookup(op); !axis.reduces() && !range.empty())
+      range = byExtent[axis.getExtent()];
+  addHalos(ranges, /*padsInside=*/true);
   return ranges;
 }

@@ -37,6 +37,16 @@ public:
 
   /// Prepares `getShare` and `getRanges`.
   void setTileCount(int64_t count);
+  /// In an even plan, tensors of one extent have one range in a tile, and a
+  /// layer pads it as it would the whole. The outer part of a halo is then
+  /// wrong, and no result depends on it. That adds work, but layers and tiles
+  /// share their kernels, where each would otherwise have a shape of its own.
+  void setEven(bool value) { even = value; }
+  bool isEven() const { return even; }
+  /// Whether the tiles of `op`, which is a view, are copied.
+  bool copies(Operation *op) const {
+    return map.lookup(op) && function.outlivesSource(op);
+  }
   int64_t getTileCount() const { return tileCount; }
   /// The range that a tile stores or reduces. The shares of an op are disjoint.
   Interval getShare(Operation *op, int64_t tile) const;
@@ -46,6 +56,7 @@ public:
 
 private:
   void collect(unsigned pass);
+  void addHalos(Ranges &ranges, bool padsInside) const;
 
   const FunctionAxes &function;
   AxisMap map;
@@ -54,6 +65,7 @@ private:
   SmallVector<TilePass> passes;
   /// Tiles are whole units of the coarsest tensor, so most have equal shapes.
   int64_t tileCount = 1, units = 1, unitsPerTile = 1;
+  bool even = false;
 };
 
 struct TileCost {

@@ -77,21 +77,41 @@ def pad(
     if mode == "constant":
         return _pad_constant(x, grown, shape, value)
 
+    extents = list(x.shape)
+    for axis in (i for i, pair in enumerate(grown) if pair != (0, 0)):
+        x.graph.require_natural(
+            extents[axis] - 1, f"{mode} padding needs an axis that is not empty"
+        )
+        extents[axis] = _ask_extent(x, axis)
+
     def locate(index: Scalar, extent: Extent, pair: tuple[Extent, Extent]) -> Scalar:
         if pair == (0, 0):
             return index
-        x.graph.require_natural(extent - 1, f"{mode} padding needs an axis that is not empty")
         if mode == "replicate":
             return scalar.clamp(index - pair[0], 0, extent - 1)
-        period = extent if mode == "circular" else max_extent(2 * extent - 2, 1)
-        index = (index + -pair[0] % period) % period
-        return index if mode == "circular" else scalar.minimum(index, -index + period)
+        if mode == "circular":
+            return (index + -pair[0] % extent) % extent
+        period = max_extent(2 * extent - 2, 1)
+        index = scalar.maximum(index - pair[0], -index + pair[0]) % period
+        return scalar.minimum(index, -index + period)
 
     def element(body: Body, at: list[Scalar]) -> Scalar:
-        return x.at(body, list(map(locate, at, x.shape, grown)))
+        return x.at(body, list(map(locate, at, extents, grown)))
 
-    y = tabulate(x.graph, shape, element, x.dtype, x.order)
-    return Padded(y.graph, y.shape, y.dtype, y.base, y.base_shape, y.dims, x, grown, mode)
+    padded = [e + low + high for e, (low, high) in zip(extents, grown, strict=True)]
+    y = tabulate(x.graph, padded, element, x.dtype, x.order)
+    stored = tuple(shape[i] for i in x.order)
+    return Padded(y.graph, tuple(shape), y.dtype, y.base, stored, y.dims, x, grown, mode)
+
+
+def _ask_extent(x: Tensor, axis: int) -> Extent:
+    """Passes can tell that a gather pads if it uses its source's `tensor.dim`, not a formula."""
+    x, dim = x.unwidened(), x.dims[axis]
+    if isinstance(x.shape[axis], int) or dim is None:
+        return x.shape[axis]
+    extent = x.graph.unknown()
+    x.graph.define(extent, Tensor.of(x.graph, x.base, x.base_shape, x.dtype), dim)
+    return extent
 
 
 def _pad_constant(
