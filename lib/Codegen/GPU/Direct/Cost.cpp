@@ -108,10 +108,14 @@ double DirectCost::countRegisters(const DirectSchedule &schedule,
                                   double inputsPerLoad) const {
   constexpr double addresses = 32, mostLoads = 24;
   double inputs = work.input.elements / 2;
-  double registers =
-      addresses +
-      countWords(dense) * (schedule.countSums() + work.filter.elements +
-                           std::min(inputs, mostLoads * inputsPerLoad));
+  // After the loop, a batch of extras and further results takes their place.
+  constexpr double batch = 16;
+  double stored = std::min(1.0, batch / work.output.instructions) *
+                  schedule.countSums() * sizes.epilogueBytes / sizeof(float);
+  double operands =
+      work.filter.elements + std::min(inputs, mostLoads * inputsPerLoad);
+  double registers = addresses + countWords(dense) * schedule.countSums() +
+                     std::max(countWords(dense) * operands, stored);
   registers += double(dense.prologueExtras.size() * schedule.g * schedule.c);
   // For AMD, LLVM starts nearly all of a step's loads before it uses any.
   if (target.isAMD())
