@@ -63,9 +63,16 @@ def _flatten(indices: Sequence[Scalar], extents: Sequence[Extent]) -> Scalar:
     return number
 
 
+def _get_index_type(extents: Sequence[Extent]) -> DType:
+    """GPUs compare 32 bits twice as fast as 64."""
+    size = product(extents)
+    return "i32" if isinstance(size, int) and size < 1 << 31 else "i64"
+
+
 def max_pool_indices(x: Tensor, y: Tensor, axes: Sequence[Axis]) -> Tensor:
     """Where in its channel of `x` each element of `y`, its max pool, is first found."""
     extents = x.shape[2:]
+    dtype = _get_index_type(extents)
 
     def term(body: Body, at: list[Scalar], tap: Sequence[Scalar | int]) -> Scalar:
         position, is_real = [], body.constant(True, "i1")
@@ -74,10 +81,12 @@ def max_pool_indices(x: Tensor, y: Tensor, axes: Sequence[Axis]) -> Tensor:
             position.append(scalar.clamp(i, 0, extent - 1))
             is_real &= position[-1].equals(i)
         value = x.at(body, [*at[:2], *position])
-        wins = is_real & (value.equals(y.at(body, at)) | value.differs(value))
-        return scalar.where(wins, _flatten(position, extents), product(extents))
+        wins = value.equals(y.at(body, at)) | value.differs(value)
+        # What all channels share comes first, so that a vector of them computes it once.
+        index = scalar.where(is_real, _flatten(position, extents), product(extents)).to(dtype)
+        return scalar.where(wins, index, body.constant(product(extents), dtype))
 
-    return _over_taps("min", y, y.shape[2:], [axis.taps for axis in axes], term, "i64")
+    return _over_taps("min", y, y.shape[2:], [axis.taps for axis in axes], term, dtype).to("i64")
 
 
 def pool_gradient(
@@ -105,7 +114,9 @@ def pool_gradient(
                 count *= end - scalar.maximum(start, -margin)
         share = dy.at(body, window)
         if indices:
-            meets &= indices.at(body, window).equals(_flatten(at[2:], extents).to("i64"))
+            dtype = _get_index_type(extents)
+            own = scalar.where(meets, _flatten(at[2:], extents), -1)
+            meets = indices.at(body, window).to(dtype).equals(own.to(dtype))
         return scalar.where(meets, share if indices else share / count, 0)
 
     reach = [(axis.taps - 1) * axis.dilation // axis.stride + 1 for axis in axes]
