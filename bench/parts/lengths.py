@@ -3,6 +3,7 @@
 
 import copy
 import time
+from typing import Any
 
 import convnd.torch
 import torch
@@ -25,7 +26,8 @@ def prepare(settings: Settings) -> Measure:
     def draw(share: float) -> torch.Tensor:
         return torch.randn(batch, round(share * length), channels, device=device).to(dtype)
 
-    x, options = draw(1), {"freeze": True}
+    x = draw(1)
+    options: dict[str, Any] = {"freeze": True}
     static = convnd.torch.compile(model, x, freeze=True)
     dynamic = torch.compile(model, backend=convnd.torch.backend, dynamic=True, options=options)
     dynamic(x)

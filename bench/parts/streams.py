@@ -49,13 +49,14 @@ class _Upsample(nn.ConvTranspose1d):
 
 class _Residual(nn.Sequential):
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = super().forward(x)
+        y: Tensor = super().forward(x)  # type: ignore[no-untyped-call]
         return x + y
 
 
 def _mimi() -> nn.Module:
     """The convolutions of Mimi's decoder. A latent of 512 channels gives 80 ms at 24 kHz."""
-    layers = [_Upsample(512, 512, 4, 2, groups=512, bias=False), _Conv(512, 1024, 7)]
+    layers: list[nn.Module] = [_Upsample(512, 512, 4, 2, groups=512, bias=False)]
+    layers += [_Conv(512, 1024, 7)]
     for c, ratio in (512, 8), (256, 6), (128, 5), (64, 4):
         layers += [nn.ELU(), _Upsample(2 * c, c, 2 * ratio, ratio)]
         layers += [_Residual(nn.ELU(), _Conv(c, c // 2, 3), nn.ELU(), nn.Conv1d(c // 2, c, 1))]

@@ -11,7 +11,7 @@ from torch.fx import GraphModule
 from .._function import transform
 from .._layout import Order
 from ._compiled import Settings
-from ._standalone import Launcher, Standalone, find_frozen, read_attribute
+from ._standalone import Launcher, Standalone, find_frozen, make_zeros, read_attribute
 
 
 class Sharding(NamedTuple):
@@ -80,7 +80,8 @@ class Shard:
         slots, sends = dict(enumerate(arguments)), list[tuple[Tensor, int]]()
         for number, (stage, launcher) in enumerate(zip(self._stages, self.launchers, strict=True)):
             for slot, _ in stage["receives"]:
-                slots[slot] = launcher.make_zeros(stage["reads"].index(slot), self._device)
+                port = launcher.function.inputs[stage["reads"].index(slot)]
+                slots[slot] = make_zeros(port, self._device)
             self._exchange(sends, [(slots[slot], peer) for slot, peer in stage["receives"]])
             results = launcher([slots[slot] for slot in stage["reads"]])
             # The last stage gives the function's results, which have no slots.

@@ -17,7 +17,7 @@ from .. import _graph as G
 from .._elements import BY_MLIR
 from .._function import Function, compile
 from .._layout import Order, find_target, invert
-from .._session import CompileError
+from .._session import CompileError, Port
 from . import _writes
 from ._expand import Expander
 from ._frozen import Frozen
@@ -194,8 +194,8 @@ class Launcher:
             raise RuntimeError("new weights need a call outside the capture of a CUDA graph")
         return [results] if isinstance(results, Tensor) else list(results)
 
-    def make_zeros(self, position: int, device: torch.device) -> Tensor:
-        """An argument whose shape is static."""
-        port: Any = self.function.inputs[position]
-        dtype = getattr(torch, BY_MLIR[port.element_type].name)
-        return torch.zeros(port.shape, dtype=dtype, device=device)
+
+def make_zeros(port: Port, device: torch.device) -> Tensor:
+    """For an argument or a result whose shape is static."""
+    shape: Any = port.shape
+    return torch.zeros(shape, dtype=getattr(torch, BY_MLIR[port.element_type].name), device=device)

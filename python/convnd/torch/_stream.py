@@ -17,7 +17,7 @@ from ._export import write_object
 from ._kind import is_capturing
 from ._lower import get_tensors
 from ._sizes import is_dynamic
-from ._standalone import Launcher, Standalone, find_frozen, read_attribute
+from ._standalone import Launcher, Standalone, find_frozen, make_zeros, read_attribute
 from ._strides import find_tensor_orders
 from ._whole import compile
 
@@ -57,21 +57,14 @@ class Stream:
         step = self._compile(self._usual)
         self._steps = {self._usual: step}
         first = len(self._get_arguments(self._empty)) + 1
-        self._state = [
-            step.make_zeros(i, example.device) for i in range(first, len(step.function.inputs))
-        ]
+        self._state = [make_zeros(port, example.device) for port in step.function.inputs[first:]]
         self._nothing = [
-            torch.empty([*map(int, port.shape)], dtype=y.dtype, device=y.device).narrow(dim, 0, 0)
-            for port, y, dim in zip(
-                step.function.results,
-                get_tensors(self._program.results),
-                self._plan["result_dims"],
-                strict=False,
-            )
+            make_zeros(port, example.device).narrow(dim, 0, 0)
+            for port, dim in zip(step.function.results, self._plan["result_dims"], strict=False)
         ]
         # The frames that a signal starts with, which `_note_capture` raises.
         self._head_start = 0
-        self.reset()
+        self._pending, self._frames, self._has_ended = self._empty, 0, False
 
     def _imitate(self, length: int) -> Tensor:
         """A signal that can be traced, and takes no memory."""
