@@ -53,6 +53,12 @@ class Partition(unittest.TestCase):
         stages = "Conv ReduceMax Greater [Compress] Relu Conv"
         self.check(proto, stages, *[(1, 4, 40)] * 3, (1, 4, 77))
 
+    def test_a_size_that_is_an_input(self):
+        text = """(float[1,4,30] x, int64[1] end) => (float[] y) {
+          a = Conv (x, w) s = Slice (a, start, end, axis) y = Conv (s, w) }"""
+        calls = ([draw((1, 4, 30)), np.int64([end])] for end in (9, 20, 11))
+        self.check(build(text, start=[1], axis=[2]), "Conv [Slice] Conv", *calls)
+
     def test_a_recurrent_layer(self):
         text = """{ a = Conv (x, w)
           t = Transpose <perm = [2,0,1]> (a)

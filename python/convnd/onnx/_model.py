@@ -14,11 +14,12 @@ from .. import _graph as G
 from .._fork import Lock
 from . import _stored
 from ._builder import Builder, name_region
-from ._importer import NeedsInputs, UnsupportedError, inputs_of, translate
+from ._importer import NeedsInputs, UnsupportedError, inputs_of, op_name, translate
 from ._node import element_type
 from ._reading import Source, read
 from ._runtime import NoFallback
 from ._stages import Stage, Stages, from_numpy, to_numpy
+from ._survey import CONVOLUTIONS
 
 Shapes = Mapping[str, Sequence[int]]
 _Shape = tuple[int | None, ...]
@@ -76,6 +77,11 @@ class Model:
             self.function = self._compile(shapes, {})
         except NeedsInputs as needs:
             self._pinned = needs.names
+            # Regions serve every value of those inputs. On a GPU, stages would cost copies.
+            has_layers = any(op_name(node) in CONVOLUTIONS for node in proto.graph.node)
+            if needs.names and has_layers and fallback and build.target == "cpu":
+                with contextlib.suppress(NoFallback):
+                    self._stages = self._cut()
         except UnsupportedError as error:
             self._split(error)
 
@@ -139,12 +145,14 @@ class Model:
         outputs = self._stages(dict(zip(self.input_names, feeds, strict=True)))
         return [from_numpy(output, arrays) for output in outputs]
 
+    def _cut(self) -> Stages:
+        return Stages(self._proto, self._shapes, partial(Model, shapes={}, build=self._build))
+
     def _split(self, error: UnsupportedError) -> None:
         if not self._fallback:
             raise error
         try:
-            compile_region = partial(Model, shapes={}, build=self._build)
-            self._stages = Stages(self._proto, self._shapes, compile_region)
+            self._stages = self._cut()
         except NoFallback as reason:
             error.add_note(str(reason))
             raise error from None
