@@ -74,8 +74,8 @@ static void store(unsigned number, char *base, int64_t stride) {
 
 /// Each word of a row of the right factor holds the terms of one column.
 template <typename Sum, typename A, typename B>
-static void multiply(unsigned sumsNumber, unsigned leftNumber,
-                     unsigned rightNumber) {
+static void multiplyTiles(unsigned sumsNumber, unsigned leftNumber,
+                          unsigned rightNumber) {
   constexpr unsigned terms = 4 / sizeof(A);
   Tile &sums = getTile(sumsNumber);
   const Tile &left = getTile(leftNumber), &right = getTile(rightNumber);
@@ -103,8 +103,8 @@ std::vector<std::pair<const char *, void *>> simulator::getAMXSymbols() {
           {"emulated.tilezero", erase(zero)},
           {"emulated.tileloadd64", erase(load)},
           {"emulated.tilestored64", erase(store)},
-          {"emulated.tdpbf16ps", erase(multiply<float, BFloat, BFloat>)},
-          {"emulated.tdpbusd", erase(multiply<Word, uint8_t, int8_t>)}};
+          {"emulated.tdpbf16ps", erase(multiplyTiles<float, BFloat, BFloat>)},
+          {"emulated.tdpbusd", erase(multiplyTiles<Word, uint8_t, int8_t>)}};
 }
 
 void simulator::emulateAMX(llvm::Module &module) {

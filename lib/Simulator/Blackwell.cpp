@@ -32,7 +32,7 @@ struct TensorMemory {
 };
 
 /// By "Instruction descriptor".
-struct Descriptor {
+struct InstructionDescriptor {
   uint32_t getField(unsigned bit, unsigned length) const {
     return bits >> bit & ((1U << length) - 1);
   }
@@ -69,7 +69,7 @@ static void deallocate(Lane *lanes) {
 /// The arguments are the sums' address, the factors' descriptors, the
 /// instruction's, whether to keep the sums, and the kind.
 template <typename Sum, typename Code0, typename Code1 = Code0>
-static void multiply(Lane *lane, Descriptor instruction) {
+static void multiply(Lane *lane, InstructionDescriptor instruction) {
   constexpr uint32_t depth = 32 / sizeof(Code0);
   const Call &call = *lane->call;
   auto read = [&](unsigned side, uint32_t rows) {
@@ -100,7 +100,7 @@ static void multiply(Lane *lane, Descriptor instruction) {
 }
 
 static void tensorMma(Lane *lane) {
-  Descriptor instruction{lane->call->get<uint32_t>(3)};
+  InstructionDescriptor instruction{lane->call->get<uint32_t>(3)};
   auto kind = lane->call->get<Kind>(5);
   if (instruction.getRows() != 64 ||
       instruction.getField(4, 2) != (kind == Kind::I8 ? 2 : 1) ||

@@ -67,6 +67,12 @@ Loads::Loads(const StagedPlan &plan, const Problem &problem) {
     double step =
         size * double(std::abs(view.strides[role].getOr(kTypicalStride)));
     auto run = double(tile->readsAlongDepth ? tile->depth : tile->rows);
+    // The input's run ends with the last axis's taps, or in a halo its
+    // channels.
+    if (tile->isInput && role == Role::c())
+      run = std::clamp(
+          double((dense.c * dense.axes.back().filter).getOr(tile->depth)), 1.0,
+          run);
     bytes +=
         elements * std::clamp<double>(std::max(step, 2 * kSectorBytes / run),
                                       size, kSectorBytes);
