@@ -62,7 +62,7 @@ convnd::openRequest(const ConvNdRequest &request, RunnerOptions &options,
   options.compile.cacheFolder = JetCache::getDefaultFolder();
   for (const char *const *list = request.options; list && *list; ++list)
     if (!readCompilerFlag(*list, options) &&
-        !(flags == Flags::OfRunner && readRunnerFlag(*list, options)))
+        (flags != Flags::OfRunner || !readRunnerFlag(*list, options)))
       return runtime::error("unknown option '", *list, "'");
   runtime::Result<std::shared_ptr<SharedDevice>> device =
       request.device ? request.device->shared

@@ -153,7 +153,7 @@ Status convnd::tune(Compilation &compilation, Execution &execution,
   llvm::MapVector<StringRef, SmallVector<int32_t>> problems;
   for (auto [origin, layer] : llvm::enumerate(compilation.getLayers()))
     if (!layer.key.empty() && layer.source != ScheduleSource::Program &&
-        !(options.tuneNew && layer.source == ScheduleSource::Tuning))
+        (!options.tuneNew || layer.source != ScheduleSource::Tuning))
       problems[layer.key].push_back(static_cast<int32_t>(origin));
 
   Clock::time_point end =

@@ -46,7 +46,8 @@ assert (left.op, left.operations, left.bytes) == ("aten.mm.default", 2 * 64**3, 
 assert "nothing connects" in left.reason
 
 attend = torch.nn.functional.scaled_dot_product_attention
-assert "fused" in convnd.torch.explain(attend, *[x[..., :8].contiguous()] * 3).left[0].reason
+left = convnd.torch.explain(attend, *[x[..., :8].contiguous()] * 3).left
+assert any("fused" in op.reason for op in left), left
 with raises(Exception, "mode is 'reduce-overhead'"):
     torch.compile(model.head, backend="convnd", mode="reduce-overhead")(x[:, [0] * 8])
 

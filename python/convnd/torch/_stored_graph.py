@@ -68,7 +68,7 @@ class _StoredRegion(torch.nn.Module):
             for key, form, frozen, text, program in state["variants"]
         }
         # A region starts on its first call, but a file for another chip is refused now.
-        device = TORCH.view(torch.empty(0, device=decode({"device": state["target"]})))[1][0]
+        device = TORCH.view(torch.empty(1, device=decode({"device": state["target"]})))[1][0]
         check_program(members[state["variants"][0][-1]], device)
         self._compiled: dict[object, Compiled] = {}
         self._lock = Lock()
