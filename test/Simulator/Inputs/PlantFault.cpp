@@ -65,6 +65,11 @@ static void plant(StringRef fault, Operation *root) {
       if (isInConsumer(wait))
         wait.erase();
     });
+  else if (fault == "no-sums-wait")
+    root->walk([](NVVM::MBarrierTryWaitParityOp wait) {
+      if (!wait->getBlock()->getOps<NVVM::Tcgen05LdOp>().empty())
+        wait.erase();
+    });
 }
 
 namespace {
@@ -83,7 +88,7 @@ int main(int argc, char **argv) {
   options.problem = argv[1];
   options.schedule = argv[2];
   options.target.target = "simulator";
-  options.target.chip = "sm_90a";
+  options.target.chip = argc > 4 ? argv[4] : "sm_90a";
   options.verify = true;
   options.compile.fallBack = false;
   options.compile.configurePasses = [&](PassManager &pm) {
