@@ -84,7 +84,9 @@ KernelRewriter::emitIntrinsic(StringRef name, Type *type,
   callSimulator(builder, kIntrinsicSymbol,
                 {builder.getInt64(found - all.begin()), text, record,
                  builder.getInt64(arguments.size()), builder.getInt64(bytes)});
-  return bytes ? builder.CreateLoad(type, record) : nullptr;
+  return bytes
+             ? builder.CreateAlignedLoad(type, record, Align(Call::kSlotBytes))
+             : nullptr;
 }
 
 /// Lays out the shared variables that the kernel uses, from `base`.

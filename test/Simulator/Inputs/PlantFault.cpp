@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
 // Plants a fault in a layer's Hopper kernel, and verifies it in the simulator.
 //
-//   convnd-fault-test PROBLEM SCHEDULE [FAULT]
+//   convnd-fault-test PROBLEM SCHEDULE [FAULT [CHIP]]
 
 #include "ConvNd/Driver/Registration/Register.h"
 #include "ConvNd/Runner/Runner.h"
