@@ -140,7 +140,9 @@ for model in models:
         else:
             optimizer.zero_grad(), mixed_loss(model(x), labels).backward(), optimizer.step()
         scheduler.step()
-torch.testing.assert_close(*(model.state_dict() for model in models), atol=1e-9, rtol=1e-9)
+# PyTorch's CUDA kernel of hardswish has its 1/6 in f32, whatever the type.
+tolerance = 1e-6 if device == "cuda" else 1e-9
+torch.testing.assert_close(*(m.state_dict() for m in models), atol=tolerance, rtol=tolerance)
 
 # Each step draws new masks, and its gradient has the loss's. The loss is linear in the weight.
 model = nn.Sequential(nn.Conv1d(1, 8, 1, bias=False), nn.Dropout(0.25), nn.Dropout1d()).to(device)

@@ -79,7 +79,8 @@ def _maps_one_activation(node: Node) -> bool:
     def is_map(node: Node) -> bool:
         return _is_pointwise(node) or is_view(node) or node.target is aten._to_copy.default
 
-    size, seen, sources, stack = count(node), {node}, [], [node]
+    size, seen, stack = count(node), {node}, [node]
+    sources: list[Node] = []
     while stack and len(sources) < 2:
         if not is_map(node := stack.pop()):
             sources.append(node)
@@ -120,7 +121,7 @@ def _spell_out_leaky_relus(graph: Graph) -> None:
     if not any("var_mean" in str(node.target) for node in graph.nodes):
         return
     for node in graph.find_nodes(op="call_function", target=aten.leaky_relu.default):
-        x, slope, *_ = *node.args, node.kwargs.get("negative_slope", 0.01)
+        x, slope = (*node.args, node.kwargs.get("negative_slope", 0.01))[:2]
         if not _is_pointwise(node):
             traced = node.meta["val"]
             is_positive = insert(node, aten.gt.Scalar, traced > 0, x, 0)
