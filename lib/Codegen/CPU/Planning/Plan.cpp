@@ -87,7 +87,7 @@ static Error checkDot(const Plan &plan) {
   if (plan.dot == 1)
     return Error::success();
   if (plan.dot == 3 || plan.lanes != kChannelDim || plan.winograd ||
-      !(geometry.isInteger || (plan.dot == 2 && geometry.fitsBF16Pairs)))
+      (!geometry.isInteger && (plan.dot != 2 || !geometry.fitsBF16Pairs)))
     return illegal("dot is {0}, but must be 1, or 2 or 4 for integers along k, "
                    "or there 2 for bf16 that is padded with zeros",
                    plan.dot);
