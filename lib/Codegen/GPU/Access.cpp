@@ -229,15 +229,17 @@ Values gpugen::addTerms(Emitter &emitter, const Combiner &combiner,
   return totals.empty() ? tuple : combiner.combine(emitter, totals, tuple);
 }
 
+bool gpugen::keepsChannelsOnly(const Problem &problem) {
+  const ByRole &strides = problem.combined.front().strides;
+  return llvm::all_of(problem.getOutputRoles(), [&](Role role) {
+    return role == Role::n() || problem.getOutputExtent(role).is(1) ||
+           strides[role].is(0) == role.isAxis();
+  });
+}
+
 llvm::Error gpugen::checkCombiners(const Problem &problem) {
   constexpr size_t mostTotals = 4;
-  const ByRole &strides = problem.combined.front().strides;
-  bool keepsChannelsOnly =
-      llvm::all_of(problem.getOutputRoles(), [&](Role role) {
-        return role == Role::n() || problem.getOutputExtent(role).is(1) ||
-               strides[role].is(0) == role.isAxis();
-      });
-  if (!keepsChannelsOnly || problem.combined.size() > mostTotals ||
+  if (!keepsChannelsOnly(problem) || problem.combined.size() > mostTotals ||
       !llvm::all_of(problem.combiner->getTypes(), llvm::IsaPred<Float32Type>))
     return illegal(
         "it combines only f32, over all axes, into at most {0} outputs",

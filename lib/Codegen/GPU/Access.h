@@ -83,7 +83,10 @@ private:
 /// inside the output.
 Values addTerms(Emitter &emitter, const Combiner &combiner, ValueRange totals,
                 ValueRange terms, Cond isInside);
-/// Says why no kernel can run the combiners of a problem as it is stored.
+/// Whether the combiners reduce along every axis, and along no channel.
+bool keepsChannelsOnly(const Problem &problem);
+/// Says why neither tiled family can run the combiners of a problem as it is
+/// stored.
 llvm::Error checkCombiners(const Problem &problem);
 
 /// The output's role of least stride, among those of extent over 1.

@@ -4,13 +4,13 @@
 #include "ConvNd/Codegen/GPU/Passes.h"
 #include "ConvNd/Dialect/ConvNd/IR/Ops.h"
 #include "ConvNd/Dialect/ConvNd/Utils/Overwrites.h"
+#include "ConvNd/Dialect/ConvNd/Utils/UsedValues.h"
 #include "ConvNd/Dialect/GPU/GPUOps.h"
 #include "Dependences.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 
 namespace mlir::convnd {
@@ -50,12 +50,6 @@ static bool isStatic(Value value) {
          llvm::isPowerOf2_32(element.getIntOrFloatBitWidth()) &&
          (op ? llvm::all_of(op->getOperands(), isStatic)
              : type.getLayout().isIdentity());
-}
-
-static SetVector<Value> getUsedValues(Operation *op) {
-  SetVector<Value> used(llvm::from_range, op->getOperands());
-  getUsedValuesDefinedAbove(op->getRegions(), used);
-  return used;
 }
 
 /// An op that might not compile stays alone, so that it can be interpreted.

@@ -6,6 +6,7 @@
 #include "ConvNd/Analysis/FormulaHash.h"
 #include "ConvNd/Codegen/Common/Passes.h"
 #include "ConvNd/Codegen/Common/Weights.h"
+#include "ConvNd/Dialect/ConvNd/Utils/UsedValues.h"
 #include "ConvNd/Driver/Compiler/Fallback.h"
 #include "Plan/HostToPlan.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -13,7 +14,6 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
@@ -25,12 +25,6 @@ bool convnd::isJet(Operation *op) {
   return llvm::any_of(getJetArguments(op), [](Value value) {
     return isa<MemRefType>(value.getType());
   });
-}
-
-static SetVector<Value> getUsedValues(Operation *op) {
-  SetVector<Value> values(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), values);
-  return values;
 }
 
 SmallVector<Value> convnd::getJetArguments(Operation *op) {

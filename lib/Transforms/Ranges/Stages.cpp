@@ -4,20 +4,14 @@
 #include "Stages.h"
 
 #include "ConvNd/Dialect/ConvNd/IR/AttributeNames.h"
+#include "ConvNd/Dialect/ConvNd/Utils/UsedValues.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::convnd;
 
 static constexpr StringLiteral kStageAttrName = "convnd.stage";
 static constexpr int64_t kStageVersion = 1;
-
-static SetVector<Value> getUsedValues(Operation *op) {
-  SetVector<Value> values(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), values);
-  return values;
-}
 
 namespace {
 /// Builds the stages from the last to the first, so that each knows which of

@@ -44,19 +44,23 @@ def _lower_node(graph: G.Graph, node: Node, values: dict[Node, Any], rules: Rule
         GRAPH.reset(token)
 
 
-def _is_pointwise(node: Node) -> bool:
+def is_pointwise(node: Node) -> bool:
+    return torch.Tag.pointwise in getattr(node.target, "tags", ())
+
+
+def _is_arithmetic(node: Node) -> bool:
     """Copies and casts are not: they pass a tensor on, or are meant to round."""
     is_copy = "clone" in str(node.target) or "convert" in str(node.target)
-    return torch.Tag.pointwise in getattr(node.target, "tags", ()) and not is_copy
+    return is_pointwise(node) and not is_copy
 
 
 def _may_skip_rounding(node: Node) -> bool:
     """As under Inductor, but only with one reader, so that no two see different values."""
-    if len(node.users) != 1 or not (_is_pointwise(node) or "batch_norm" in str(node.target)):
+    if len(node.users) != 1 or not (_is_arithmetic(node) or "batch_norm" in str(node.target)):
         return False
     (user,) = node.users
     readers = list(user.users) if user.target is operator.getitem else [user]
-    return len(readers) == 1 and _is_pointwise(readers[0])
+    return len(readers) == 1 and _is_arithmetic(readers[0])
 
 
 def lower_graph(

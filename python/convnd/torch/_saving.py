@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from .._graph import GraphError
 from ._expand import Expander
-from ._lower import get_tensors
+from ._lower import get_tensors, is_pointwise
 from ._partition import SAVED, is_view, reach
 from ._prepare import MAX_POOL_GRADIENTS, get_packet, has_convolutions, insert, retarget, simplify
 from ._rules import CONVOLUTIONS
@@ -34,7 +34,7 @@ def split_joint_graph(
         return partitioners.default_partition(module, *arguments, **options)
     _differentiate_from_results(module.graph)
     # It knows that elementwise ops are cheap, but must see into a norm to recompute its result.
-    simplify(module, expander, _is_pointwise)
+    simplify(module, expander, is_pointwise)
     _spell_out_leaky_relus(module.graph)
     _narrow_indices(module.graph)
     retarget(module.graph, aten._unsafe_view.default, aten.view.default)
@@ -77,7 +77,7 @@ def _maps_one_activation(node: Node) -> bool:
         return "".join(str(tensor.numel()) for tensor in get_tensors([node]))
 
     def is_map(node: Node) -> bool:
-        return _is_pointwise(node) or is_view(node) or node.target is aten._to_copy.default
+        return is_pointwise(node) or is_view(node) or node.target is aten._to_copy.default
 
     size, seen, stack = count(node), {node}, [node]
     sources: list[Node] = []
@@ -89,10 +89,6 @@ def _maps_one_activation(node: Node) -> bool:
         seen.update(given)
         stack += given
     return len(sources) == 1 and sources[0].op != "placeholder"
-
-
-def _is_pointwise(node: Node) -> bool:
-    return torch.Tag.pointwise in getattr(node.target, "tags", ())
 
 
 def _is_plain(node: Node) -> bool:
@@ -122,7 +118,7 @@ def _spell_out_leaky_relus(graph: Graph) -> None:
         return
     for node in graph.find_nodes(op="call_function", target=aten.leaky_relu.default):
         x, slope = (*node.args, node.kwargs.get("negative_slope", 0.01))[:2]
-        if not _is_pointwise(node):
+        if not is_pointwise(node):
             traced = node.meta["val"]
             is_positive = insert(node, aten.gt.Scalar, traced > 0, x, 0)
             scaled = insert(node, aten.mul.Tensor, traced * slope, x, slope)

@@ -46,11 +46,7 @@ double DirectSchedule::countSums() const {
 static llvm::Error checkCombining(const DirectSchedule &schedule,
                                   const Problem &problem) {
   Role along = getContiguousRole(problem);
-  if (along.isAxis() || along == Role::n() ||
-      llvm::any_of(problem.getOutputRoles(), [&](Role role) {
-        return role != Role::n() && !problem.getOutputExtent(role).is(1) &&
-               problem.combined.front().strides[role].is(0) != role.isAxis();
-      }))
+  if (along.isAxis() || along == Role::n() || !keepsChannelsOnly(problem))
     return illegal("it combines only over all axes of a channels-last output");
   if (schedule.split > 1)
     return illegal("combiners take no split");
