@@ -44,6 +44,18 @@ class Model(torch.nn.Module):
         return self.function(x, *[getattr(self, name) for name in self.names])
 
 
+def get_reference(network, change=lambda y: y):
+    """The function for eager PyTorch, with `change` applied to each value."""
+
+    def wrap(y):
+        # Its instance norm misreads a channels-last gradient of a single image.
+        if y.requires_grad:
+            y.register_hook(torch.Tensor.contiguous)
+        return change(y)
+
+    return network.get_function("R({})", R=wrap)
+
+
 def evaluate(model, x, case, run=None, autocast=None):
     """By name: the results, and in training the gradients and the running statistics."""
     x = x.detach().requires_grad_(case.is_training)
@@ -80,7 +92,7 @@ def estimate_rounding(network, case):
             y.register_hook(disturb)
         return y
 
-    functions = [network.get_function(), *[network.get_function("R({})", R=round_)] * 4]
+    functions = [get_reference(network), *[get_reference(network, round_)] * 4]
     models = [Model(function, network.weights).double() for function in functions]
     return [[evaluate(model, x.double(), case) for model in models] for x in network.inputs]
 
@@ -143,7 +155,7 @@ def run_torch(options, network, case):
         )
 
     weights = {name: place(weight) for name, weight in network.weights.items()}
-    model, eager = (Model(network.get_function(), weights) for _ in range(2))
+    model, eager = Model(network.get_function(), weights), Model(get_reference(network), weights)
     torch._dynamo.reset()
     compiled = torch.compile(
         model,
