@@ -73,14 +73,25 @@ static Status correctSmallTensor(const Driver &driver, const TensorMap &map,
   return {};
 }
 
+/// A read of a slice of channels must not also fetch the channels beside it.
+static int64_t getPromotionBytes(const TensorMap &map, const Sizes &sizes) {
+  constexpr int64_t least = 64;
+  if (map.l2PromotionBytes <= least || map.strideBytes.empty())
+    return map.l2PromotionBytes;
+  int64_t row = sizes.values[map.extents.front()] * map.elementBytes;
+  int64_t surplus = -row & (map.l2PromotionBytes - 1);
+  bool isSlice = sizes.values[map.strideBytes.front()] > row;
+  return isSlice && surplus >= least ? least : map.l2PromotionBytes;
+}
+
 static Status encode(const Driver &driver, const TensorMap &map, void *buffer,
                      const Sizes &sizes, EncodedTensorMap &encoded) {
   // Only the width of an element matters to a copy, so types are unsigned.
   int type = map.elementBytes == 8 ? 4 : static_cast<int>(map.elementBytes / 2);
   // Both enumerations count doublings: of 16 bytes, and of 32.
   int swizzle = map.swizzleBytes ? __builtin_ctzll(map.swizzleBytes) - 4 : 0;
-  int promotion =
-      map.l2PromotionBytes ? __builtin_ctzll(map.l2PromotionBytes) - 5 : 0;
+  int64_t promotionBytes = getPromotionBytes(map, sizes);
+  int promotion = promotionBytes ? __builtin_ctzll(promotionBytes) - 5 : 0;
   constexpr int kNoInterleave = 0, kZeroFill = 0;
 
   Narrower narrow{sizes};

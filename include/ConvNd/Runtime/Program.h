@@ -108,6 +108,7 @@ struct TensorMap {
   /// The im2col bounding box, by spatial axis. Both are empty in tiled mode.
   std::vector<ExprId> lowerCorner, upperCorner;
   int64_t swizzleBytes = 0;
+  /// The most. A map of a slice of channels may get less.
   int64_t l2PromotionBytes = 128;
 };
 

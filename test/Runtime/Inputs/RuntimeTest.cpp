@@ -101,7 +101,7 @@ static Plan makeCUDAPlan() {
   x.kind = w.kind = Argument::Kind::TensorMap;
   x.map = {2,
            plan.number(0),
-           plan.numbers({64, 7, 6, 2}),
+           plan.numbers({32, 7, 6, 2}),
            plan.numbers({128, 896, 5376}),
            plan.numbers({1, 2, 3, 1}),
            plan.numbers({64, 128}),
