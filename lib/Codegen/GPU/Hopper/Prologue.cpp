@@ -76,7 +76,11 @@ Prologue::Line Prologue::read(Idx stage, Idx line) const {
 
   Idx row = takeDigit(line, plan.input->numLines);
   Line result{{stage, line, row, column}, exists, isReal, {}};
-  result.arguments.push_back(shared.read(result.place, width));
+  // A thread past the end must not read the last line while its owner writes.
+  auto type = VectorType::get(width, shared.getType().getElementType());
+  result.arguments.push_back(emitter.valueOr(
+      exists, [&] { return shared.read(result.place, width); },
+      emitter.zero(type)));
   for (auto [extra, loaded] :
        llvm::zip_equal(problem.prologueExtras, sharedExtras))
     result.arguments.push_back(loaded ? loaded
