@@ -159,8 +159,11 @@ double WgmmaCost::getTMACycles(const WgmmaPlan &plan, double prologue) const {
                      (isScattered ? chip.scatteredLoadFactor : 1);
   double issue = chip.stageIssueCycles + chip.tmaIssueCycles * countLoads(plan);
   double rows = chip.tmaCyclesPerRow * bytes / rowBytes;
-  double latency = chip.tmaLatencyCycles +
-                   chip.tmaTransferExposed * bytes / chip.l2BytesPerCycle;
+  // With one stage in flight on an SM, no other transfer overlaps its own.
+  bool isAlone = (plan.stages - 1) * plan.schedule.ctas == 1;
+  double latency =
+      chip.tmaLatencyCycles +
+      (isAlone ? 1 : chip.tmaTransferExposed) * bytes / chip.l2BytesPerCycle;
   latency += prologue * ctas;
   return std::max({bandwidth, issue / ctas, rows,
                    latency / double(plan.stages - 1) / ctas});

@@ -62,6 +62,7 @@ private:
   void addPacking(const Problem &problem, const Folding &folding);
   /// The cache lines and the sectors that one warp's load of a gather touches.
   std::pair<double, double> getGatherFootprint(const WgmmaPlan &plan) const;
+  double countRereadBytes(const WgmmaPlan &plan) const;
   double getStreamingTime(const WgmmaPlan &plan, double waves) const;
   double getPartialStoreTime(const WgmmaPlan &plan) const;
   double getCombineTime(const WgmmaPlan &plan) const;

@@ -85,6 +85,23 @@ WgmmaCost::getGatherFootprint(const WgmmaPlan &plan) const {
           runs * (bytes / kSectorBytes + extraSectors)};
 }
 
+/// A tile's steps load the same input several times. That comes from DRAM again
+/// if L2 cannot hold the input of all the tiles in flight.
+double WgmmaCost::countRereadBytes(const WgmmaPlan &plan) const {
+  if (plan.input->isTransposed || plan.gathers() || plan.isPaired)
+    return 0;
+  double input = sizes.getInputElements() * double(plan.elementBytes);
+  double tiles = countTiles(plan);
+  auto blocks = double(target.multiprocessors * plan.schedule.ctas);
+  double inFlight = input * std::min(1.0, blocks / tiles) /
+                    double(plan.takesTapsFirst() ? plan.chunks : 1);
+  double missed = std::clamp(
+      inFlight / target.coefficients->device.l2ResidentBytes - 1, 0.0, 1.0);
+  double loaded = double(plan.loadedInputBytes) * countSteps(plan) * tiles /
+                  double(plan.columnTiles);
+  return missed * std::max(loaded - input, 0.0);
+}
+
 /// DRAM is fastest where TMA takes whole cache lines, and a tile stores all of
 /// a pixel's channels.
 double WgmmaCost::getStreamingTime(const WgmmaPlan &plan, double waves) const {
@@ -107,7 +124,8 @@ double WgmmaCost::getStreamingTime(const WgmmaPlan &plan, double waves) const {
       plan.groupTiles > 1 && run < 2 * kLineBytes)
     bytes += sizes.getOutputElements() * sizes.epilogueBytes *
              chip.shortExtraRunFactor;
-  double time = device::getStreamingTime(target, bytes, tensorBytes);
+  double time = device::getStreamingTime(target, bytes + countRereadBytes(plan),
+                                         tensorBytes);
   if (waves <= 1 || sizes.hasGuessedAxes)
     return time;
   // Wave quantisation: a last wave that is part empty leaves DRAM idle.

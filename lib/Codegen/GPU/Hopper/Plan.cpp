@@ -398,6 +398,17 @@ llvm::Expected<WgmmaPlan> Planner::plan(const WgmmaSchedule &schedule) {
   return plan;
 }
 
+bool WgmmaPlan::takesTapsFirst() const {
+  // If L2 cannot hold the rows of all blocks, each tap would read them from
+  // DRAM again.
+  constexpr int64_t cacheShare = 256 << 10;
+  bool overflows = !input->isTransposed &&
+                   getRows() * chunks * inputRowBytes * schedule.ctas >
+                       cacheShare * columnTiles;
+  // A follower may get its channels a piece at a time.
+  return overflows || input->kind == InputTiling::Kind::Handover;
+}
+
 tile::SharedType WgmmaPlan::getInputType(Type element) const {
   if (const auto *handed = dyn_cast<HandoverTiling>(input.get()))
     return handed->getType(element);

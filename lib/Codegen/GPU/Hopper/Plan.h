@@ -69,6 +69,9 @@ struct WgmmaPlan {
   int64_t getNumFilterTiles() const { return columnTiles * groupTiles; }
   /// The tiles that a block takes at one turn. They have the same rows.
   int64_t getTilesInTurn() const { return isPaired ? getNumFilterTiles() : 1; }
+  /// Whether the sum runs through all the taps of a chunk before the next
+  /// chunk.
+  bool takesTapsFirst() const;
   /// The input's stages: `[stage, matrix, row, column]`.
   tile::SharedType getInputType(Type element) const;
   /// The filter's: `[stage, sliding tap, group or piece, row, column]`. If it

@@ -96,14 +96,5 @@ void Tiles::findSteps(Tile &tile) const {
   }
   tile.stepDigits.push_back(plan.chunks);
   tile.channelsPerStep = plan.schedule.c;
-  // If L2 cannot hold the rows of all blocks, each tap would read them from
-  // DRAM again.
-  constexpr int64_t cacheShare = 256 << 10;
-  bool overflows =
-      !plan.input->isTransposed &&
-      plan.getRows() * plan.chunks * plan.inputRowBytes * plan.schedule.ctas >
-          cacheShare * plan.columnTiles;
-  // A follower may get its channels a piece at a time.
-  tile.takesTapsFirst =
-      overflows || plan.input->kind == InputTiling::Kind::Handover;
+  tile.takesTapsFirst = plan.takesTapsFirst();
 }
