@@ -46,11 +46,8 @@ static double predictAlone(Operation *op, ImplicitGemmOp leader,
 double convnd::predictPairGain(ImplicitGemmOp leader,
                                ArrayRef<Operation *> followers,
                                const GPUTarget &target) {
-  // Neither a card nor the simulator has run pairs of cooperative matrices.
-  if (target.matrixUnit == MatrixUnit::Cooperative)
-    return 0;
-  // The cost model cannot tell a smaller gain from a loss. No timing stands
-  // behind a staged pair's, which gets no credit for the launches it saves.
+  // The cost model cannot tell a smaller gain from a loss. It was not fitted to
+  // staged pairs, which also get no credit for the launches that they save.
   double leastGain = target.hasTMA ? 1.03 : 1.15;
   double launches = target.hasTMA ? 0 : double(followers.size());
   std::optional<double> together = llvm::expectedToOptional(

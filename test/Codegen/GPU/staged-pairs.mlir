@@ -7,13 +7,9 @@
 // DEFINE: %{wide} = convnd-runner %s --entry=wide -o %t
 // RUN: %{wide} --target=cuda --chip=sm_75 --emit=ptx | FileCheck %s --check-prefix=ONE
 // RUN: %{wide} --target=hip --chip=gfx942 --emit=hsaco | FileCheck %s --check-prefix=ONE
+// RUN: %{wide} --target=vulkan --chip=generic+i64+coop+shared48 --emit=spirv \
+// RUN:   | FileCheck %s --check-prefix=ONE
 // ONE: 1 kernel, 0 bytes of workspace
-
-// With cooperative matrices, only a schedule makes a pair.
-// DEFINE: %{coop} = %{wide} --target=vulkan --chip=generic+i64+coop+shared48 --emit=spirv
-// RUN: %{coop} --schedule='staged(pair = 1)' | FileCheck %s --check-prefix=ONE
-// RUN: %{coop} --explain | FileCheck %s --check-prefix=TWO --implicit-check-not=convnd.pair
-// TWO: no pair
 
 // An illegal schedule is an error that names the limit.
 // DEFINE: %{refuse} = not convnd-runner %s --target=cuda --chip=sm_75 --emit=ptx -o %t 2>&1
