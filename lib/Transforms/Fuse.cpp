@@ -32,6 +32,9 @@ static constexpr double kOperationsPerByte = 2.5;
 static constexpr double kBytesPerLaunch = 1 << 16;
 /// A longer body takes longer to compile, and moves hardly any less data.
 static constexpr size_t kMaxBodySize = 1024;
+/// Each reader weighs all the others, so more would take quadratic time. What
+/// so many share is hardly worth computing again in each.
+static constexpr unsigned kMaxReaders = 32;
 
 static double countElements(ArrayRef<int64_t> shape) {
   double count = 1;
@@ -61,8 +64,9 @@ static bool paysToFuse(OpOperand *operand) {
   if (llvm::hasSingleElement(*producer.getBody()))
     return true;
   if (producer.getBody()->getOperations().size() +
-          consumer.getBody()->getOperations().size() >
-      kMaxBodySize)
+              consumer.getBody()->getOperations().size() >
+          kMaxBodySize ||
+      llvm::hasNItemsOrMore(producer->getUses(), kMaxReaders + 1))
     return false;
 
   // The producer only goes away if all its readers take it in.
