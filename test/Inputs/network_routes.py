@@ -28,6 +28,13 @@ TYPES = {
 }
 # How many times larger than with those errors a result's error may be.
 SLACK = 4
+# The runs with such errors. Few of them may cross a corner at which a gradient jumps, so a result
+# that is beyond the first number's is judged again by the second's.
+FEW_RUNS, MANY_RUNS = 4, 32
+
+
+class Mismatch(Failure):
+    pass
 
 
 class Model(torch.nn.Module):
@@ -92,7 +99,7 @@ def estimate_rounding(network, case):
             y.register_hook(disturb)
         return y
 
-    functions = [get_reference(network), *[get_reference(network, round_)] * 4]
+    functions = [get_reference(network), *[get_reference(network, round_)] * case.runs]
     models = [Model(function, network.weights).double() for function in functions]
     return [[evaluate(model, x.double(), case) for model in models] for x in network.inputs]
 
@@ -110,7 +117,7 @@ def judge(ours, expected, exact, rounded, case):
             )
             error = (tensor.double() - expected[name]).norm(norm)
             if not error <= SLACK * bound:
-                raise Failure(f"{name} is off by {error:.3g}, but may be by {SLACK * bound:.3g}")
+                raise Mismatch(f"{name} is off by {error:.3g}, but may be by {SLACK * bound:.3g}")
             worst = max(worst, error and float(error / bound / SLACK))
     return worst
 
@@ -221,6 +228,7 @@ def run_onnx(options, network, case):
     """ONNX Runtime lacks most ops in 16 bits, so it always computes in f32."""
     import convnd.onnx
     from onnx_graphs import run_in_onnx_runtime
+    from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
     def by_name(arrays):
         return {f"result {i}": torch.from_numpy(a.astype(np.float64)) for i, a in enumerate(arrays)}
@@ -228,12 +236,18 @@ def run_onnx(options, network, case):
     proto, dtype, worst = write_onnx(network, case, case.type), TYPES[case.type][1], 0
     model = convnd.onnx.load(proto, target=options.target, chip=options.chip)
     for x, (exact, *rounded) in zip(network.inputs, estimate_rounding(network, case), strict=True):
-        expected = run_in_onnx_runtime(write_onnx(network, case, "f32"), {"x": x.numpy()})
         ours = model(x.numpy().astype(dtype))
-        ours = ours if len(expected) > 1 else [ours]
+        ours = ours if len(exact) > 1 else [ours]
         if any(array.dtype != dtype for array in ours):
             raise Failure(f"the results hold {[array.dtype for array in ours]}")
-        worst = max(worst, judge(by_name(ours), by_name(expected), exact, rounded, case))
+        try:
+            expected = run_in_onnx_runtime(write_onnx(network, case, "f32"), {"x": x.numpy()})
+            error = judge(by_name(ours), by_name(expected), exact, rounded, case)
+        except (Fail, Mismatch):
+            # ONNX Runtime infers some sizes of a resize wrongly, and its group norm loses digits
+            # where the mean is far from 0.
+            error = judge(by_name(ours), exact, exact, rounded, case)
+        worst = max(worst, error)
     return worst
 
 
@@ -306,6 +320,9 @@ def draw(options, number):
         # It does if no function takes any size. That happens on the tensors' own device.
         case.may_run_op_by_op = options.target in ("cpu", "cuda") and r.random() < 0.7
     network = kind(r, options.large, options.max_work, case.is_dynamic, case.is_training)
+    # On a CPU, PyTorch has this pool only in 32 bits or more.
+    if "avg_pool3d" in network.get_source() and case.route != "onnx" and options.target != "cuda":
+        case.type, case.has_autocast = "f32", False
     # Every side starts from the same numbers.
     for tensor in (*network.inputs, *network.weights.values()):
         tensor.copy_(tensor.to(TYPES[case.type][0]))
@@ -322,7 +339,7 @@ def name_fusions(explanation):
     return found
 
 
-def check(options, number):
+def check(options, number, runs=FEW_RUNS):
     """Gives the fusions that occurred, if this draw is one that looks for them."""
     warnings.filterwarnings("error", "ConvNd falls back")
     torch.backends.cudnn.allow_tf32 = False
@@ -330,22 +347,25 @@ def check(options, number):
     torch.fx.experimental._config.use_duck_shape = False
     network, case = draw(options, number)
     settings = ", ".join(f"{name}={value}" for name, value in vars(case).items())
+    case.runs = runs
     if options.only is not None:
         shapes = {name: list(weight.shape) for name, weight in network.weights.items()}
         print(settings, [list(x.shape) for x in network.inputs], shapes, sep="\n")
         print(network.get_source(), flush=True)
     try:
-        runs = {"onnx": run_onnx, **dict.fromkeys(IN_PARTS, run_in_parts)}
+        routes = {"onnx": run_onnx, **dict.fromkeys(IN_PARTS, run_in_parts)}
         errors, fusions = [], None
 
         def run():
-            errors.append(runs.get(case.route, run_torch)(options, network, case))
+            errors.append(routes.get(case.route, run_torch)(options, network, case))
 
         if options.explain_every and number % options.explain_every == 0:
             fusions = name_fusions(convnd.explain(run))
         else:
             run()
     except Exception as error:
+        if isinstance(error, Mismatch) and runs < MANY_RUNS:
+            return check(options, number, MANY_RUNS)
         if options.only is not None:
             raise
         reason = " ".join(str(error).split())[:400]
