@@ -17,7 +17,8 @@ OURS = "convnd"
 
 def list_routes(target: str, is_training: bool, rank: int) -> list[str]:
     """Ours come first. On a GPU a route is channels last unless its name says otherwise."""
-    routes = ["convnd.torch"] + ["convnd.torch-freeze", "convnd.onnx"] * (not is_training)
+    frozen = ["convnd.torch-freeze", "convnd.whole", "convnd.onnx"]
+    routes = ["convnd.torch"] + frozen * (not is_training)
     if target == "cuda":
         return [*routes, "torch.compile", "eager"] + ["eager-channels-first"] * (rank > 3)
     routes += ["onnxruntime", "openvino"] * (not is_training)
@@ -43,6 +44,10 @@ def prepare(route: str, model: nn.Module, x: Tensor, exported: Path) -> Run:
         # Dynamo reads this too, which an option of the backend would not reach.
         config.freezing = not model.training
         return torch.compile(model, dynamic=False)
+    if route == "convnd.whole":
+        import convnd.torch
+
+        return convnd.torch.compile(model, x, freeze=True)
     if route.startswith("convnd.torch"):
         from convnd.torch import backend
 

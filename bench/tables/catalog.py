@@ -35,13 +35,20 @@ def _text(*commands: str) -> Table:
 _GPU, _CPU = "--target cuda --ms 5", "--ms 50 --rounds 3"
 _HELD_OUT = "bench/held-out-layers.json"
 _GPU_MODELS = "--target cuda --ms 240 --routes torch.compile eager"
+_TEN_MODELS = (
+    "resnet50 efficientnet_b0 convnext_tiny densenet121 deeplabv3 sd_vae flux2_vae hifigan dac "
+    "nnunet"
+)
 _HELD_OUT_MODELS = "regnety_032 cspdarknet53 inception_v3 mobilenetv3_large_100 r2plus1d_18"
 _CPU_TRAINING = "bench.models --modes train --ms 500 --routes convnd.torch eager"
 _BATCHED = "resnet50 efficientnet_b0 convnext_tiny hifigan nnunet"
 _PARTS = "bench.parts --target cuda"
 
 TABLES = {
-    "gpu-inference": _models(f"{_GPU_MODELS} convnd.torch-freeze", has_chart=True),
+    "gpu-inference": _models(
+        f"{_GPU_MODELS} convnd.torch-freeze --models {_TEN_MODELS}", has_chart=True
+    ),
+    "gpu-video-model": _models(f"{_GPU_MODELS} convnd.torch-freeze convnd.whole --models wan_vae"),
     "gpu-held-out-models": _models(
         f"{_GPU_MODELS} convnd.torch-freeze --models {_HELD_OUT_MODELS}"
     ),
@@ -58,6 +65,8 @@ TABLES = {
     ),
     "gpu-held-out-layers": _classes(f"{_HELD_OUT} {_GPU} --alone", has_chart=True),
     "gpu-layers": _classes(_GPU, has_chart=True),
+    "gpu-held-out-back-to-back": _row(f"{_HELD_OUT} {_GPU}"),
+    "gpu-fitted-alone": _row(f"{_GPU} --alone"),
     "gpu-other-shapes": _row(f"bench/other-layers.json {_GPU}"),
     "gpu-bf16": _row(f"{_GPU} --dtype bf16"),
     "gpu-tf32": _row(f"{_GPU} --dtype f32 --fast-math"),
@@ -67,7 +76,7 @@ TABLES = {
     "gpu-f8": _row(f"{_GPU} --layout last --dtype f8 --narrow --set compute-bound"),
     "gpu-fused": _row(f"{_GPU} --layout last --fused --class dense2d"),
     "gpu-dynamic": _row(f"{_GPU} --layout last --dynamic --class dense2d"),
-    "gpu-sm80": _row(f"{_GPU} --layout last --runner-flag=--chip=sm_80 --set dense"),
+    "gpu-sm80": _classes(f"{_GPU} --layout last --runner-flag=--chip=sm_80"),
     "gpu-sm120": _row(
         f"{_GPU} --layout last --runner-flag=--chip=sm_90a+mma_sync+shared99 --set dense"
     ),

@@ -7,7 +7,8 @@ from ..cases import LAYOUTS
 from ..model_results import Model, Row, get_ms, list_routes
 from ..report import Result, format_number, mean, summarize
 
-_CLASSES = {"dense1d": "dense 1-D", "dense2d": "dense 2-D", "dense3d": "dense 3-D"}
+_DENSE = {"dense1d": "dense 1-D", "dense2d": "dense 2-D", "dense3d": "dense 3-D"}
+_CLASSES = _DENSE | {"rank4": "4-D"}
 
 
 def format_row(cells: Sequence[str]) -> str:
@@ -54,7 +55,7 @@ def format_models(models: list[Model]) -> str:
         heading += ["first call in s, ours / peer's"]
         rows = [row + _compare_on_gpu(m, routes[0]) for row, m in zip(rows, models, strict=True)]
         totals = [row + [""] * 4 for row in totals]
-    return _format_table(heading, rows + totals)
+    return _format_table(heading, rows + totals * (len(models) > 1))
 
 
 def _count(results: list[Result]) -> str:
@@ -75,7 +76,7 @@ def format_classes(results: list[Result]) -> str:
         _CLASSES.get(kind, kind): [result for result in results if result.case.kind == kind]
         for kind in sorted({result.case.kind for result in results})
     }
-    groups["**all dense**"] = [result for result in results if result.case.kind in _CLASSES]
+    groups["**all dense**"] = [result for result in results if result.case.kind in _DENSE]
     groups["**all**"] = results
     heading, rows = ["class", "layers"], []
     for layout in layouts:
