@@ -6,6 +6,7 @@ import os
 import random
 import re
 import warnings
+from functools import partial
 from types import SimpleNamespace
 from unittest import mock
 
@@ -18,6 +19,7 @@ import torch.fx.experimental._config
 from convnd.torch import _compiled, _partition, _program, _region, _standalone
 from harness import Failure
 from random_networks import LocalNetwork, LongNetwork, Network
+from torch.nn import functional
 
 # By MLIR's name: PyTorch's type, NumPy's, ONNX's, and the relative error that a layer may add.
 # That of f32 allows for long sums.
@@ -51,16 +53,28 @@ class Model(torch.nn.Module):
         return self.function(x, *[getattr(self, name) for name in self.names])
 
 
-def get_reference(network, change=lambda y: y):
-    """The function for eager PyTorch, with `change` applied to each value."""
+def get_reference(network, change=None):
+    """The function for eager PyTorch, with `change` applied to each value and norm's mean."""
 
     def wrap(y):
         # Its instance norm misreads a channels-last gradient of a single image.
         if y.requires_grad:
             y.register_hook(torch.Tensor.contiguous)
-        return change(y)
+        return change(y) if change else y
 
-    return network.get_function("R({})", R=wrap)
+    def normalize(norm, dims, x, *arguments):
+        """An error in the mean is common to a channel, so no later sum averages it out."""
+        y, dims = norm(x, *arguments), [*dims, *range(2, x.ndim)]
+        mean = x.mean(dims, keepdim=True)
+        after, before = (t.detach().std(dims, correction=0, keepdim=True) for t in (y, x))
+        return y + (mean - change(mean.clone())) * (after / before).nan_to_num(0, 0)
+
+    functions = vars(functional) | {
+        "batch_norm": partial(normalize, functional.batch_norm, [0]),
+        "instance_norm": partial(normalize, functional.instance_norm, []),
+    }
+    names = {"F": SimpleNamespace(**functions)} if change else {}
+    return network.get_function("R({})", R=wrap, **names)
 
 
 def evaluate(model, x, case, run=None, autocast=None):
