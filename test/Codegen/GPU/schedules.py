@@ -109,6 +109,8 @@ CASES = [
         last=False,
         dynamic=ANY_SIZE,
     ),
+    # Tiles of columns that start inside a channel's run.
+    case("wgmma(unfold0 = 5, k = 64)", [Axis(23, 10, stride=5)], "transposed", last=False),
     # Phases, of which some have no taps.
     case("wgmma(im2col = 1)", [Axis(5, 2, stride=2), Axis(6, 1, stride=3)], "transposed"),
     case("wgmma(im2col = 0, split = 2)", [same(15, stride=2)] * 2, "input gradient"),

@@ -92,14 +92,15 @@ void Epilogue::loadByColumn(const Chunk &chunk,
                     .loadExtra(emitter, cut.late, extra);
 }
 
-/// Each extra's elements for an even column and the next.
-Values Epilogue::loadColumnPairs(Idx column) const {
+/// Each extra's elements for the thread's two columns of a strip.
+Values Epilogue::loadColumnPairs(int64_t strip) const {
+  Idx own = thread % 4 * 2;
   if (!map.alongRows && map.role == Role::k() && map.width > 1)
-    return map.locateColumns(column, 2).loadExtras(emitter, cut.early);
-  Values pairs = map.locateColumns(column, 1).loadExtras(emitter, cut.early);
+    return map.locateColumns(own + strip, 2).loadExtras(emitter, cut.early);
+  Values pairs = map.locateColumn(own, strip).loadExtras(emitter, cut.early);
   for (auto [pair, next] : llvm::zip_equal(
            pairs,
-           map.locateColumns(column + 1, 1).loadExtras(emitter, cut.early)))
+           map.locateColumn(own, strip + 1).loadExtras(emitter, cut.early)))
     pair =
         pack(emitter, {getLane(emitter, pair, 0), getLane(emitter, next, 0)});
   return pairs;
@@ -205,8 +206,7 @@ int64_t Epilogue::countRegisters(const Chunk &chunk) const {
 void Epilogue::loadStrips(Chunk &chunk) const {
   for (auto column = int64_t(chunk.strips.size()) * kStripColumns;
        column < chunk.columns; column += kStripColumns)
-    chunk.strips.push_back(
-        loadColumnPairs(thread % 4 * 2 + (chunk.firstColumn + column)));
+    chunk.strips.push_back(loadColumnPairs(chunk.firstColumn + column));
 }
 
 void Epilogue::loadNextChunk() {

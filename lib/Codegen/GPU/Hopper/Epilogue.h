@@ -52,7 +52,7 @@ private:
   SmallVector<Item, 0> getBatch(const Chunk &chunk, Idx first) const;
   bool isByColumn(const View &extra) const;
   void loadByColumn(const Chunk &chunk, MutableArrayRef<Item> items) const;
-  Values loadColumnPairs(Idx column) const;
+  Values loadColumnPairs(int64_t strip) const;
   void loadStrips(Chunk &chunk) const;
   int64_t countItems(const Chunk &chunk) const;
   int64_t countRegisters(const Chunk &chunk) const;

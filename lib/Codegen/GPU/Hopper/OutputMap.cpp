@@ -90,6 +90,22 @@ OutputRun OutputMap::locateColumns(Idx column, int64_t count) const {
   return run;
 }
 
+OutputRun OutputMap::locateColumn(Idx own, int64_t offset) const {
+  OutputRun run = locateColumns(own + offset, 1);
+  ArrayRef<RoleDigit> digits = unfolding.digits;
+  if (plan.schedule.g > 1 || digits.empty() || digits[0].role != Role::k())
+    return run;
+  int64_t period = 1;
+  for (RoleDigit digit : digits.drop_front())
+    period *= digit.extent;
+  // Columns that are whole channels apart share an address. LLVM sees that only
+  // in a shift, and would otherwise hoist and spill an address for each.
+  if (!llvm::isPowerOf2_64(period))
+    run.start[Role::k()] =
+        (tile.firstColumn + own + offset % period) / period + offset / period;
+  return run;
+}
+
 OutputRun OutputMap::locate(Idx row, Idx column) const {
   OutputRun run{{}, role, width, true};
   ByRole digits = placeColumn(run, column);

@@ -20,6 +20,8 @@ public:
 
   /// `count` columns, for extras that do not depend on the row.
   OutputRun locateColumns(Idx column, int64_t count) const;
+  /// The same for one column: a thread's `own` plus a constant.
+  OutputRun locateColumn(Idx own, int64_t offset) const;
   /// Sets the channels of `run` to those of a column, and returns its digits.
   ByRole placeColumn(OutputRun &run, Idx column) const;
   bool dependsOnRow(const View &view) const;
