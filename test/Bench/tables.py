@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
-"""Made-up results give the tables that were worked out by hand, in a copy of the page."""
+"""Made-up results give the expected tables, in a copy of the page."""
 
 # REQUIRES: torch
 # RUN: cd %root && %python %s %t

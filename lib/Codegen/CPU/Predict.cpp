@@ -17,7 +17,7 @@ convnd::predictTimes(ImplicitGemmOp op, ArrayRef<ScheduleAttr> schedules,
                      const CPUTarget &target) {
   SmallVector<double> times;
   for (ScheduleAttr schedule : schedules) {
-    bool fastMath = schedule.getFamily() == "winograd";
+    bool fastMath = schedule.getFamily() == kWinograd;
     auto ranked = rankSchedules(op, schedule, {target, fastMath});
     if (!ranked)
       return ranked.takeError();

@@ -12,7 +12,6 @@ using namespace mlir::convnd;
 using namespace mlir::convnd::cpu;
 
 static constexpr StringLiteral kFamilyPrefix = "along_", kTilePrefix = "tile_";
-static constexpr StringLiteral kWinograd = "winograd";
 static constexpr int64_t kLargestBlock = 1024, kLargestTile = 1 << 24;
 
 bool ScheduleRequest::allows(const Schedule &schedule) const {

@@ -47,6 +47,9 @@ struct Schedule {
   bool winograd = false;
 };
 
+/// The family of the schedules that use Winograd's algorithm.
+constexpr StringLiteral kWinograd = "winograd";
+
 /// A parameter that the user left to the cost model.
 constexpr int64_t kUnset = -1;
 

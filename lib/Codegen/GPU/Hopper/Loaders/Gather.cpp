@@ -32,7 +32,8 @@ llvm::Expected<GatherPlan> gpugen::planGather(const Planner &planner,
         gather.channels,
         std::max<int64_t>(
             plan.producerRegisters - addressRegisters - slotRegisters, 0));
-  // Several small stages are in flight at once, each with its own team.
+  // Several small stages are in flight at once, each with its own team. A wait
+  // tells only one lap of the ring from the next, so no team may skip a lap.
   gather.teams = mostTeams;
   while (gather.teams > 1 &&
          (gather.slots * gather.teams > most * kWarpgroupThreads ||
