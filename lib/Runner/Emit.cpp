@@ -16,9 +16,10 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::runtime;
 
-Status convnd::writeProgram(Program &program, Binary::Format format,
-                            const std::string &path,
+Status convnd::writeProgram(Program &program, const RunnerOptions &options,
                             std::vector<std::string> &written) {
+  Binary::Format format = *options.target.format;
+  const std::string &path = options.emitPath;
   if (format == Binary::Format::MSL)
     CONVND_TRY(translateToMSL(program));
   std::vector<OutputFile> files;
@@ -46,5 +47,5 @@ Status convnd::writeProgram(Program &program, Binary::Format format,
     files.resize(1);
   for (const OutputFile &file : files)
     written.push_back(file.path);
-  return writeFiles(files, OnSignal::Remove);
+  return writeFiles(files, options.onSignal);
 }

@@ -4,17 +4,17 @@
 #ifndef CONVND_LIB_RUNNER_EMIT_H
 #define CONVND_LIB_RUNNER_EMIT_H
 
+#include "ConvNd/Runner/Runner.h"
 #include "ConvNd/Runtime/Program.h"
 #include "ConvNd/Runtime/Status.h"
 
 namespace mlir::convnd {
 
-/// Writes the binary of `program` to `path` (several to PATH.0, PATH.1, ...),
-/// the launch description to PATH.json and an object's header to PATH.h, and
-/// lists them in `written`.
+/// Writes the binary of `program` to the options' PATH (several to PATH.0,
+/// PATH.1, ...), the launch description to PATH.json and an object's header to
+/// PATH.h, and lists them in `written`.
 runtime::Status writeProgram(runtime::Program &program,
-                             runtime::Binary::Format format,
-                             const std::string &path,
+                             const RunnerOptions &options,
                              std::vector<std::string> &written);
 
 } // namespace mlir::convnd

@@ -136,7 +136,8 @@ Result<std::vector<Array>> convnd::getInputs(func::FuncOp entry,
 }
 
 Status convnd::writeResults(ArrayRef<Array> results,
-                            ArrayRef<std::string> paths) {
+                            const RunnerOptions &options) {
+  ArrayRef<std::string> paths = options.outputs;
   std::vector<std::pair<std::string, Array>> contents;
   for (const Array &result : results.take_front(paths.size())) {
     Result<Array> stored = convert(result, getNpyType(result.type));
@@ -148,5 +149,5 @@ Status convnd::writeResults(ArrayRef<Array> results,
     files.push_back({path,
                      {content.first,
                       StringRef(content.second.data(), content.second.bytes)}});
-  return writeFiles(files, OnSignal::Remove);
+  return writeFiles(files, options.onSignal);
 }

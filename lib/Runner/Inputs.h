@@ -20,7 +20,7 @@ runtime::Result<std::vector<Array>> getInputs(func::FuncOp entry,
                                               const RunnerOptions &options);
 
 runtime::Status writeResults(ArrayRef<Array> results,
-                             ArrayRef<std::string> paths);
+                             const RunnerOptions &options);
 
 /// Fills `array` with values that suit the way `argument` is used. They depend
 /// only on the seed and the argument's position.

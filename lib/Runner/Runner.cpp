@@ -83,8 +83,7 @@ public:
       report.addPlan(program, &*sizes);
     }
     explain(nullptr);
-    return writeProgram(program, *options.target.format, options.emitPath,
-                        report.files);
+    return writeProgram(program, options, report.files);
   }
 
   Status run(func::FuncOp reference) {
@@ -95,7 +94,7 @@ public:
     Result<std::vector<Array>> results =
         device ? runOnDevice(*inputs) : runInterpreter(*inputs);
     CONVND_TRY(results);
-    CONVND_TRY(writeResults(*results, options.outputs));
+    CONVND_TRY(writeResults(*results, options));
     report.files = options.outputs;
     if (!options.verify)
       return {};

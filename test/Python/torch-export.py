@@ -6,6 +6,7 @@
 # RUN: ./exported x.bin y.bin
 """A model exports to an object for C, and ConvNd's modules to ONNX."""
 
+import signal
 import sys
 
 import convnd.torch
@@ -30,7 +31,12 @@ model = Scaled(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.GELU(), nn.Conv2d(8, 4,
 model[1].running_mean.normal_()
 model.to(device, memory_format=torch.channels_last).eval()
 x = torch.randn(2, 3, 9, 9, device=device).to(memory_format=torch.channels_last)
+# Writing files must leave the process its signals.
+signals = []
+signal.signal(signal.SIGUSR1, lambda number, _: signals.append(number))
 convnd.torch.export(model, x, path="model.o")
+signal.raise_signal(signal.SIGUSR1)
+assert signals == [signal.SIGUSR1]
 x.contiguous().cpu().numpy().tofile("x.bin")
 model(x).contiguous().cpu().numpy().tofile("y.bin")
 with raises(convnd.CompileError, "cannot hold aten.cumsum"):

@@ -73,6 +73,7 @@ int main(int argc, char **argv) {
   llvm::install_bad_alloc_error_handler(exitWithMessage,
                                         const_cast<char *>("out of memory"));
   RunnerOptions options;
+  options.onSignal = OnSignal::Remove;
   bool noCache = false, noFallback = false, selfTest = false;
   unsigned cacheMB = options.compile.cacheBytes >> 20;
 

@@ -5,6 +5,7 @@
 #define CONVND_RUNNER_RUNNER_H
 
 #include "ConvNd/Driver/Compiler/Compiler.h"
+#include "ConvNd/Support/Files.h"
 
 namespace mlir::convnd {
 
@@ -40,6 +41,8 @@ struct RunnerOptions {
 
   /// Where `target.format` is written, in place of a run.
   std::string emitPath;
+  /// Has no flag. Only the tool's `main` may ask for LLVM's signal handlers.
+  OnSignal onSignal = OnSignal::Leave;
 };
 
 enum class ExitStatus : int { Success = 0, BadInput = 1, Mismatch = 2 };
