@@ -40,6 +40,7 @@ _TEN_MODELS = (
     "nnunet"
 )
 _HELD_OUT_MODELS = "regnety_032 cspdarknet53 inception_v3 mobilenetv3_large_100 r2plus1d_18"
+_CPU_MODELS = "--ms 1000 --routes convnd.onnx convnd.torch-freeze onnxruntime openvino"
 _CPU_TRAINING = "bench.models --modes train --ms 500 --routes convnd.torch eager"
 _BATCHED = "resnet50 efficientnet_b0 convnext_tiny hifigan nnunet"
 _PARTS = "bench.parts --target cuda"
@@ -53,9 +54,8 @@ TABLES = {
         f"{_GPU_MODELS} convnd.torch-freeze --models {_HELD_OUT_MODELS}"
     ),
     "gpu-training": _models(f"{_GPU_MODELS} convnd.torch --modes train"),
-    "cpu-inference": _models(
-        "--ms 1000 --routes convnd.onnx convnd.torch-freeze onnxruntime openvino"
-    ),
+    "cpu-inference": _models(f"{_CPU_MODELS} --models {_TEN_MODELS} wan_vae"),
+    "cpu-held-out-models": _models(f"{_CPU_MODELS} --models {_HELD_OUT_MODELS}"),
     "cpu-training": Table(
         "models",
         (
@@ -82,6 +82,7 @@ TABLES = {
     ),
     "gpu-vulkan": _row("--target vulkan --ms 10 --layout last --set dense"),
     "gpu-f32": _row(f"{_GPU} --layout last --dtype f32 --set dense"),
+    "cpu-held-out-layers": _classes(f"{_HELD_OUT} {_CPU}"),
     "cpu-layers": _classes(_CPU),
     "cpu-input-grad": _row("--ms 40 --direction input-grad --set short"),
     "cpu-filter-grad": _row("--ms 40 --direction filter-grad --set short"),
