@@ -24,7 +24,8 @@ static bool isOneRun(ArrayRef<View *> views, Role outer, Role inner,
 }
 
 /// Merges the axis before `number` into it, if both have a single output and
-/// their taps are one run in memory.
+/// their taps are one run in memory. Unlike `simplify`, this takes windows that
+/// leave input unread, and keeps the axes' numbers, which schedules name.
 static void joinSums(Problem &problem, unsigned number) {
   Axis &outer = problem.axes[number - 1], &inner = problem.axes[number];
   auto isSum = [](const Axis &axis) {

@@ -89,20 +89,22 @@ def check_draw(number):
 
 
 def check_numerics(axes):
-    """The error is about a direct kernel's, and a NaN reaches just the windows that cover it."""
+    """The error is under a direct sum's, and a NaN reaches just the windows that cover it."""
     conv = layer("forward", True, 1, 64, 64, 1, axes)
     function = Function(Program(conv), np.random.default_rng(options.seed))
     x, w = function.arguments
     x[(0, *(axis.input // 2 for axis in axes), 5)] = np.nan
     expected = conv.sums(x, w, None, function.pixels)[0]
+    # The error falls with the number of passes, which the cost model would choose by the host.
+    taps = ", ".join(f"tile_t{i} = {axis.filter}" for i, axis in enumerate(axes))
     errors = []
-    for schedule in ("along_k(pack = 1)", "winograd(pack = 1)"):
+    for schedule in (f"along_k(k = 16, tile_c = 64, {taps})", "winograd(pack = 1)"):
         (result,) = harness.run(options, allow(function.text), [x, w], [f"--schedule={schedule}"])
         actual = conv.at_pixels(result, function.pixels)
         if (np.isnan(actual) != np.isnan(expected)).any():
             raise harness.Failure(f"{schedule} has its NaNs elsewhere\n    {function.op}")
         errors.append(np.sqrt(np.nanmean((actual - expected) ** 2)))
-    if not errors[1] < 1.5 * errors[0]:
+    if not errors[1] < errors[0]:
         raise harness.Failure(f"the errors are {errors}\n    {function.op}")
 
 

@@ -85,6 +85,9 @@ struct CPUCoefficients {
     /// The share of the filter's wait that prefetching never hides, and the
     /// further share if a slab serves only one block.
     double prefetchExposed, shortSlabExposed;
+    /// A line that two cores contend for, and how many the hardware prefetcher
+    /// takes beyond the end of a run.
+    double sharedLine, linesAhead;
   } memory;
 
   struct Winograd {

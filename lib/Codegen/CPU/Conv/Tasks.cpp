@@ -11,20 +11,6 @@ using namespace mlir;
 using namespace mlir::convnd;
 using namespace mlir::convnd::cpu;
 
-/// The order of the tasks, outermost first. Pixels are in the result's order.
-/// Channels go outside them if the filter should stay in cache, else inside.
-static Dims getTileOrder(const Plan &plan) {
-  Dims order = plan.resultOrder;
-  llvm::erase(order, kChannelDim);
-  if (isFilterStationary(*plan.geometry)) {
-    llvm::erase(order, kGroupDim);
-    order.insert(order.begin(), {kGroupDim, kChannelDim});
-  } else {
-    order.push_back(kChannelDim);
-  }
-  return order;
-}
-
 SmallVector<Idx> cpu::countOuterPhases(const Plan &plan, const Nest &nest) {
   SmallVector<Idx> counts;
   for (auto [axis, axisPlan] : llvm::zip_equal(nest.axes, plan.axes))

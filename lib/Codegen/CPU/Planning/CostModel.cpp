@@ -162,8 +162,8 @@ double CostModel::getCycles(const Plan &plan) const {
     Estimate estimate(plan, guess);
     double work = plan.winograd ? estimateWinogradCycles(plan, guess)
                                 : estimate.getTotal();
-    return estimate.getShare() * (work + estimate.getTileTotals()) +
-           estimate.getCombine();
+    work += estimate.getTileTotals() + estimate.getFalseSharing();
+    return estimate.getShare() * work + estimate.getCombine();
   });
 }
 
@@ -217,6 +217,18 @@ bool CostModel::canAffordSplit(int64_t split) const {
 bool cpu::isFilterStationary(const Geometry &geometry) {
   Totals totals(geometry, guessExtents(geometry, /*large=*/false));
   return !geometry.band && totals.filter > totals.input;
+}
+
+Dims cpu::getTileOrder(const Plan &plan) {
+  Dims order = plan.resultOrder;
+  llvm::erase(order, kChannelDim);
+  if (isFilterStationary(*plan.geometry)) {
+    llvm::erase(order, kGroupDim);
+    order.insert(order.begin(), {kGroupDim, kChannelDim});
+  } else {
+    order.push_back(kChannelDim);
+  }
+  return order;
 }
 
 bool cpu::shouldPrefetchFilter(const Plan &plan) {

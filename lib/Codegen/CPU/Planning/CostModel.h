@@ -47,6 +47,10 @@ private:
 /// Whether tasks that follow each other share filter rather than input.
 bool isFilterStationary(const Geometry &geometry);
 
+/// The order of the tasks, outermost first. Pixels are in the result's order.
+/// Channels go outside them if the filter should stay in cache, else inside.
+Dims getTileOrder(const Plan &plan);
+
 /// Whether the packed filter is too large to wait in the L2 cache.
 bool shouldPrefetchFilter(const Plan &plan);
 

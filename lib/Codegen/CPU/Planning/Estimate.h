@@ -101,6 +101,8 @@ public:
   double getShare() const;
   /// Reducing each finished tile, for the combiners.
   double getTileTotals() const;
+  /// Lines of the result that go back and forth between cores.
+  double getFalseSharing() const;
   /// The kernel that adds the parts of a split reduction, or the tiles' totals.
   double getCombine() const;
 

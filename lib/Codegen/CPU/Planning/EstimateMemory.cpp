@@ -294,3 +294,24 @@ double Estimate::getMemory(double tasks, double passes) const {
               kCacheLineBytes;
   return cycles + stalls(result, totals.result);
 }
+
+/// Each core takes a range of the tasks. Where its part of the result ends, its
+/// prefetcher runs on into lines that another core is writing.
+double Estimate::getFalseSharing() const {
+  if (geometry.band || !isWorthThreads(geometry))
+    return 0;
+  double cores = double(plan.target->cores) / double(plan.split), runs = 0;
+  for (Dim dim : getTileOrder(plan)) {
+    double parts = std::min(getTiles(dim), cores);
+    cores /= getTiles(dim);
+    if (parts <= 1)
+      continue;
+    for (Dim outer : llvm::make_range(plan.resultOrder.begin(),
+                                      llvm::find(plan.resultOrder, dim)))
+      parts *= double(extents[outer]);
+    runs = std::max(runs, parts);
+  }
+  double lines = Totals(geometry, extents).result / kCacheLineBytes;
+  return chip.memory.sharedLine *
+         std::min(lines, runs * chip.memory.linesAhead);
+}
