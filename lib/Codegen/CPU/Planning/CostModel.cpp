@@ -240,8 +240,7 @@ bool cpu::shouldPrefetchFilter(const Plan &plan) {
 bool cpu::shouldPrefetchTiles(const Plan &plan) {
   // The box of a dynamic tile may be mostly outside the tensor.
   if ((!plan.stage && plan.storesFromRegisters) ||
-      llvm::any_of(llvm::drop_begin(plan.geometry->extents, getOutputDim(1)),
-                   ShapedType::isDynamic))
+      plan.geometry->hasDynamicAxis())
     return false;
   PerDim extents = guessExtents(*plan.geometry, /*large=*/true);
   Totals totals(*plan.geometry, extents);

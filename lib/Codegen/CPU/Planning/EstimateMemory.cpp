@@ -298,7 +298,8 @@ double Estimate::getMemory(double tasks, double passes) const {
 /// Each core takes a range of the tasks. Where its part of the result ends, its
 /// prefetcher runs on into lines that another core is writing.
 double Estimate::getFalseSharing() const {
-  if (geometry.band || !isWorthThreads(geometry))
+  // A guessed image says too little about where the parts will end.
+  if (geometry.band || geometry.hasDynamicAxis() || !isWorthThreads(geometry))
     return 0;
   double cores = double(plan.target->cores) / double(plan.split), runs = 0;
   for (Dim dim : getTileOrder(plan)) {

@@ -126,6 +126,11 @@ struct Geometry {
   unsigned getChannelAxis() const { return axes.size() - 1; }
   Dim getInputChannelDim() const { return getTapDim(getChannelAxis()); }
   bool isDynamic(Dim dim) const { return ShapedType::isDynamic(extents[dim]); }
+  /// Whether an axis other than the batch has a dynamic extent.
+  bool hasDynamicAxis() const {
+    return llvm::any_of(llvm::drop_begin(extents, getOutputDim(1)),
+                        ShapedType::isDynamic);
+  }
   bool isMultiple(Dim dim, int64_t size) const {
     return size == 1 || (!isDynamic(dim) && extents[dim] % size == 0);
   }
