@@ -2,6 +2,7 @@
 """Checks and times one route of one model, in a process of its own."""
 
 import copy
+import math
 import re
 import statistics
 import time
@@ -15,11 +16,12 @@ import torch
 from torch import Tensor, nn
 
 from .. import torch_peer
-from . import routes
+from . import check, routes
 from .floor import find_floor_ms
 from .networks import NETWORKS
 
 _ROUNDS = 5
+_RETRIES = 2
 # A shared CPU changes its speed within a second, so its rounds are short and many.
 _CPU_ROUND_S = 0.06
 
@@ -44,6 +46,7 @@ class Row:
     #: The largest difference from eager PyTorch in a wider type, over the largest result.
     error: float = 0
     #: The norm of that difference over the result's, and the same for eager PyTorch in our type.
+    #: In training, each is the median over the gradients.
     norm_error: float = 0
     eager_norm_error: float = 0
     failure: str = ""
@@ -63,26 +66,51 @@ class Row:
         return statistics.median(self.rounds_us) / 1e3
 
 
-def _step(model: nn.Module, run: routes.Run, x: Tensor, autocasts: bool) -> Tensor:
-    """A training step is the forward and the backward pass, without the optimiser."""
-    if not model.training:
-        return run(x)
-    model.zero_grad()
-    with torch.autocast(x.device.type, torch.bfloat16, autocasts, cache_enabled=False):
-        y = run(x)
-    y.float().square().mean().backward()
-    return y
+def _prepare(
+    row: Row, model: nn.Module, shape: tuple[int, ...], settings: Settings
+) -> Callable[[], object]:
+    """Compiles and checks the route, and gives the call to time."""
+    on_gpu, trains = settings.target == "cuda", model.training
+    dtype = NETWORKS[row.model].dtype if on_gpu and not trains else torch.float32
+    autocasts, original = on_gpu and trains, copy.deepcopy(model)
+    is_last = routes.is_channels_last(row.route, settings.target)
 
+    def place(tensor: Tensor) -> Tensor:
+        return routes.to_channels_last(tensor.to(dtype)) if is_last else tensor.to(dtype)
 
-def _collect(model: nn.Module, y: Tensor) -> Tensor:
-    """What is compared: the result, or in training the gradients."""
-    gradients = [p.grad.flatten() for p in model.parameters() if p.grad is not None]
-    return (torch.cat(gradients) if model.training else y).detach().cpu().double()
+    def draw() -> tuple[Tensor, check.Reference]:
+        x = torch.randn(shape).to(settings.target)
+        return place(x), check.Reference(original, x, dtype, autocasts)
 
+    x, reference = draw()
+    for parameter in model.to(dtype).parameters():
+        parameter.data = place(parameter.data)
+    if on_gpu:
+        torch.cuda.empty_cache()
+        torch.backends.cudnn.benchmark = True
 
-def _run_eagerly(model: nn.Module, x: Tensor, dtype: torch.dtype, autocasts: bool) -> Tensor:
-    model = copy.deepcopy(model).to(dtype)
-    return _collect(model, _step(model, model, x.to(dtype), autocasts))
+    start = time.perf_counter()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", RuntimeWarning)
+        run = routes.prepare(row.route, model, x, settings.folder / f"{row.model}.onnx")
+        values = check.evaluate(model, run, x, autocasts)
+    row.setup_s = time.perf_counter() - start
+    row.warnings = [str(w.message)[:300] for w in caught if w.category is RuntimeWarning][:3]
+    row.error = max(check.find_errors(values, reference.exact, math.inf).values())
+    row.norm_error = statistics.median(check.find_errors(values, reference.exact).values())
+    row.eager_norm_error = reference.typical
+
+    # A squeeze-excite's gradient sums so few terms that one gate at a corner can spoil it, in
+    # eager PyTorch too. A wrong kernel is wrong on other inputs as well.
+    faults = reference.find_faults(values)
+    for _ in range(_RETRIES * trains):
+        if faults:
+            other, reference = draw()
+            again = reference.find_faults(check.evaluate(model, run, other, autocasts))
+            faults = {name: text for name, text in faults.items() if name in again}
+    if faults:
+        raise ArithmeticError(next(iter(faults.values())))
+    return lambda: check.step(model, run, x, autocasts, torch.square)
 
 
 def measure(row: Row, settings: Settings, wait_for_turn: Callable[[], object]) -> None:
@@ -97,38 +125,9 @@ def measure(row: Row, settings: Settings, wait_for_turn: Callable[[], object]) -
         # A CUDA graph cannot capture the default stream.
         torch.cuda.set_stream(torch.cuda.Stream())
         row.floor_ms = find_floor_ms(model, shape, trains, torch_peer.device_name())
-    model, x = model.to(settings.target).train(trains), torch.randn(shape).to(settings.target)
-
-    dtype, autocasts = network.dtype if on_gpu and not trains else torch.float32, on_gpu and trains
-    exact = _run_eagerly(model, x, torch.float64 if trains and not on_gpu else torch.float32, False)
-    eager = _run_eagerly(model, x, dtype, autocasts)
-    row.eager_norm_error = float((eager - exact).norm() / exact.norm())
-    model, x = model.to(dtype), x.to(dtype)
-    if routes.is_channels_last(row.route, settings.target):
-        x = routes.to_channels_last(x)
-        for parameter in model.parameters():
-            parameter.data = routes.to_channels_last(parameter.data)
-    if on_gpu:
-        torch.cuda.empty_cache()
-        torch.backends.cudnn.benchmark = True
-
-    start = time.perf_counter()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", RuntimeWarning)
-        run = routes.prepare(row.route, model, x, settings.folder / f"{row.model}.onnx")
-        difference = _collect(model, _step(model, run, x, autocasts)) - exact
-    row.setup_s = time.perf_counter() - start
-    row.warnings = [str(w.message)[:300] for w in caught if w.category is RuntimeWarning][:3]
-    row.error = float(difference.abs().max() / exact.abs().max())
-    row.norm_error = float(difference.norm() / exact.norm())
-    # A gradient jumps where rounding moves a value across a ReLU's corner.
-    tolerance = max(1e-2 if trains else 1e-4, 3 * row.eager_norm_error)
-    if not row.norm_error <= tolerance:
-        row.failure = f"wrong: the error is {row.norm_error:.1e}, over {tolerance:.1e}"
-        return
-
-    def call() -> None:
-        _step(model, run, x, autocasts)
+    model = model.to(settings.target).train(trains)
+    with check.well_conditioned(model):
+        call = _prepare(row, model, shape, settings)
 
     call()
     if on_gpu:

@@ -127,8 +127,10 @@ NETWORKS = {
     "nnunet": Network(_nnunet, (1, 4, 32, 32, 64), (2, 4, 128, 128, 128), is_trained=True),
     "unet3d": Network(UNet3d, (1, 4, 32, 32, 32), (2, 4, 96, 96, 96)),
     **{
-        name: Network(partial(_timm, name), *_IMAGES, is_held_out=True)
+        name: Network(partial(_timm, name), *_IMAGES, is_trained=True, is_held_out=True)
         for name in ("regnety_032", "cspdarknet53", "inception_v3", "mobilenetv3_large_100")
     },
-    "r2plus1d_18": Network(_r2plus1d, (1, 3, 8, 56, 56), (8, 3, 16, 112, 112), is_held_out=True),
+    "r2plus1d_18": Network(
+        _r2plus1d, (1, 3, 8, 56, 56), (8, 3, 16, 112, 112), is_trained=True, is_held_out=True
+    ),
 }
