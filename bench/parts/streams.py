@@ -99,7 +99,7 @@ def prepare(settings: Settings, name: str, batch: int) -> Measure:
         }
         us = {k: 1e6 * t for k, t in time_in_turns(calls, device, settings.seconds).items()}
         return (
-            f"{name}, batch {batch}: {us['ours']:.1f} us in {kernels} kernels, "
+            f"{name}, batch {batch}: {us['ours']:.1f} us in {kernels} kernel{'s' * (kernels > 1)}, "
             f"{us['ours'] / us['peer']:.2f} of hand-written PyTorch's {us['peer']:.1f} us; "
             f"{us['plain']:.1f} us without a graph; {error}"
         )

@@ -34,8 +34,9 @@ def prepare(settings: Settings, latents: list[int], limit: float | None) -> Meas
         if device == "cuda":
             least = find_floor_ms(wide, z.shape, False, torch.cuda.get_device_name())
             floor = f", {ms / least:.2f} times the floor of {least:.1f} ms"
+        bound = f"limit {limit / 1e9:g} GB" if limit else "no limit"
         return (
-            f"wan_vae, {'x'.join(map(str, video.shape[2:]))}, limit {limit}: {ms:.1f} ms{floor}; "
+            f"wan_vae, {'x'.join(map(str, video.shape[2:]))}, {bound}: {ms:.1f} ms{floor}; "
             f"workspace {compiled.workspace_bytes / 1e9:.2f} GB; compiled in {setup:.0f} s; {error}"
         )
 

@@ -54,6 +54,9 @@ TABLES = {
         f"{_GPU_MODELS} convnd.torch-freeze --models {_HELD_OUT_MODELS}"
     ),
     "gpu-training": _models(f"{_GPU_MODELS} convnd.torch --modes train"),
+    "gpu-held-out-training": _models(
+        f"{_GPU_MODELS} convnd.torch --modes train --models {_HELD_OUT_MODELS}"
+    ),
     "cpu-inference": _models(f"{_CPU_MODELS} --models {_TEN_MODELS} wan_vae"),
     "cpu-held-out-models": _models(f"{_CPU_MODELS} --models {_HELD_OUT_MODELS}"),
     "cpu-training": Table(
@@ -62,6 +65,9 @@ TABLES = {
             f"{_CPU_TRAINING} --batch 4 --models {_BATCHED}",
             f"{_CPU_TRAINING} --batch 1 --models sd_vae",
         ),
+    ),
+    "cpu-held-out-training": Table(
+        "models", (f"{_CPU_TRAINING} --batch 4 --models {_HELD_OUT_MODELS}",)
     ),
     "gpu-held-out-layers": _classes(f"{_HELD_OUT} {_GPU} --alone", has_chart=True),
     "gpu-layers": _classes(_GPU, has_chart=True),
